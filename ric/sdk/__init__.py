@@ -1,6 +1,7 @@
 """Everything that an xApp needs."""
 
 from e2proto import NO_CELL
+from e2proto.arrays import Counts, Flags, Ids, Indexes, Values
 from e2proto.errors import InputError
 from e2proto.tables import Array
 from ric.sdk.controls import CellSleep, Control, ControllerSite, CpuQuota, Handover, Outcome, PrbQuota, TxPower
@@ -19,8 +20,12 @@ __all__ = [
     "CellSleep",
     "Control",
     "ControllerSite",
+    "Counts",
     "CpuQuota",
+    "Flags",
     "Handover",
+    "Ids",
+    "Indexes",
     "InputError",
     "Message",
     "Outcome",
@@ -32,6 +37,7 @@ __all__ = [
     "SliceReport",
     "TxPower",
     "UeReport",
+    "Values",
     "XApp",
     "on",
 ]

@@ -4,6 +4,7 @@ import json
 import logging
 import os
 import sys
+from pathlib import Path
 
 from e2proto.errors import InputError
 from e2proto.process import run_main
@@ -22,7 +23,8 @@ def main() -> None:
     except KeyError as error:
         raise InputError(f"{error.args[0]} is not set. To run an xApp by hand, use `riclab xapp attach`.") from None
     xapp = load_class(entry)(**json.loads(os.environ.get("RICLAB_XAPP_CONFIG", "{}")))
-    serve(Runtime(xapp, name, token), address)
+    data_dir = Path(os.environ.get("RICLAB_XAPP_DATA", ".")).absolute()
+    serve(Runtime(xapp, name, token, data_dir), address)
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 import copy
 import itertools
 import json
+from pathlib import Path
 
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 
@@ -21,12 +22,13 @@ from ric.sdk.xapp import XApp, configuration
 class Runtime:
     """Keeps one object of the xApp for each network or, with `per`, for each group of each network."""
 
-    def __init__(self, xapp: XApp, name: str, token: str) -> None:
+    def __init__(self, xapp: XApp, name: str, token: str, data_dir: Path) -> None:
         """A name may end in a dot and the instance that the SMO gave it."""
         self.name = xapp_of(name)
         self.sequences = itertools.count(1)
         self.warned: set[tuple[str, str]] = set()
         self.store = Store()
+        self.data_dir = data_dir
         self.policies: dict[tuple[str, str], str] = {}
         self.welcome, self._left_session = bus.Welcome(), b""
         self._identity = bus.Hello(protocol_version=PROTOCOL_VERSION, name=name, token=token)

@@ -202,6 +202,7 @@ class Part:
         key = f"{network.runtime.plan.family}/{self.label}".encode()
         self.rng = np.random.default_rng(np.random.SeedSequence(network.declaration.seed, spawn_key=tuple(key)))
         self.store = network.runtime.store
+        self.data_dir = network.runtime.data_dir
         self.policies: dict[tuple[str, str], Policy] = {}
         self._stopping = False
         bind(xapp, self)

@@ -5,6 +5,8 @@ import re
 import sys
 from collections.abc import MutableMapping
 from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
 from typing import Any, ClassVar, Protocol, dataclass_transform, get_origin
 
 import numpy as np
@@ -34,6 +36,7 @@ class Context(Protocol):
     group: int | None
     rng: np.random.Generator
     store: Store
+    data_dir: Path
 
     @property
     def now_ms(self) -> float: ...
@@ -123,6 +126,11 @@ class XApp(_Configured):
     def store(self) -> MutableMapping[str, Any]:
         """Up to 256 KiB of JSON that the SMO keeps through restarts and upgrades. All the xApp's objects share it."""
         return self._running().store
+
+    @cached_property  # Unlike a property, it gives way to an xApp's own field or attribute of this name.
+    def data_dir(self) -> Path:
+        """A folder for the xApp's files, which lasts until it is removed. All the xApp's objects share it."""
+        return self._running().data_dir
 
     @property
     def group(self) -> int | None:

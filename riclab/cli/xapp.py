@@ -68,7 +68,7 @@ def attach(
     name = checked_name(name or default_name(type(built)))
     token = ric.call("POST", f"/api/credentials/{name}").json()["token"]
     logging.basicConfig(level=logging.INFO, format="%(message)s")
-    serve(Runtime(built, name, token), ric.bus)
+    serve(Runtime(built, name, token, Path.cwd()), ric.bus)
 
 
 @app.command()

@@ -3,6 +3,8 @@
 from collections import deque
 from collections.abc import Hashable, Iterator
 from contextlib import ExitStack
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from threadpoolctl import ThreadpoolController
@@ -27,9 +29,12 @@ class InProcess:
         self._for_agent: deque[e2.RicMessage] = deque()
         self._for_peers: deque[tuple[bytes, bus.BrokerMessage]] = deque()
         self._broker = Broker(_SECRET, _SECRET, self._to_agent, lambda *sent: self._for_peers.append(sent), setup.rules)
-        self._runtimes = {
-            name.encode(): Runtime(xapp, name, peer_token(_SECRET, name)) for name, xapp in setup.xapps.items()
-        }
+        folder = Path(stack.enter_context(TemporaryDirectory(prefix="riclab-", ignore_cleanup_errors=True)))
+        self._runtimes: dict[bytes, Runtime] = {}
+        for name, xapp in setup.xapps.items():
+            data_dir = folder / name
+            data_dir.mkdir()
+            self._runtimes[name.encode()] = Runtime(xapp, name, peer_token(_SECRET, name), data_dir)
         self._threads = ThreadpoolController()
         with self._threads.limit(limits=1):
             self._emulator = Emulator(setup.scenario, NETWORK, setup.seed, dapps(setup.scenario.dapps), lockstep=True)
