@@ -6,9 +6,11 @@ import os
 import sys
 from pathlib import Path
 
+from e2proto.deployed import DATA_VARIABLE, FILES_VARIABLE
 from e2proto.errors import InputError
 from e2proto.process import run_main
 from ric.sdk.client import serve
+from ric.sdk.deployed import point_paths_at, work_in
 from ric.sdk.loading import load_class
 from ric.sdk.runtime import Runtime
 
@@ -22,8 +24,15 @@ def main() -> None:
         name, token, address = (os.environ[f"RICLAB_{key}"] for key in ("XAPP_NAME", "XAPP_TOKEN", "BUS"))
     except KeyError as error:
         raise InputError(f"{error.args[0]} is not set. To run an xApp by hand, use `riclab xapp attach`.") from None
-    xapp = load_class(entry)(**json.loads(os.environ.get("RICLAB_XAPP_CONFIG", "{}")))
-    data_dir = Path(os.environ.get("RICLAB_XAPP_DATA", ".")).absolute()
+    data_dir = Path(os.environ.get(DATA_VARIABLE, ".")).absolute()
+    if FILES_VARIABLE in os.environ:
+        files = Path(os.environ[FILES_VARIABLE])
+        work_in(data_dir, files)
+        cls = load_class(entry, files)
+        point_paths_at(files, cls)
+    else:
+        cls = load_class(entry)
+    xapp = cls(**json.loads(os.environ.get("RICLAB_XAPP_CONFIG", "{}")))
     serve(Runtime(xapp, name, token, data_dir), address)
 
 

@@ -21,9 +21,10 @@ def split_entry(entry: str) -> tuple[str, str]:
     return (source, name) if colon and not entry.endswith(".py") else (entry, "")
 
 
-def load_class(entry: str) -> type[XApp]:
+def load_class(entry: str, folder: Path = Path()) -> type[XApp]:
+    """A relative path starts at `folder`, and a module may lie in it."""
     source, name = split_entry(entry)
-    module = _load_module(source)
+    module = _load_module(source, folder)
     classes = {key: cls for key, cls in vars(module).items() if isinstance(cls, type) and issubclass(cls, XApp)}
     own = [key for key, cls in classes.items() if cls.__module__ == module.__name__]
     if name in classes:
@@ -37,14 +38,14 @@ def load_class(entry: str) -> type[XApp]:
     return classes[own[0]]
 
 
-def _load_module(source: str) -> ModuleType:
-    path = Path(source).expanduser()
+def _load_module(source: str, folder: Path) -> ModuleType:
+    path = folder / Path(source).expanduser()
     if source.endswith(".py") and not path.is_file():
         raise InputError(f"cannot read {source}: No such file")
     if not source.endswith(".py") and not all(part.isidentifier() for part in source.split(".")):
         raise InputError(f"'{source}' is neither a .py file nor the name of a module")
     # As with `python file.py` and `python -m module`, the code may import what lies beside it.
-    _import_from(path.resolve().parent if source.endswith(".py") else Path.cwd())
+    _import_from(path.resolve().parent if source.endswith(".py") else folder.resolve())
     try:
         return _run_file(path.resolve()) if source.endswith(".py") else importlib.import_module(source)
     except (Exception, SystemExit) as error:

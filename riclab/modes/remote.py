@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from e2proto.credentials import peer_token
@@ -48,9 +49,9 @@ def local_ric(services: Services, rules: Rules, _: ExitStack) -> Ric:
     broker = services.address("broker")
     # Whatever this process can import, an xApp's can.
     environment = services.environment | QUIET | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
-    return Ric(
-        broker["e2"], broker["bus"], Processes(services.folder / "xapps", broker["bus"], environment, services.lifeline)
-    )
+    # As in one process, a relative path starts where the test runs.
+    xapps = Processes(services.folder / "xapps", broker["bus"], environment, services.lifeline, working_dir=Path.cwd())
+    return Ric(broker["e2"], broker["bus"], xapps)
 
 
 class Remote:

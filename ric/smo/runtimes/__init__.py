@@ -37,6 +37,9 @@ class Runtime(Protocol):
     def stop(self, name: str, *, forget: bool = False) -> None:
         """Returns once it has stopped. It stays in the list, with its logs, unless `forget` is set."""
 
+    def remove_data(self, xapp_name: str) -> None:
+        """Deletes the data folder, if there is one, that all instances of this name share. Forget them first."""
+
     def list(self) -> dict[str, int | None]:
         """Exit codes by name: None for one that runs."""
 

@@ -15,6 +15,7 @@ from docker.types import LogConfig
 from e2proto.errors import RunError
 from e2proto.names import xapp_of
 from ric.smo.runtimes import STOP_GRACE_S, Launch
+from ric.smo.runtimes.data import DataFolders
 
 _OWNER, _XAPP, _NAME = "riclab.owner", "riclab.xapp", "riclab.instance"
 _COMPOSE = "com.docker.compose"
@@ -67,7 +68,9 @@ class Containers:
         *,
         labels: Mapping[str, str] | None = None,
         environment: Mapping[str, str] | None = None,
+        data: DataFolders | None = None,
     ) -> None:
+        self._data = data
         self._client, self._owner, self._network, self._image, self._bus = client, owner, network, image, bus
         self._labels, self._environment = {**(labels or {}), _OWNER: owner}, dict(environment or {})
 
@@ -124,6 +127,10 @@ class Containers:
             self._client.api.stop(self._container_name(name), timeout=STOP_GRACE_S)
             if forget:
                 self._client.api.remove_container(self._container_name(name), force=True, v=True)
+
+    def remove_data(self, xapp_name: str) -> None:
+        if self._data:
+            self._data.remove(xapp_name)
 
     def list(self) -> dict[str, int | None]:
         instances = {}
