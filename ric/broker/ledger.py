@@ -14,8 +14,10 @@ from e2proto.tables import Array
 from e2proto.v1 import bus_pb2 as bus
 from e2proto.v1 import e2_pb2 as e2
 from ric.broker.accounts import Account, Audit
-from ric.broker.conflicts import Hold, Holds
+from ric.broker.conflicts import Claim, Holder, Holds
 from ric.broker.sessions import MAX_OPEN_ROWS, Session
+
+_MAY_HAVE_APPLIED = (e2.CAUSE_APPLIED, e2.CAUSE_UNKNOWN)
 
 
 @dataclass
@@ -27,6 +29,7 @@ class Sent:
     sequence: int = 0
     left: set[int] | None = None  # The rows without an outcome, once some have one.
     forwarded: list[int] | None = None  # The rows that the agent got, if not all.
+    claim: Claim | None = None
 
 
 class Ledger:
@@ -39,7 +42,7 @@ class Ledger:
         tell: Callable[[Session, e2.Outcome], None],
     ) -> None:
         self._network, self._hold_us, self._audit, self._forward, self._tell = network, hold_us, audit, forward, tell
-        self._keys = {control.name: control.key for control in network.controls}
+        self._keys = {control.name: (control.key, *control.subkeys) for control in network.controls}
         self._holds: defaultdict[str, Holds] = defaultdict(Holds)
         self._ids = itertools.count(1)
         self._open: dict[int, Sent] = {}
@@ -84,8 +87,8 @@ class Ledger:
 
     def _checked(self, control: e2.Control, session: Session | None) -> dict[str, Array] | e2.Error:
         """The control's columns, or why it may not go on."""
-        key = self._keys.get(control.name)
-        if key is None:
+        keys = self._keys.get(control.name)
+        if keys is None:
             return e2.Error(cause=e2.CAUSE_UNKNOWN_CONTROL, detail=unknown("control", control.name, self._keys))
         if error := session and session.objection(control, lockstep=self._network.lockstep):
             return error
@@ -93,20 +96,24 @@ class Ledger:
             columns = tables.decode(control.table)
         except tables.TableError as fault:
             return e2.Error(cause=e2.CAUSE_MALFORMED, detail=str(fault))
-        if (keys := columns.get(key)) is None or keys.ndim != 1 or len(keys) > MAX_OPEN_ROWS:
-            return e2.Error(cause=e2.CAUSE_MALFORMED, detail=f"{control.name} needs one '{key}' for each row")
+        for key in keys:
+            values = columns.get(key)
+            if values is None or values.ndim != 1 or len(values) > MAX_OPEN_ROWS:
+                return e2.Error(cause=e2.CAUSE_MALFORMED, detail=f"{control.name} needs one '{key}' for each row")
         return columns
 
     def _without_conflicts(self, sent: Sent, session: Session, columns: dict[str, Array]) -> e2.Control:
         control, now_us = sent.control, self._network.time_us
-        key = self._keys[control.name]
-        wanted = Hold(session.holder, session.grant.priority, now_us + self._hold_us)
-        if not (refused := self._holds[control.name].claim(wanted, columns[key], now_us)):
+        keys = self._keys[control.name]
+        sender = Holder(session.holder, session.grant.priority)
+        sent.claim = Claim(sender, now_us + self._hold_us, [columns[key] for key in keys])
+        lost = self._holds[control.name].contest(sent.claim, now_us)
+        if not lost:
             return control
         kept = np.ones(control.table.rows, bool)
-        for hold, rows in refused.items():
+        for holder, rows in lost.items():
             kept[rows] = False
-            detail = f"xApp '{hold.holder}', of priority {hold.priority}, holds that {key}'s {control.name}"
+            detail = f"xApp '{holder.name}', of priority {holder.priority}, holds that {keys[-1]}'s {control.name}"
             self._end(sent, rows, e2.CAUSE_CONFLICT, detail)
         sent.forwarded = np.flatnonzero(kept).tolist()
         reasons = itertools.compress(control.reasons, kept) if len(control.reasons) > 1 else control.reasons
@@ -122,6 +129,9 @@ class Ledger:
             sent.left.difference_update(rows)
             if not (count := len(rows)):
                 return
+        if sent.claim:
+            ended = sent.claim.applied if cause in _MAY_HAVE_APPLIED else sent.claim.refused
+            ended[rows or slice(None)] = True
         sent.account.outcomes[cause_name(cause)] += count
         outcome = e2.Outcome(control=sent.sequence, rows=rows, cause=cause, detail=detail)
         if session := sent.session:

@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from e2proto.v1 import table_pb2 as e2proto_dot_v1_dot_table__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x13\x65\x32proto/v1/e2.proto\x12\ne2proto.v1\x1a\x16\x65\x32proto/v1/table.proto\"\xc1\x01\n\x0c\x41gentMessage\x12\"\n\x05setup\x18\x01 \x01(\x0b\x32\x11.e2proto.v1.SetupH\x00\x12\x41\n\x15subscription_response\x18\x02 \x01(\x0b\x32 .e2proto.v1.SubscriptionResponseH\x00\x12 \n\x04step\x18\x03 \x01(\x0b\x32\x10.e2proto.v1.StepH\x00\x12 \n\x04sync\x18\x04 \x01(\x0b\x32\x10.e2proto.v1.SyncH\x00\x42\x06\n\x04kind\"\xcc\x02\n\nRicMessage\x12\x33\n\x0esetup_response\x18\x01 \x01(\x0b\x32\x19.e2proto.v1.SetupResponseH\x00\x12?\n\x14subscription_request\x18\x02 \x01(\x0b\x32\x1f.e2proto.v1.SubscriptionRequestH\x00\x12=\n\x13subscription_delete\x18\x03 \x01(\x0b\x32\x1e.e2proto.v1.SubscriptionDeleteH\x00\x12\x35\n\x0f\x63ontrol_request\x18\x04 \x01(\x0b\x32\x1a.e2proto.v1.ControlRequestH\x00\x12&\n\x07proceed\x18\x05 \x01(\x0b\x32\x13.e2proto.v1.ProceedH\x00\x12\"\n\x05\x65rror\x18\x06 \x01(\x0b\x32\x11.e2proto.v1.ErrorH\x00\x42\x06\n\x04kind\"V\n\x05Setup\x12\x18\n\x10protocol_version\x18\x01 \x01(\r\x12\r\n\x05token\x18\x02 \x01(\t\x12$\n\x07network\x18\x03 \x01(\x0b\x32\x13.e2proto.v1.Network\"\xd2\x01\n\x07Network\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05\x65poch\x18\x02 \x01(\x04\x12\x0f\n\x07time_us\x18\x03 \x01(\x03\x12\x0c\n\x04seed\x18\x04 \x01(\x04\x12\x10\n\x08lockstep\x18\x05 \x01(\x08\x12\x1f\n\x05\x63\x65lls\x18\x06 \x03(\x0b\x32\x10.e2proto.v1.Cell\x12-\n\x0cmeasurements\x18\x07 \x03(\x0b\x32\x17.e2proto.v1.Measurement\x12)\n\x08\x63ontrols\x18\x08 \x03(\x0b\x32\x17.e2proto.v1.ControlType\"!\n\x04\x43\x65ll\x12\x0c\n\x04plmn\x18\x01 \x01(\t\x12\x0b\n\x03nci\x18\x02 \x01(\x03\"\x85\x01\n\x0bMeasurement\x12\r\n\x05table\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x0c\n\x04unit\x18\x03 \x01(\t\x12\"\n\x06window\x18\x04 \x01(\x0e\x32\x12.e2proto.v1.Window\x12\x13\n\x0b\x64\x65scription\x18\x05 \x01(\t\x12\x12\n\non_request\x18\x06 \x01(\x08\"[\n\tParameter\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04unit\x18\x02 \x01(\t\x12\"\n\x06\x65ntity\x18\x03 \x01(\x0e\x32\x12.e2proto.v1.Entity\x12\x0e\n\x06vector\x18\x04 \x01(\x08\"h\n\x0b\x43ontrolType\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0b\n\x03key\x18\x02 \x01(\t\x12)\n\nparameters\x18\x03 \x03(\x0b\x32\x15.e2proto.v1.Parameter\x12\x13\n\x0b\x64\x65scription\x18\x04 \x01(\t\"\x0f\n\rSetupResponse\"B\n\tSelection\x12\r\n\x05table\x18\x01 \x01(\t\x12\x14\n\x0cmeasurements\x18\x02 \x03(\t\x12\x10\n\x08\x64\x65\x66\x61ults\x18\x03 \x01(\x08\"L\n\x0cSubscription\x12\x11\n\tperiod_us\x18\x01 \x01(\x03\x12)\n\nselections\x18\x02 \x03(\x0b\x32\x15.e2proto.v1.Selection\"Q\n\x13SubscriptionRequest\x12\n\n\x02id\x18\x01 \x01(\x04\x12.\n\x0csubscription\x18\x02 \x01(\x0b\x32\x18.e2proto.v1.Subscription\"D\n\x14SubscriptionResponse\x12\n\n\x02id\x18\x01 \x01(\x04\x12 \n\x05\x65rror\x18\x02 \x01(\x0b\x32\x11.e2proto.v1.Error\" \n\x12SubscriptionDelete\x12\n\n\x02id\x18\x01 \x01(\x04\"\x8b\x01\n\x06Report\x12\x0f\n\x07time_us\x18\x01 \x01(\x03\x12.\n\x06tables\x18\x02 \x03(\x0b\x32\x1e.e2proto.v1.Report.TablesEntry\x1a@\n\x0bTablesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12 \n\x05value\x18\x02 \x01(\x0b\x32\x11.e2proto.v1.Table:\x02\x38\x01\"2\n\nIndication\x12\x14\n\x0csubscription\x18\x01 \x01(\x04\x12\x0e\n\x06report\x18\x02 \x01(\x0c\"k\n\x04Step\x12\x0f\n\x07time_us\x18\x01 \x01(\x03\x12+\n\x0bindications\x18\x02 \x03(\x0b\x32\x16.e2proto.v1.Indication\x12%\n\x08outcomes\x18\x03 \x03(\x0b\x32\x13.e2proto.v1.Outcome\"\x06\n\x04Sync\"\t\n\x07Proceed\"J\n\x07\x43ontrol\x12\x0c\n\x04name\x18\x01 \x01(\t\x12 \n\x05table\x18\x02 \x01(\x0b\x32\x11.e2proto.v1.Table\x12\x0f\n\x07reasons\x18\x03 \x03(\t\"S\n\x0e\x43ontrolRequest\x12\n\n\x02id\x18\x01 \x01(\x04\x12\x0f\n\x07time_us\x18\x02 \x01(\x03\x12$\n\x07\x63ontrol\x18\x03 \x01(\x0b\x32\x13.e2proto.v1.Control\"Z\n\x07Outcome\x12\x0f\n\x07\x63ontrol\x18\x01 \x01(\x04\x12\x0c\n\x04rows\x18\x02 \x03(\r\x12 \n\x05\x63\x61use\x18\x03 \x01(\x0e\x32\x11.e2proto.v1.Cause\x12\x0e\n\x06\x64\x65tail\x18\x04 \x01(\t\"9\n\x05\x45rror\x12 \n\x05\x63\x61use\x18\x01 \x01(\x0e\x32\x11.e2proto.v1.Cause\x12\x0e\n\x06\x64\x65tail\x18\x02 \x01(\t*l\n\x06Window\x12\x16\n\x12WINDOW_UNSPECIFIED\x10\x00\x12\x12\n\x0eWINDOW_INSTANT\x10\x01\x12\x11\n\rWINDOW_PERIOD\x10\x02\x12\x13\n\x0fWINDOW_FILTERED\x10\x03\x12\x0e\n\nWINDOW_SUM\x10\x04*R\n\x06\x45ntity\x12\x16\n\x12\x45NTITY_UNSPECIFIED\x10\x00\x12\r\n\tENTITY_UE\x10\x01\x12\x0f\n\x0b\x45NTITY_CELL\x10\x02\x12\x10\n\x0c\x45NTITY_SLICE\x10\x03*\xc6\x05\n\x05\x43\x61use\x12\x15\n\x11\x43\x41USE_UNSPECIFIED\x10\x00\x12\x11\n\rCAUSE_APPLIED\x10\x01\x12\x11\n\rCAUSE_UNKNOWN\x10\x02\x12\x13\n\x0f\x43\x41USE_MALFORMED\x10\n\x12\x13\n\x0f\x43\x41USE_TOO_LARGE\x10\x0b\x12\x1a\n\x16\x43\x41USE_VERSION_MISMATCH\x10\x0c\x12\x19\n\x15\x43\x41USE_UNAUTHENTICATED\x10\r\x12\x15\n\x11\x43\x41USE_NAME_IN_USE\x10\x0e\x12\x15\n\x11\x43\x41USE_STALE_EPOCH\x10\x0f\x12\x12\n\x0e\x43\x41USE_OVERLOAD\x10\x10\x12\x1d\n\x19\x43\x41USE_UNKNOWN_MEASUREMENT\x10\x11\x12\x19\n\x15\x43\x41USE_UNKNOWN_CONTROL\x10\x12\x12\x15\n\x11\x43\x41USE_XAPP_FAILED\x10\x13\x12\x12\n\x0e\x43\x41USE_CONFLICT\x10\x14\x12\x17\n\x13\x43\x41USE_NOT_PERMITTED\x10\x15\x12\x10\n\x0c\x43\x41USE_SHADOW\x10\x16\x12\x14\n\x10\x43\x41USE_UNKNOWN_UE\x10\x1e\x12\x16\n\x12\x43\x41USE_UNKNOWN_CELL\x10\x1f\x12\x16\n\x12\x43\x41USE_OUT_OF_RANGE\x10 \x12\x13\n\x0f\x43\x41USE_DUPLICATE\x10!\x12\x17\n\x13\x43\x41USE_NOT_CONNECTED\x10\"\x12\x17\n\x13\x43\x41USE_UNKNOWN_SLICE\x10#\x12\x1a\n\x16\x43\x41USE_CELL_UNAVAILABLE\x10$\x12\x19\n\x15\x43\x41USE_ALREADY_SERVING\x10(\x12\x15\n\x11\x43\x41USE_IN_HANDOVER\x10)\x12\x1c\n\x18\x43\x41USE_PREPARATION_FAILED\x10*\x12\x1b\n\x17\x43\x41USE_ADMISSION_REFUSED\x10+\x12\x1a\n\x16\x43\x41USE_EXECUTION_FAILED\x10,\x12\x1b\n\x17\x43\x41USE_COMPLETION_FAILED\x10-2L\n\tE2Service\x12?\n\x07\x43onnect\x12\x18.e2proto.v1.AgentMessage\x1a\x16.e2proto.v1.RicMessage(\x01\x30\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x13\x65\x32proto/v1/e2.proto\x12\ne2proto.v1\x1a\x16\x65\x32proto/v1/table.proto\"\xc1\x01\n\x0c\x41gentMessage\x12\"\n\x05setup\x18\x01 \x01(\x0b\x32\x11.e2proto.v1.SetupH\x00\x12\x41\n\x15subscription_response\x18\x02 \x01(\x0b\x32 .e2proto.v1.SubscriptionResponseH\x00\x12 \n\x04step\x18\x03 \x01(\x0b\x32\x10.e2proto.v1.StepH\x00\x12 \n\x04sync\x18\x04 \x01(\x0b\x32\x10.e2proto.v1.SyncH\x00\x42\x06\n\x04kind\"\xcc\x02\n\nRicMessage\x12\x33\n\x0esetup_response\x18\x01 \x01(\x0b\x32\x19.e2proto.v1.SetupResponseH\x00\x12?\n\x14subscription_request\x18\x02 \x01(\x0b\x32\x1f.e2proto.v1.SubscriptionRequestH\x00\x12=\n\x13subscription_delete\x18\x03 \x01(\x0b\x32\x1e.e2proto.v1.SubscriptionDeleteH\x00\x12\x35\n\x0f\x63ontrol_request\x18\x04 \x01(\x0b\x32\x1a.e2proto.v1.ControlRequestH\x00\x12&\n\x07proceed\x18\x05 \x01(\x0b\x32\x13.e2proto.v1.ProceedH\x00\x12\"\n\x05\x65rror\x18\x06 \x01(\x0b\x32\x11.e2proto.v1.ErrorH\x00\x42\x06\n\x04kind\"V\n\x05Setup\x12\x18\n\x10protocol_version\x18\x01 \x01(\r\x12\r\n\x05token\x18\x02 \x01(\t\x12$\n\x07network\x18\x03 \x01(\x0b\x32\x13.e2proto.v1.Network\"\xd2\x01\n\x07Network\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05\x65poch\x18\x02 \x01(\x04\x12\x0f\n\x07time_us\x18\x03 \x01(\x03\x12\x0c\n\x04seed\x18\x04 \x01(\x04\x12\x10\n\x08lockstep\x18\x05 \x01(\x08\x12\x1f\n\x05\x63\x65lls\x18\x06 \x03(\x0b\x32\x10.e2proto.v1.Cell\x12-\n\x0cmeasurements\x18\x07 \x03(\x0b\x32\x17.e2proto.v1.Measurement\x12)\n\x08\x63ontrols\x18\x08 \x03(\x0b\x32\x17.e2proto.v1.ControlType\"!\n\x04\x43\x65ll\x12\x0c\n\x04plmn\x18\x01 \x01(\t\x12\x0b\n\x03nci\x18\x02 \x01(\x03\"\x85\x01\n\x0bMeasurement\x12\r\n\x05table\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x0c\n\x04unit\x18\x03 \x01(\t\x12\"\n\x06window\x18\x04 \x01(\x0e\x32\x12.e2proto.v1.Window\x12\x13\n\x0b\x64\x65scription\x18\x05 \x01(\t\x12\x12\n\non_request\x18\x06 \x01(\x08\"[\n\tParameter\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04unit\x18\x02 \x01(\t\x12\"\n\x06\x65ntity\x18\x03 \x01(\x0e\x32\x12.e2proto.v1.Entity\x12\x0e\n\x06vector\x18\x04 \x01(\x08\"y\n\x0b\x43ontrolType\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0b\n\x03key\x18\x02 \x01(\t\x12)\n\nparameters\x18\x03 \x03(\x0b\x32\x15.e2proto.v1.Parameter\x12\x13\n\x0b\x64\x65scription\x18\x04 \x01(\t\x12\x0f\n\x07subkeys\x18\x05 \x03(\t\"\x0f\n\rSetupResponse\"B\n\tSelection\x12\r\n\x05table\x18\x01 \x01(\t\x12\x14\n\x0cmeasurements\x18\x02 \x03(\t\x12\x10\n\x08\x64\x65\x66\x61ults\x18\x03 \x01(\x08\"L\n\x0cSubscription\x12\x11\n\tperiod_us\x18\x01 \x01(\x03\x12)\n\nselections\x18\x02 \x03(\x0b\x32\x15.e2proto.v1.Selection\"Q\n\x13SubscriptionRequest\x12\n\n\x02id\x18\x01 \x01(\x04\x12.\n\x0csubscription\x18\x02 \x01(\x0b\x32\x18.e2proto.v1.Subscription\"D\n\x14SubscriptionResponse\x12\n\n\x02id\x18\x01 \x01(\x04\x12 \n\x05\x65rror\x18\x02 \x01(\x0b\x32\x11.e2proto.v1.Error\" \n\x12SubscriptionDelete\x12\n\n\x02id\x18\x01 \x01(\x04\"\x8b\x01\n\x06Report\x12\x0f\n\x07time_us\x18\x01 \x01(\x03\x12.\n\x06tables\x18\x02 \x03(\x0b\x32\x1e.e2proto.v1.Report.TablesEntry\x1a@\n\x0bTablesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12 \n\x05value\x18\x02 \x01(\x0b\x32\x11.e2proto.v1.Table:\x02\x38\x01\"2\n\nIndication\x12\x14\n\x0csubscription\x18\x01 \x01(\x04\x12\x0e\n\x06report\x18\x02 \x01(\x0c\"k\n\x04Step\x12\x0f\n\x07time_us\x18\x01 \x01(\x03\x12+\n\x0bindications\x18\x02 \x03(\x0b\x32\x16.e2proto.v1.Indication\x12%\n\x08outcomes\x18\x03 \x03(\x0b\x32\x13.e2proto.v1.Outcome\"\x06\n\x04Sync\"\t\n\x07Proceed\"J\n\x07\x43ontrol\x12\x0c\n\x04name\x18\x01 \x01(\t\x12 \n\x05table\x18\x02 \x01(\x0b\x32\x11.e2proto.v1.Table\x12\x0f\n\x07reasons\x18\x03 \x03(\t\"S\n\x0e\x43ontrolRequest\x12\n\n\x02id\x18\x01 \x01(\x04\x12\x0f\n\x07time_us\x18\x02 \x01(\x03\x12$\n\x07\x63ontrol\x18\x03 \x01(\x0b\x32\x13.e2proto.v1.Control\"Z\n\x07Outcome\x12\x0f\n\x07\x63ontrol\x18\x01 \x01(\x04\x12\x0c\n\x04rows\x18\x02 \x03(\r\x12 \n\x05\x63\x61use\x18\x03 \x01(\x0e\x32\x11.e2proto.v1.Cause\x12\x0e\n\x06\x64\x65tail\x18\x04 \x01(\t\"9\n\x05\x45rror\x12 \n\x05\x63\x61use\x18\x01 \x01(\x0e\x32\x11.e2proto.v1.Cause\x12\x0e\n\x06\x64\x65tail\x18\x02 \x01(\t*l\n\x06Window\x12\x16\n\x12WINDOW_UNSPECIFIED\x10\x00\x12\x12\n\x0eWINDOW_INSTANT\x10\x01\x12\x11\n\rWINDOW_PERIOD\x10\x02\x12\x13\n\x0fWINDOW_FILTERED\x10\x03\x12\x0e\n\nWINDOW_SUM\x10\x04*R\n\x06\x45ntity\x12\x16\n\x12\x45NTITY_UNSPECIFIED\x10\x00\x12\r\n\tENTITY_UE\x10\x01\x12\x0f\n\x0b\x45NTITY_CELL\x10\x02\x12\x10\n\x0c\x45NTITY_SLICE\x10\x03*\xc6\x05\n\x05\x43\x61use\x12\x15\n\x11\x43\x41USE_UNSPECIFIED\x10\x00\x12\x11\n\rCAUSE_APPLIED\x10\x01\x12\x11\n\rCAUSE_UNKNOWN\x10\x02\x12\x13\n\x0f\x43\x41USE_MALFORMED\x10\n\x12\x13\n\x0f\x43\x41USE_TOO_LARGE\x10\x0b\x12\x1a\n\x16\x43\x41USE_VERSION_MISMATCH\x10\x0c\x12\x19\n\x15\x43\x41USE_UNAUTHENTICATED\x10\r\x12\x15\n\x11\x43\x41USE_NAME_IN_USE\x10\x0e\x12\x15\n\x11\x43\x41USE_STALE_EPOCH\x10\x0f\x12\x12\n\x0e\x43\x41USE_OVERLOAD\x10\x10\x12\x1d\n\x19\x43\x41USE_UNKNOWN_MEASUREMENT\x10\x11\x12\x19\n\x15\x43\x41USE_UNKNOWN_CONTROL\x10\x12\x12\x15\n\x11\x43\x41USE_XAPP_FAILED\x10\x13\x12\x12\n\x0e\x43\x41USE_CONFLICT\x10\x14\x12\x17\n\x13\x43\x41USE_NOT_PERMITTED\x10\x15\x12\x10\n\x0c\x43\x41USE_SHADOW\x10\x16\x12\x14\n\x10\x43\x41USE_UNKNOWN_UE\x10\x1e\x12\x16\n\x12\x43\x41USE_UNKNOWN_CELL\x10\x1f\x12\x16\n\x12\x43\x41USE_OUT_OF_RANGE\x10 \x12\x13\n\x0f\x43\x41USE_DUPLICATE\x10!\x12\x17\n\x13\x43\x41USE_NOT_CONNECTED\x10\"\x12\x17\n\x13\x43\x41USE_UNKNOWN_SLICE\x10#\x12\x1a\n\x16\x43\x41USE_CELL_UNAVAILABLE\x10$\x12\x19\n\x15\x43\x41USE_ALREADY_SERVING\x10(\x12\x15\n\x11\x43\x41USE_IN_HANDOVER\x10)\x12\x1c\n\x18\x43\x41USE_PREPARATION_FAILED\x10*\x12\x1b\n\x17\x43\x41USE_ADMISSION_REFUSED\x10+\x12\x1a\n\x16\x43\x41USE_EXECUTION_FAILED\x10,\x12\x1b\n\x17\x43\x41USE_COMPLETION_FAILED\x10-2L\n\tE2Service\x12?\n\x07\x43onnect\x12\x18.e2proto.v1.AgentMessage\x1a\x16.e2proto.v1.RicMessage(\x01\x30\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -34,12 +34,12 @@ if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_REPORT_TABLESENTRY']._loaded_options = None
   _globals['_REPORT_TABLESENTRY']._serialized_options = b'8\001'
-  _globals['_WINDOW']._serialized_start=2245
-  _globals['_WINDOW']._serialized_end=2353
-  _globals['_ENTITY']._serialized_start=2355
-  _globals['_ENTITY']._serialized_end=2437
-  _globals['_CAUSE']._serialized_start=2440
-  _globals['_CAUSE']._serialized_end=3150
+  _globals['_WINDOW']._serialized_start=2262
+  _globals['_WINDOW']._serialized_end=2370
+  _globals['_ENTITY']._serialized_start=2372
+  _globals['_ENTITY']._serialized_end=2454
+  _globals['_CAUSE']._serialized_start=2457
+  _globals['_CAUSE']._serialized_end=3167
   _globals['_AGENTMESSAGE']._serialized_start=60
   _globals['_AGENTMESSAGE']._serialized_end=253
   _globals['_RICMESSAGE']._serialized_start=256
@@ -55,39 +55,39 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_PARAMETER']._serialized_start=1062
   _globals['_PARAMETER']._serialized_end=1153
   _globals['_CONTROLTYPE']._serialized_start=1155
-  _globals['_CONTROLTYPE']._serialized_end=1259
-  _globals['_SETUPRESPONSE']._serialized_start=1261
-  _globals['_SETUPRESPONSE']._serialized_end=1276
-  _globals['_SELECTION']._serialized_start=1278
-  _globals['_SELECTION']._serialized_end=1344
-  _globals['_SUBSCRIPTION']._serialized_start=1346
-  _globals['_SUBSCRIPTION']._serialized_end=1422
-  _globals['_SUBSCRIPTIONREQUEST']._serialized_start=1424
-  _globals['_SUBSCRIPTIONREQUEST']._serialized_end=1505
-  _globals['_SUBSCRIPTIONRESPONSE']._serialized_start=1507
-  _globals['_SUBSCRIPTIONRESPONSE']._serialized_end=1575
-  _globals['_SUBSCRIPTIONDELETE']._serialized_start=1577
-  _globals['_SUBSCRIPTIONDELETE']._serialized_end=1609
-  _globals['_REPORT']._serialized_start=1612
-  _globals['_REPORT']._serialized_end=1751
-  _globals['_REPORT_TABLESENTRY']._serialized_start=1687
-  _globals['_REPORT_TABLESENTRY']._serialized_end=1751
-  _globals['_INDICATION']._serialized_start=1753
-  _globals['_INDICATION']._serialized_end=1803
-  _globals['_STEP']._serialized_start=1805
-  _globals['_STEP']._serialized_end=1912
-  _globals['_SYNC']._serialized_start=1914
-  _globals['_SYNC']._serialized_end=1920
-  _globals['_PROCEED']._serialized_start=1922
-  _globals['_PROCEED']._serialized_end=1931
-  _globals['_CONTROL']._serialized_start=1933
-  _globals['_CONTROL']._serialized_end=2007
-  _globals['_CONTROLREQUEST']._serialized_start=2009
-  _globals['_CONTROLREQUEST']._serialized_end=2092
-  _globals['_OUTCOME']._serialized_start=2094
-  _globals['_OUTCOME']._serialized_end=2184
-  _globals['_ERROR']._serialized_start=2186
-  _globals['_ERROR']._serialized_end=2243
-  _globals['_E2SERVICE']._serialized_start=3152
-  _globals['_E2SERVICE']._serialized_end=3228
+  _globals['_CONTROLTYPE']._serialized_end=1276
+  _globals['_SETUPRESPONSE']._serialized_start=1278
+  _globals['_SETUPRESPONSE']._serialized_end=1293
+  _globals['_SELECTION']._serialized_start=1295
+  _globals['_SELECTION']._serialized_end=1361
+  _globals['_SUBSCRIPTION']._serialized_start=1363
+  _globals['_SUBSCRIPTION']._serialized_end=1439
+  _globals['_SUBSCRIPTIONREQUEST']._serialized_start=1441
+  _globals['_SUBSCRIPTIONREQUEST']._serialized_end=1522
+  _globals['_SUBSCRIPTIONRESPONSE']._serialized_start=1524
+  _globals['_SUBSCRIPTIONRESPONSE']._serialized_end=1592
+  _globals['_SUBSCRIPTIONDELETE']._serialized_start=1594
+  _globals['_SUBSCRIPTIONDELETE']._serialized_end=1626
+  _globals['_REPORT']._serialized_start=1629
+  _globals['_REPORT']._serialized_end=1768
+  _globals['_REPORT_TABLESENTRY']._serialized_start=1704
+  _globals['_REPORT_TABLESENTRY']._serialized_end=1768
+  _globals['_INDICATION']._serialized_start=1770
+  _globals['_INDICATION']._serialized_end=1820
+  _globals['_STEP']._serialized_start=1822
+  _globals['_STEP']._serialized_end=1929
+  _globals['_SYNC']._serialized_start=1931
+  _globals['_SYNC']._serialized_end=1937
+  _globals['_PROCEED']._serialized_start=1939
+  _globals['_PROCEED']._serialized_end=1948
+  _globals['_CONTROL']._serialized_start=1950
+  _globals['_CONTROL']._serialized_end=2024
+  _globals['_CONTROLREQUEST']._serialized_start=2026
+  _globals['_CONTROLREQUEST']._serialized_end=2109
+  _globals['_OUTCOME']._serialized_start=2111
+  _globals['_OUTCOME']._serialized_end=2201
+  _globals['_ERROR']._serialized_start=2203
+  _globals['_ERROR']._serialized_end=2260
+  _globals['_E2SERVICE']._serialized_start=3169
+  _globals['_E2SERVICE']._serialized_end=3245
 # @@protoc_insertion_point(module_scope)

@@ -523,6 +523,7 @@ class ControlType(_message.Message):
     KEY_FIELD_NUMBER: _builtins.int
     PARAMETERS_FIELD_NUMBER: _builtins.int
     DESCRIPTION_FIELD_NUMBER: _builtins.int
+    SUBKEYS_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """Its name, such as "Handover"."""
     key: _builtins.str
@@ -533,6 +534,10 @@ class ControlType(_message.Message):
     def parameters(self) -> _containers.RepeatedCompositeFieldContainer[Global___Parameter]:
         """Its columns, the key among them. Any numeric type will do for each."""
 
+    @_builtins.property
+    def subkeys(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Parameters that say with `key` what a row acts on, such as the slice within a cell. Mostly there are none."""
+
     def __init__(
         self,
         *,
@@ -540,10 +545,11 @@ class ControlType(_message.Message):
         key: _builtins.str = ...,
         parameters: _abc.Iterable[Global___Parameter] | None = ...,
         description: _builtins.str = ...,
+        subkeys: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["description", b"description", "key", b"key", "name", b"name", "parameters", b"parameters"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["description", b"description", "key", b"key", "name", b"name", "parameters", b"parameters", "subkeys", b"subkeys"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
