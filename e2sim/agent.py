@@ -42,6 +42,8 @@ class Agent:
         self.network.connections.forget_tickets()
         self.network.cells.forget_tickets()
         self.network.outcomes.take()
+        self.network.last_arrival_at_node[:] = 0
+        self.network.last_arrival_at_ue[:] = 0
         self.declaration.time_us = self.network.time_us
         return e2.AgentMessage(setup=e2.Setup(protocol_version=PROTOCOL_VERSION, token=token, network=self.declaration))
 

@@ -61,6 +61,10 @@ def _connected(network: Network, rows: Rows) -> Rows:
     return rows.refuse(~network.connections.attached[rows["ue"]], e2.CAUSE_NOT_CONNECTED, "the UE has no serving cell")
 
 
+def _working(network: Network, rows: Rows, cells: Array) -> Rows:
+    return rows.refuse(network.cells.failed[cells], e2.CAUSE_CELL_UNAVAILABLE, "the cell has failed")
+
+
 def _hand_over(network: Network, rows: Rows) -> None:
     connections = network.connections
     rows = _connected(network, rows)
@@ -72,17 +76,20 @@ def _hand_over(network: Network, rows: Rows) -> None:
 
 def _set_power(network: Network, rows: Rows) -> None:
     rows = _connected(network, rows)
+    rows = _working(network, rows, network.connections.cell[rows["ue"]])
     rows = rows.within("power_w", network.max_power_w[network.connections.cell[rows["ue"]]], "the cell's max_power_w")
     network.set_power(rows["ue"], rows["power_w"])
     rows.applied()
 
 
 def _set_site(network: Network, rows: Rows) -> None:
+    rows = _working(network, rows, rows["cell"])
     network.transport.assign(rows["cell"], rows["site"])
     rows.applied()
 
 
 def _set_quota(network: Network, rows: Rows) -> None:
+    rows = _working(network, rows, rows["cell"])
     rows = rows.within("quota_pct", 100, "100")
     network.stations.set_quota(rows["cell"], rows["quota_pct"].clip(max=100) / 100)
     rows.applied()
@@ -90,6 +97,7 @@ def _set_quota(network: Network, rows: Rows) -> None:
 
 def _set_slices(network: Network, rows: Rows) -> None:
     slices = network.slices
+    rows = _working(network, rows, rows["cell"])
     rows = rows.within("max_pct", 100, "100")
     rows = rows.within("min_pct", rows["max_pct"], "max_pct")
     least_pct = slices.min_pct.copy()
@@ -116,6 +124,7 @@ class Control:
     description: str
     parameters: list[e2.Parameter]  # The first is the key.
     apply: Callable[[Network, Rows], None]
+    subkeys: tuple[str, ...] = ()
 
 
 UE, CELL = e2.Parameter(name="ue", entity=e2.ENTITY_UE), e2.Parameter(name="cell", entity=e2.ENTITY_CELL)
@@ -149,6 +158,7 @@ CONTROLS = {
             *(e2.Parameter(name=n, unit="%") for n in ("min_pct", "max_pct")),
         ],
         _set_slices,
+        subkeys=("slice",),
     ),
     "CellSleep": Control(
         "Puts a cell to sleep, with any UEs still in it; or wakes it, with the outcome once it is back on the air.",
@@ -160,7 +170,9 @@ CONTROLS = {
 
 def declarations(controls: Mapping[str, Control]) -> list[e2.ControlType]:
     return [
-        e2.ControlType(name=name, key=c.parameters[0].name, parameters=c.parameters, description=c.description)
+        e2.ControlType(
+            name=name, key=c.parameters[0].name, subkeys=c.subkeys, parameters=c.parameters, description=c.description
+        )
         for name, c in controls.items()
     ]
 
@@ -192,6 +204,11 @@ def schedule(
     node = network.connections.cell[rows[key.name]] if key.entity == e2.ENTITY_UE else rows[key.name]
     sent = min(max(request.time_us, 0) // network.step_us, network.step)
     arrival = np.maximum(sent + network.transport.round_trip_steps[node], network.step + 1)
+    arrival = np.maximum(arrival, network.last_arrival_at_node[node])
+    if key.entity == e2.ENTITY_UE:
+        arrival = np.maximum(arrival, network.last_arrival_at_ue[rows[key.name]])
+        network.last_arrival_at_ue[rows[key.name]] = arrival
+    np.maximum.at(network.last_arrival_at_node, node, arrival)
     steps = sorted(set(arrival.tolist()))
     for step in steps:
         yield step, control, rows if len(steps) == 1 else rows.where(arrival == step)

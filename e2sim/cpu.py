@@ -23,6 +23,7 @@ class BaseStations:
         self._settings, self._rng = scenario.cpu, stream(seed, "cpu noise")
         self._to_measured = _MEASURED_PRBS_PER_MS / (scenario.carrier.prbs / scenario.carrier.slot_ms)
         self.quota, self.need = np.ones(count), np.zeros(count)
+        self._working, self._working_need = np.ones(count, bool), self.need
         self.demand_mbps = np.zeros((2, count))  # Down and up.
         self.mcs = np.full((2, count), np.nan)
         self._grant()
@@ -44,18 +45,24 @@ class BaseStations:
         self.uplink_share, self.uplink_mbps = (share * fits)[1], mbps[1] * fits[1, cell]
         need = CURVE @ terms(np.concatenate([self.demand_mbps * fits * self._to_measured, share * fits]))
         need += self._settings.noise * self._rng.standard_normal(count)
-        self.need = np.maximum(self._settings.scale * need, _LEAST_NEED)
+        self._working_need = np.maximum(self._settings.scale * need, _LEAST_NEED)
         self._use()
 
     def set_quota(self, cells: Array, quota: Array) -> None:
         self.quota[cells] = quota
         self._grant()
 
+    def set_failed(self, failed: Array) -> None:
+        self._working = ~failed
+        self._grant()
+
     def _grant(self) -> None:
         pool = self._settings.pool * len(self.quota)
-        self.granted = self.quota * (pool / max(self.quota.sum(), pool))
+        quota = self.quota * self._working
+        self.granted = quota * (pool / max(quota.sum(), pool))
         self._use()
 
     def _use(self) -> None:
+        self.need = self._working_need * self._working
         self.usage = np.minimum(self.need, self.granted)
         self.throughput_share = (self.usage / np.maximum(self.need, _LEAST_NEED)).astype(np.float32)

@@ -53,6 +53,7 @@ def apply(network: Network, event: Event) -> None:
             others = slice(None) if event.to is None else _index(network, event.to)
             network.transport.slow(cell, others, event.extra_ms or 0)
     cells.update()
+    network.stations.set_failed(cells.failed)
 
 
 def _index(network: Network, cell: int | None) -> int:

@@ -12,7 +12,7 @@ import numpy as np
 from e2proto.dapps import DApp, pack_replies
 from e2proto.tables import Array
 from e2proto.v1 import e2_pb2 as e2
-from e2sim.controls import CELL, Control, Rows
+from e2sim.controls import CELL, Control, Rows, _working
 from e2sim.measurements import MEASUREMENTS, Measurement
 from e2sim.network import Network
 from e2sim.view import View
@@ -50,6 +50,7 @@ class Host:
                 log.warning("the dApp of cell %d failed: %r", view.network.cell_ids[cell], error)
 
     def _ask(self, network: Network, rows: Rows) -> None:
+        rows = _working(network, rows, rows["cell"])
         history: Array = np.array(self._samples).reshape(-1, len(self._dapp.measurements), network.cell_count)
         for cell, request in zip(rows["cell"].tolist(), rows["request"], strict=True):
             samples = dict(zip(self._dapp.measurements, history[:, :, cell].T, strict=True))

@@ -62,6 +62,8 @@ class Network:
         self.present: Array = np.empty(0, bool)
         self.latency_sensitive, self._power_setting_w = self.present, np.empty(0)
         self._powers_for: int | None = None  # The count of moves at which the UEs' powers were last worked out.
+        self.last_arrival_at_node = np.zeros(self.cell_count, int)
+        self.last_arrival_at_ue: Array = np.empty(0, int)
         self._add_ues()
         self._look_around()
         self._change_traffic()
@@ -105,6 +107,7 @@ class Network:
         self._power_setting_w = np.append(self._power_setting_w, np.full(count, self.full_power_w))
         self._powers_for = None
         self.present = np.pad(self.present, (0, count))
+        self.last_arrival_at_ue = np.pad(self.last_arrival_at_ue, (0, count))
         self.slices.add_ues(count)
         self.traffic.add_ues(latency_sensitive)
         self.connections.add_ues(self.traffic.reserved_prbs)
@@ -122,7 +125,10 @@ class Network:
             self.present = sample.present
 
     def _change_traffic(self) -> None:
-        self.traffic.change((self.slices.demand_scale * self.slices.surge)[self.slices.of_ue] * self.present)
+        slices = self.slices
+        demand_scale = (slices.demand_scale * slices.surge)[slices.of_ue] * self.present
+        buffer_scale = (slices.demand_scale * slices.surge.clip(min=1))[slices.of_ue]
+        self.traffic.change(demand_scale, buffer_scale)
 
     def _adapt_links(self, reception: Reception) -> None:
         cell = self.connections.cell

@@ -21,41 +21,38 @@ class Reporter:
             selection.table: {name: catalogue[selection.table][name] for name in selection.measurements}
             for selection in subscription.selections
         }
-        self._summed = [m for table in self._tables.values() for m in table.values() if m.window in _OVER_TIME]
-        self._sums: Array | None = None  # Of all those columns end to end: the values, and the steps that had one.
-        self._lengths: list[int] = []
+        self._sums: dict[tuple[str, str], Array] = {}  # Of each column: its values, and the steps that had one.
 
     def accumulate(self, view: View) -> None:
         """Takes in a step that has no report of its own."""
-        if self._summed:
-            columns = [measurement.read(view) for measurement in self._summed]
-            values, lengths = np.concatenate(columns), list(map(len, columns))
-            if self._sums is None:
-                self._sums = np.zeros((2, len(values)))
-            elif lengths != self._lengths:  # A crowd has arrived.
-                parts = zip(np.split(self._sums, np.cumsum(self._lengths)[:-1], axis=1), lengths, strict=True)
-                self._sums = np.hstack([np.pad(part, ((0, 0), (0, length - part.shape[1]))) for part, length in parts])
-            self._lengths, known = lengths, ~np.isnan(values)
-            np.add(self._sums[0], values, out=self._sums[0], where=known)
-            self._sums[1] += known
+        for table, measurements in self._tables.items():
+            for name, measurement in measurements.items():
+                if measurement.window in _OVER_TIME:
+                    values = measurement.read(view)
+                    known = ~np.isnan(values)
+                    if table == "ues":
+                        known[~view.network.present] = False
+                    sums = np.array([np.where(known, values, 0), known], float)
+                    if (before := self._sums.get((table, name))) is not None:
+                        sums[:, : before.shape[1]] += before
+                    self._sums[table, name] = sums
 
     def report(self, view: View) -> e2.Report:
         """Takes in the period's last step, and reports."""
-        sums = None
-        if self._sums is not None:
+        if self._sums:
             self.accumulate(view)
-            sums = np.array([self._sums[0], self._sums[0] / np.where(self._sums[1] > 0, self._sums[1], np.nan)])
-            self._sums = None
         network = view.network
         report = e2.Report(time_us=network.time_us)
         for table, measurements in self._tables.items():
             ids = _ids(network, table)
             columns = {"id": ids}
             for name, measurement in measurements.items():
-                if sums is not None and measurement.window in _OVER_TIME:
-                    values, sums = sums[_OVER_TIME.index(measurement.window), : len(ids)], sums[:, len(ids) :]
-                else:
+                if (sums := self._sums.pop((table, name), None)) is None:
                     values = measurement.read(view)
+                elif measurement.window == e2.WINDOW_SUM:
+                    values = sums[0]
+                else:
+                    values = sums[0] / np.where(sums[1] > 0, sums[1], np.nan)
                 columns[name] = values.astype(measurement.dtype, copy=False)
             if table == "ues" and np.count_nonzero(network.present) < len(ids):
                 columns = {name: values[network.present] for name, values in columns.items()}

@@ -23,8 +23,9 @@ class FixedPrbs:
         self.reserved_prbs = np.append(self.reserved_prbs, np.minimum(wanted, self._scenario.carrier.prbs))
         self.downlink_mbps: Array = np.full(len(self.reserved_prbs), np.nan, np.float32)
         self.uplink_mbps: Array = np.zeros(len(self.reserved_prbs), np.float32)
+        self.dropped_mbps = self.uplink_mbps
 
-    def change(self, scale: Array) -> None:
+    def change(self, scale: Array, buffer_scale: Array) -> None:
         """This demand never does."""
 
     def offered_mbps(self, level: Array) -> Array:
@@ -54,6 +55,7 @@ class Sessions:
         self._memory = math.exp(-period_s / traffic.drift_s)
         self._in_session: Array = np.empty(0, bool)
         self._drift: Array = np.empty((2, 0))
+        self._waited_steps: Array = np.empty(0, np.float32)
         # The queue is kept as the rate that would empty it in one step.
         self._queue_mbps: Array = np.empty(0, np.float32)
         self.downlink_mbps, self.uplink_mbps, self._buffer_mbps = self._queue_mbps, self._queue_mbps, self._queue_mbps
@@ -67,9 +69,10 @@ class Sessions:
             np.pad(values, (0, count))
             for values in (self._queue_mbps, self._buffer_mbps, self.downlink_mbps, self.uplink_mbps)
         )
+        self._waited_steps = np.pad(self._waited_steps, (0, count))
         self.reserved_prbs: Array = np.zeros(len(self._in_session), int)
 
-    def change(self, scale: Array) -> None:
+    def change(self, scale: Array, buffer_scale: Array) -> None:
         """Moves on to the next period, in which each UE's mean demand is `scale` times the usual."""
         traffic, (renewed, busy) = self._settings, self._rng.random(self._drift.shape)
         self._in_session = np.where(renewed < self._renewal, busy < self._busy_share, self._in_session)
@@ -77,7 +80,7 @@ class Sessions:
         self._drift += math.sqrt(1 - self._memory**2) * self._rng.standard_normal(self._drift.shape)
         down, up = (np.exp(traffic.drift * self._drift - traffic.drift**2 / 2) * self._in_session).astype(np.float32)
         self.downlink_mbps, self.uplink_mbps = down * traffic.downlink_mbps * scale, up * traffic.uplink_mbps * scale
-        self._buffer_mbps = traffic.downlink_mbps * traffic.buffer_ms / self._scenario.step_ms * scale
+        self._buffer_mbps = traffic.downlink_mbps * traffic.buffer_ms / self._scenario.step_ms * buffer_scale
 
     def offered_mbps(self, level: Array) -> Array:
         return self.downlink_mbps
@@ -88,13 +91,18 @@ class Sessions:
     def deliver(self, capacity_mbps: Array) -> Array:
         waiting_mbps = self._queue_mbps + self.downlink_mbps
         goodput_mbps = np.minimum(capacity_mbps, waiting_mbps)
-        self._queue_mbps = np.minimum(waiting_mbps - goodput_mbps, self._buffer_mbps)
+        left_mbps = waiting_mbps - goodput_mbps
+        room_mbps = np.maximum(self._buffer_mbps, self._queue_mbps - goodput_mbps)
+        self._queue_mbps = np.minimum(left_mbps, room_mbps)
+        self.dropped_mbps = left_mbps - self._queue_mbps
+        kept_share = self._queue_mbps / np.maximum(self._queue_mbps + goodput_mbps, 1e-20)
+        self._waited_steps = (self._waited_steps + 1) * kept_share
         return np.asarray(goodput_mbps)
 
     def delay_ms(self, goodput_mbps: Array) -> Array:
-        """One slot, and by Little's law the queue over the rate through it. NaN for a UE with nothing to send."""
-        rate_mbps = np.maximum(self.downlink_mbps, goodput_mbps)
-        waited_steps = self._queue_mbps / np.where(rate_mbps > 0, rate_mbps, np.nan)
+        """One slot, and the age of the oldest data in the queue. NaN for a UE with nothing to send."""
+        is_busy = self.downlink_mbps + self._queue_mbps + goodput_mbps > 0
+        waited_steps = np.where(is_busy, self._waited_steps, np.nan)
         return np.asarray(self._scenario.carrier.slot_ms + waited_steps * self._scenario.step_ms)
 
 

@@ -97,6 +97,10 @@ class View:
     def delay_ms(self) -> Array:
         return self.network.traffic.delay_ms(self.network.goodput_mbps)
 
+    @property
+    def dropped_mbit(self) -> Array:
+        return np.asarray(self.network.traffic.dropped_mbps * (self.network.step_us / 1e6))
+
     @cached_property
     def cqi(self) -> Array:
         return np.where(self.network.has_data, CQI_BY_LEVEL[self.network.level], np.nan)

@@ -184,3 +184,28 @@ def test_under_random_controls_prbs_are_conserved_and_every_row_ends_once(seed, 
         assert bed.run(seconds=1.6).controls["pending"] == 0
         assert not bed.ues.in_handover.any()
     assert sorted(chaos.ended) == sorted((id(control), row) for control in chaos.sent for row in range(4))
+
+
+def test_controls_to_a_node_keep_their_order_when_its_link_gets_faster(tmp_path):
+    with traced(tmp_path, {0: {1: BOTH}}) as bed:
+        bed.event("link_slows", cell=22, extra_ms=200)
+        bed.send(CpuQuota(22, 30))
+        bed.step()
+        bed.event("link_slows", cell=22, extra_ms=0)
+        bed.send(CpuQuota([11, 22], 80))
+        bed.step()
+        assert bed.cells.cpu_quota_pct.tolist() == [80, 100]
+        assert bed.run(seconds=1).controls["applied"] == 2
+        assert bed.cells.cpu_quota_pct.tolist() == [80, 80]
+
+
+def test_controls_to_a_ue_keep_their_order_through_a_handover(tmp_path):
+    with traced(tmp_path, {0: {1: {11: -85, 22: -80}}}) as bed:
+        bed.send(Handover(1, 11))
+        bed.step()
+        bed.event("link_slows", cell=22, extra_ms=200)
+        bed.send(TxPower(1, 0.25))
+        bed.run_until(lambda: bed.ues.serving_cell[0] == 11)
+        bed.send(TxPower(1, 0.5))
+        assert bed.run(seconds=1).controls["failed"] == {}
+        assert bed.ues.tx_power_w[0] == 0.5

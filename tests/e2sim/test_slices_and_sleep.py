@@ -90,12 +90,12 @@ def test_a_sleeping_cell_saves_energy_strands_its_ues_and_takes_time_to_wake(tmp
     ]
 
 
-def test_delay_is_a_slot_with_no_queue_and_the_buffers_length_with_a_full_one(tmp_path):
+def test_delay_is_a_slot_with_no_queue_and_the_age_of_the_queue_with_no_service(tmp_path):
     with traced(tmp_path, {0: {1: {11: -80}, 2: {11: -126}}}, settings=SESSIONS) as bed:
         bed.run(seconds=1)
-        assert bed.ues.delay_ms == pytest.approx([0.5, 500.5])
+        assert bed.ues.delay_ms == pytest.approx([0.5, 1020.5])
         assert (bed.ues["DRB.RlcSduDelayDl"][0], bed.cells.delay_ms[0], bed.slices.delay_ms[0]) == pytest.approx(
-            (5, 250.5, 250.5)
+            (5, 510.5, 510.5)
         )
         assert (bed.ues.cqi.tolist(), bed.cells.cqi_counts[0, [0, 15]].tolist()) == ([15, 0], [1, 1])
         assert (bed.ues.uplink_mbps.tolist(), bed.cells.uplink_volume_mbit[0]) == ([1, 0], pytest.approx(0.02))
