@@ -7,10 +7,11 @@ from e2proto.tables import Array
 from ric.sdk.controls import CellSleep, Control, ControllerSite, CpuQuota, Handover, Outcome, PrbQuota, TxPower
 from ric.sdk.handlers import on
 from ric.sdk.policies import Policy, PolicyType
+from ric.sdk.preferences import Preferences
 from ric.sdk.reports import CellReport, SliceReport, UeReport
 from ric.sdk.state import PerId
-from ric.sdk.steering import TRAFFIC_STEERING, Preferences
-from ric.sdk.xapp import Message, XApp
+from ric.sdk.steering import TRAFFIC_STEERING
+from ric.sdk.xapp import Message, ServedNetwork, XApp
 
 __all__ = [
     "NO_CELL",
@@ -34,6 +35,7 @@ __all__ = [
     "PolicyType",
     "PrbQuota",
     "Preferences",
+    "ServedNetwork",
     "SliceReport",
     "TxPower",
     "UeReport",

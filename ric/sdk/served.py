@@ -20,7 +20,7 @@ from ric.sdk.policies import Policy
 from ric.sdk.reports import IN_CELLS, CellReport, decode_cells
 from ric.sdk.store import to_json
 from ric.sdk.tracebacks import users_traceback
-from ric.sdk.xapp import Message, XApp, bind
+from ric.sdk.xapp import Message, ServedNetwork, XApp, bind
 
 if TYPE_CHECKING:
     from ric.sdk.runtime import Runtime
@@ -50,6 +50,7 @@ class Served:
         self._parts: dict[int | None, Part] = {}
         self._policies: dict[tuple[str, str], str] = {}
         self._reported: dict[tuple[str, str], str] = {}
+        self._check_every_policy = False  # Set when policies or objects come or go.
         self._overloaded: list[int] = []
         self._plmns = {cell.nci: cell.plmn for cell in declaration.cells}
 
@@ -62,7 +63,7 @@ class Served:
             log.error("%s: %s", tick.network, detail)  # Other networks may still serve it.
         if not self.runtime.plan.per and not self._parts:
             self._start(None)
-        if self._policies != self.runtime.policies:
+        if self._policies is not self.runtime.policies:  # The runtime replaces them, and never changes them in place.
             self._update_policies()
         while self._overloaded:
             if (sequence := self._overloaded.pop()) in self.ledger:
@@ -95,7 +96,7 @@ class Served:
         """Sets the objects' fields or, with none, stops the objects so that new ones take their place."""
         for part in list(self._parts.values()):
             if fields is None:
-                self._parts.pop(part.group).stop()
+                self._stop(part.group)
             else:
                 vars(part.xapp).update(copy.deepcopy(fields))
 
@@ -115,11 +116,18 @@ class Served:
         for method in self.runtime.plan.events["start"]:
             part.call(method)
         self._parts[group] = part
+        self._check_every_policy = True
         for key, text in self._policies.items():
             self._give_policy(part, key, text)
 
+    def _stop(self, group: int | None) -> None:
+        self._check_every_policy = True
+        self._parts.pop(group).stop()
+
     def _update_policies(self) -> None:
-        before, self._policies = self._policies, self.runtime.policies
+        before = self._policies
+        self._policies = self.runtime.policies
+        self._check_every_policy = True
         for key in sorted({*before, *self._policies}):
             if before.get(key) != self._policies.get(key):
                 for part in self._parts.values():
@@ -133,13 +141,23 @@ class Served:
             del part.policies[key]
 
     def _report_enforcement(self, done: bus.Done, *, anew: bool) -> None:
-        before = {} if anew else self._reported
-        self._reported = {
-            key: best_reason(p.policies[key].reason for p in self._parts.values()) for key in self._policies
-        }
-        for (kind, policy_id), reason in self._reported.items():
-            if before.get((kind, policy_id)) != reason:
-                done.enforcements.add(type=kind, id=policy_id, reason=reason)
+        """Tells the broker each status that has changed. With `anew`, the broker may have forgotten them all."""
+        changed = {key for part in self._parts.values() for key in part.changed_policies()}
+        if anew:
+            self._reported = {}
+        if anew or self._check_every_policy:
+            changed = set(self._policies)
+            self._check_every_policy = False
+        for key in sorted(changed):
+            reasons = [part.policies[key].reason for part in self._parts.values()]
+            verdicts = [reason for reason in reasons if reason is not None]
+            if not verdicts and key not in self._reported:
+                continue  # No object has judged it yet.
+            reason = best_reason(verdicts)
+            if self._reported.get(key) != reason:
+                self._reported[key] = reason
+                policy_type, policy_id = key
+                done.enforcements.add(type=policy_type, id=policy_id, reason=reason)
 
     def _settle(self, sequence: int, rows: list[int], cause: str, detail: str) -> None:
         entry = self.ledger[sequence]
@@ -186,7 +204,7 @@ class Served:
         everyone = sorted(set(group_of_cell.tolist()) - {NO_CELL})
         groups = [group for group in everyone if group % self.runtime.plan.shards == self.runtime.plan.shard]
         for gone in [group for group in self._parts if group not in groups]:
-            self._parts.pop(gone).stop()
+            self._stop(gone)
         for group in groups:
             if group not in self._parts:
                 self._start(group)
@@ -203,7 +221,10 @@ class Part:
         self.rng = np.random.default_rng(np.random.SeedSequence(network.declaration.seed, spawn_key=tuple(key)))
         self.store = network.runtime.store
         self.data_dir = network.runtime.data_dir
+        declared = network.declaration
+        self.served_network = ServedNetwork(name=declared.name, epoch=declared.epoch, lockstep=declared.lockstep)
         self.policies: dict[tuple[str, str], Policy] = {}
+        self._reasons: list[str | None] = []
         self._stopping = False
         bind(xapp, self)
 
@@ -223,6 +244,14 @@ class Part:
 
     def publish(self, topic: str, data: Any) -> None:
         self._network.done.publications.add(topic=topic, json=to_json(data), part=self.label)
+
+    def changed_policies(self) -> list[tuple[str, str]]:
+        """Those whose reason is not what it was at the last call. It is right only if none came or went since."""
+        before = self._reasons
+        self._reasons = [policy.reason for policy in self.policies.values()]
+        if self._reasons == before:
+            return []
+        return [key for key, new, old in zip(self.policies, self._reasons, before, strict=False) if new != old]
 
     def call(self, method: str, *arguments: object) -> None:
         try:

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from e2proto.arrays import Ids
 from e2proto.tables import Array
 from ric.sdk.tables import find
 
@@ -15,19 +16,22 @@ class PerId:
 
     def __init__(self, initial: ArrayLike) -> None:
         self._initial = np.asarray(initial)
-        self._ids: Array = np.empty(0, np.int64)
+        self._ids: Ids = np.empty(0, np.int64)
         self._values: Array = np.empty((0, *self._initial.shape), self._initial.dtype)
 
-    def align(self, ids: Array) -> Array:
+    def align(self, ids: Ids) -> Array:
         """The values in the order of `ids`, to change in place. Any other id is forgotten."""
-        if (ids := np.asarray(ids)).tobytes() != self._ids.tobytes():
+        ids = np.asarray(ids)
+        # Handlers call this many times in a step, and for 100 ids np.array_equal takes ten times as long.
+        if ids.tobytes() != self._ids.tobytes():
             rows, found = find(self._ids, ids)
             values = np.full((len(ids), *self._initial.shape), self._initial)
             values[found] = self._values[rows[found]]
-            self._ids, self._values = ids.copy(), values
+            self._ids = ids.copy()
+            self._values = values
         return self._values
 
-    def put(self, ids: Array, value: ArrayLike) -> None:
+    def put(self, ids: Ids, value: ArrayLike) -> None:
         """Sets the values of those ids, where they are known: one for all, or one for each."""
         rows, found = find(self._ids, ids)
         values = np.empty((len(ids), *self._initial.shape), self._initial.dtype)

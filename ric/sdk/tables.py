@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from e2proto import NO_CELL, tables
+from e2proto.arrays import Flags, Ids, Indexes
 from e2proto.errors import listing, unknown
 from e2proto.tables import Array
 from e2proto.v1 import table_pb2
@@ -30,16 +31,19 @@ class Column(Generic[_Value]):
     """A typed attribute for a measurement. If it has a standard name, `per_unit` of its units make one of ours."""
 
     def __init__(self, standard_name: str = "", per_unit: float = 1) -> None:
-        self.measurement, self.per_unit = standard_name, per_unit
+        self.measurement = standard_name
+        self.per_unit = per_unit
 
     def __set_name__(self, owner: type["Table"], name: str) -> None:
-        self._name, self.measurement = name, self.measurement or name
+        self._name = name
+        self.measurement = self.measurement or name
         owner.typed = owner.typed | {name: self}
 
     def __get__(self, report: "Table", owner: object = None) -> NDArray[_Value]:
         if report is None:
             return self
-        values = report.__dict__[self._name] = report._get(self._name)
+        values = report._get(self._name)
+        vars(report)[self._name] = values  # From now on Python finds it there, and does not call this.
         return values
 
 
@@ -50,13 +54,15 @@ class Table:
 
     def __init__(self, time_ms: float, names: tuple[str, ...], load: Callable[[str], Array]) -> None:
         self.time_ms = time_ms
-        self._names, self._load = names, load
+        self._names = names
+        self._load = load
         self._loaded: dict[str, Array] = {}
         self._whole: Table | None = None  # The report that this one is a part of.
 
     @classmethod
     def decode(cls, table: table_pb2.Table, time_us: int) -> Self:
-        columns, rows = {column.name: column for column in table.columns}, table.rows
+        columns = {column.name: column for column in table.columns}
+        rows = table.rows
         return cls(time_us / 1000, tuple(columns), lambda name: tables.decode_column(columns[name], rows))
 
     @classmethod
@@ -99,7 +105,8 @@ class Table:
         rows, found = find(self.id, ids)
         lost = ids[~found & (ids != NO_CELL)]
         known = (self if self._whole is None else self._whole).id
-        if len(lost) and len(strangers := np.setdiff1d(lost, known)):
+        strangers = np.setdiff1d(lost, known) if len(lost) else lost
+        if len(strangers):
             raise KeyError(f"no row has the id {listing(strangers, 5)}. Known: {listing(known, 20)}")
 
         def load(name: str) -> Array:
@@ -112,7 +119,9 @@ class Table:
 
     def rows(self) -> Iterator[Any]:
         """Each row as a named tuple of plain Python values."""
-        return map(_row_type(tuple(self.columns))._make, zip(*(self[n].tolist() for n in self.columns), strict=True))
+        row_type = _row_type(tuple(self.columns))
+        columns = [self[name].tolist() for name in self.columns]
+        return map(row_type._make, zip(*columns, strict=True))
 
     def to_polars(self) -> "pl.DataFrame":
         import polars as pl
@@ -126,10 +135,11 @@ class Table:
         return f"<{type(self).__name__} at {self.time_ms:g} ms: {self.id.size} rows of {', '.join(self.columns)}>"
 
     def _get(self, name: str) -> Array:
-        if (values := self._loaded.get(name)) is None:
-            values = self._loaded[name] = np.asarray(self._load(name) if name in self._names else self._converted(name))
+        if name not in self._loaded:
+            values = np.asarray(self._load(name) if name in self._names else self._converted(name))
             values.setflags(write=False)
-        return values
+            self._loaded[name] = values
+        return self._loaded[name]
 
     def _converted(self, name: str) -> Array:
         if name not in self.typed:
@@ -145,7 +155,7 @@ class Table:
         return part
 
 
-def find(known: Array, ids: Array) -> tuple[Array, Array]:
+def find(known: Ids, ids: Ids) -> tuple[Indexes, Flags]:
     """Where each id stands in `known`, which may be in any order, and whether it is there at all."""
     if not len(known):
         return np.zeros(ids.shape, int), np.zeros(ids.shape, bool)

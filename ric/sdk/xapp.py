@@ -5,9 +5,8 @@ import re
 import sys
 from collections.abc import MutableMapping
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
-from typing import Any, ClassVar, Protocol, dataclass_transform, get_origin
+from typing import Any, ClassVar, Generic, Protocol, TypeVar, dataclass_transform, get_origin
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
@@ -20,6 +19,8 @@ from ric.sdk.store import Store
 
 _RESERVED = ("per", "send", "publish", "now_ms", "rng", "group", "store")
 
+_Value = TypeVar("_Value")
+
 
 @dataclass(frozen=True)
 class Message:
@@ -30,6 +31,17 @@ class Message:
     sender: str
 
 
+@dataclass(frozen=True)
+class ServedNetwork:
+    """The network that an object serves."""
+
+    name: str
+    epoch: int
+    """A number that changes when the network restarts."""
+    lockstep: bool
+    """Whether the network waits for its xApps in each step, as in a Testbed, so that its runs repeat."""
+
+
 class Context(Protocol):
     """What the runtime gives each object."""
 
@@ -37,11 +49,29 @@ class Context(Protocol):
     rng: np.random.Generator
     store: Store
     data_dir: Path
+    served_network: ServedNetwork
 
     @property
     def now_ms(self) -> float: ...
     def send(self, control: Control) -> None: ...
     def publish(self, topic: str, data: Any) -> None: ...
+
+
+class _FromContext(Generic[_Value]):
+    """The Context's attribute of this name, unless the xApp has a field or an attribute of its own that is so called.
+
+    A property would take the name from such an xApp, and a cached one would outlive the run that it came from.
+    """
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, xapp: "XApp | None", owner: type["XApp"]) -> _Value:
+        later_bases = super(XApp, owner if xapp is None else xapp)
+        # Asked of the class, it raises AttributeError, so that it is never taken for the default of a field.
+        source = later_bases if xapp is None or hasattr(later_bases, self._name) else xapp._running()
+        value: _Value = getattr(source, self._name)
+        return value
 
 
 class _Settings(BaseModel):
@@ -71,6 +101,10 @@ class XApp(_Configured):
     shards: int = 1
     shard: int | None = None
     settings_model: ClassVar[type[BaseModel]] = _Settings
+
+    data_dir = _FromContext[Path]()
+    """A folder for the xApp's files, which lasts until it is removed. All the xApp's objects share it."""
+    served_network = _FromContext[ServedNetwork]()
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
@@ -102,7 +136,8 @@ class XApp(_Configured):
             raise InputError(f"xApp {default_name(type(self))}: {reasons}") from None
 
     def __repr__(self) -> str:
-        return f"{type(self).__name__}({', '.join(f'{key}={value!r}' for key, value in configuration(self).items())})"
+        fields = ", ".join(f"{name}={value!r}" for name, value in configuration(self).items())
+        return f"{type(self).__name__}({fields})"
 
     def send(self, control: Control) -> None:
         """Sends a control when this tick ends. An empty one sends nothing."""
@@ -126,11 +161,6 @@ class XApp(_Configured):
     def store(self) -> MutableMapping[str, Any]:
         """Up to 256 KiB of JSON that the SMO keeps through restarts and upgrades. All the xApp's objects share it."""
         return self._running().store
-
-    @cached_property  # Unlike a property, it gives way to an xApp's own field or attribute of this name.
-    def data_dir(self) -> Path:
-        """A folder for the xApp's files, which lasts until it is removed. All the xApp's objects share it."""
-        return self._running().data_dir
 
     @property
     def group(self) -> int | None:
@@ -156,7 +186,8 @@ def configuration(xapp: XApp) -> dict[str, Any]:
     """The fields that differ from their defaults: what it takes to build this xApp again."""
     config = {}
     for name, field in xapp.settings_model.model_fields.items():
-        value, default = getattr(xapp, name), field.get_default(call_default_factory=True, validated_data={})
+        value = getattr(xapp, name)
+        default = field.get_default(call_default_factory=True, validated_data={})
         if value is not default and (isinstance(value, np.ndarray) or value != default):
             config[name] = value
     return config
