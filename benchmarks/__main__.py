@@ -5,14 +5,16 @@ from importlib import import_module
 
 from riclab.cli.output import show, table
 
-PARTS = ("speed", "latency", "load", "start", "compiled", "dashboard")
+PARTS = ("speed", "latency", "load", "costs", "start", "dashboard")
+VERDICTS = {None: "", True: "met", False: "MISSED"}
 
 if strangers := set(sys.argv[1:]) - set(PARTS):
     sys.exit(f"there is no benchmark '{min(strangers)}': choose from {', '.join(PARTS)}")
-rows, verdicts = [], {None: "", True: "met", False: "MISSED"}
+rows = []
 try:
     for part in sys.argv[1:] or PARTS:
         print(f"Measuring {part}", file=sys.stderr)
         rows += import_module(f"benchmarks.{part}").rows()
 finally:
-    show(table(["measure", "result", "target", ""], ([*row[:3], verdicts[row.met]] for row in rows)))
+    lines = ([row.measure, row.result, row.target, VERDICTS[row.met]] for row in rows)
+    show(table(["measure", "result", "target", ""], lines))

@@ -17,7 +17,8 @@ FRAMES = f"""() => new Promise((resolve) => {{
 def pace(link, meanwhile):
     """Simulated seconds for each wall second, and what `meanwhile` returned."""
     with smo_client(link) as smo:
-        before_s, started = smo.get("/api/lab").json()["time_s"], time.monotonic()
+        before_s = smo.get("/api/lab").json()["time_s"]
+        started = time.monotonic()
         result = meanwhile()
         return (smo.get("/api/lab").json()["time_s"] - before_s) / (time.monotonic() - started), result
 
@@ -43,7 +44,8 @@ def rows():
         )
         yield Row("The network meanwhile", f"{watched:.2f} of real time, and {alone:.2f} with no page")
 
-        tools, oldest_s = page.context.new_cdp_session(page), ask(page, "state.reports[0].time_s")
+        tools = page.context.new_cdp_session(page)
+        oldest_s = ask(page, "state.reports[0].time_s")
         wait_until(page, f"state.reports[0].time_s > {oldest_s}")  # The history is full.
         early = memory_mb(tools)
         page.wait_for_timeout(3 * SECONDS * 1000)

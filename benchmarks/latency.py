@@ -17,7 +17,9 @@ from e2sim.scenario import load_scenario
 from ric.sdk import Handover, XApp, on
 from riclab.secrets import read_secret
 
-TRIPS, WARM_UP, PAUSE_S = 1000, 50, 0.01
+TRIPS = 1000
+WARM_UP = 50
+PAUSE_S = 0.01
 
 
 class Prompt(XApp):
@@ -61,7 +63,8 @@ def rows():
     agent = Emulator(load_scenario("campus-high-mobility"), "probe", 1, {}, lockstep=False).agent
     with rig() as ric, ExitStack() as stack:
         ric.add_xapps({"prompt": Prompt()})
-        ours, bare = Stream(ric.ric.e2, stack), Stream(bare_relay(stack), stack)
+        ours = Stream(ric.ric.e2, stack)
+        bare = Stream(bare_relay(stack), stack)
         ours.trip(agent.setup(read_secret(ric.services.secrets, "agent")).SerializeToString())
         agent.receive(e2.RicMessage.FromString(next(ours.answers)))  # The subscription.
         times_ms = []
@@ -69,9 +72,11 @@ def rows():
             agent.advance()
             step = agent.announce().SerializeToString()
             control, ours_ms = ours.trip(step)
-            times_ms.append((ours_ms, bare.trip(step)[1]))
+            _, bare_ms = bare.trip(step)
+            times_ms.append((ours_ms, bare_ms))
             agent.receive(e2.RicMessage.FromString(control))
-    (median, bare_median), (p99, bare_p99) = np.percentile(times_ms[WARM_UP:], [50, 99], axis=0)
+    median, bare_median = np.median(times_ms[WARM_UP:], axis=0)
+    p99, bare_p99 = np.percentile(times_ms[WARM_UP:], 99, axis=0)
     result = f"{median:.2f} ms: {median / bare_median:.1f} times the relay's {bare_median:.2f}"
     yield Row("Report to control, median", result, "2 times", median <= 2 * bare_median)
     yield Row("Report to control, p99", f"{p99:.2f} ms, and the relay's {bare_p99:.2f}", "10 ms", p99 < 10)

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from benchmarks.rig import Row, memory_mb, rig
 
-SECONDS, SETTLE_S = 15, 2
+SECONDS = 15
+SETTLE_S = 2
 STRONGEST = f"{Path(__file__).parents[1] / 'examples' / 'strongest.py'}"
 
 
@@ -25,15 +26,21 @@ class Watched(NamedTuple):
 
 def watch(ric):
     time.sleep(SETTLE_S)
-    before, started, memory = ric.status(), time.monotonic(), []
+    before = ric.status()
+    started = time.monotonic()
+    total_mb = 0
+    broker_mb = 0
     while time.monotonic() - started < SECONDS:
         time.sleep(0.2)
-        memory.append((memory_mb(), memory_mb("serve broker")))
-    after, elapsed_s = ric.status(), time.monotonic() - started
+        total_mb = max(total_mb, memory_mb())
+        broker_mb = max(broker_mb, memory_mb("serve broker"))
+    after = ric.status()
+    elapsed_s = time.monotonic() - started
     passed_us = min(new.time_us - old.time_us for old, new in zip(before.networks, after.networks, strict=True))
     reports = sum(xapp.reports for xapp in after.xapps) - sum(xapp.reports for xapp in before.xapps)
     lost = sum(xapp.dropped + xapp.gaps for xapp in after.xapps)
-    return Watched(passed_us / 1e6 / elapsed_s, reports, lost, *map(max, zip(*memory, strict=True)))
+    pace = passed_us / 1e6 / elapsed_s
+    return Watched(pace=pace, reports=reports, lost=lost, total_mb=total_mb, broker_mb=broker_mb)
 
 
 def large(ues):
@@ -47,8 +54,11 @@ def largest():
     seen = large(10_000)
     result = f"{seen.pace:.2f} of real time, {seen.lost} reports lost, {seen.total_mb:.0f} MB in all"
     yield Row("10,000 UEs and 100 cells", result, "real time, 1 GB", seen.keeps_up and seen.total_mb < 1000)
-    for ues in count(12_500, 2500) if seen.keeps_up else ():
-        if not (larger := large(ues)).keeps_up:
+    if not seen.keeps_up:
+        return
+    for ues in count(12_500, 2500):
+        larger = large(ues)
+        if not larger.keeps_up:
             result = f"{ues - 2500:,} UEs, in {seen.total_mb:.0f} MB; {ues:,} reach {larger.pace:.2f} of real time"
             yield Row("The most that keep up", result)
             return

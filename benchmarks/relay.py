@@ -36,4 +36,7 @@ def echo(port):
 
 
 if __name__ == "__main__":
-    echo(sys.argv[1]) if sys.argv[1:] else relay()
+    if len(sys.argv) > 1:
+        echo(port=sys.argv[1])
+    else:
+        relay()

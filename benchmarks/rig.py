@@ -1,5 +1,8 @@
-"""What the benchmarks share: a row of the table, and a RIC of local processes."""
+"""What the benchmarks share: a row of the table, measures of memory, and a RIC of local processes."""
 
+import json
+import subprocess
+import sys
 import time
 from contextlib import ExitStack, contextmanager
 from typing import NamedTuple
@@ -33,16 +36,37 @@ def until(condition, seconds=120):
     return value
 
 
-def memory_mb(word=""):
-    """The resident memory of this process's children that have that word in their command line."""
-    children = [child for child in psutil.Process().children() if word in " ".join(child.cmdline())]
-    return sum(child.memory_info().rss for child in children) / 2**20
+def children(words):
+    """This process's children that have those words in their command line."""
+    return [child for child in psutil.Process().children() if words in " ".join(child.cmdline())]
+
+
+def memory_mb(words=""):
+    return sum(child.memory_info().rss for child in children(words)) / 2**20
+
+
+class RunCost(NamedTuple):
+    steps_s: float
+    peak_mb: float
+
+
+def riclab_run(*arguments):
+    """The memory is sampled, since the system's own peak would include this process's."""
+    command = [sys.executable, "-m", "riclab", "run", *map(str, arguments), "--json"]
+    peak_bytes = 0
+    with psutil.Popen(command, stdout=subprocess.PIPE) as process:
+        while process.poll() is None:
+            peak_bytes = max(peak_bytes, process.memory_info().rss)
+            time.sleep(0.005)
+        return RunCost(json.load(process.stdout)["wall_seconds"], peak_bytes / 2**20)
 
 
 class Rig:
     def __init__(self, stack):
-        self.services, self._stack = Services(stack), stack
-        self.ric, self._bus_key = local_ric(self.services, Rules(), stack), read_secret(self.services.secrets, "bus")
+        self._stack = stack
+        self.services = Services(stack)
+        self.ric = local_ric(self.services, Rules(), stack)
+        self._bus_key = read_secret(self.services.secrets, "bus")
         stack.callback(self.ric.runtime.stop_all)
 
     def add_xapps(self, specs):

@@ -1,6 +1,6 @@
 """Kills the emulator, the broker, the SMO and xApps at random, and checks what the RIC promises.
 
-    python benchmarks/soak.py [--kills N] [--seed N]
+    make soak ARGS="--kills N --seed N"
 
 A witness xApp, which is never killed, notes each row that it sends and each outcome. The emulator notes each control
 that reaches it. Exits with 1 if a promise is broken.
@@ -16,42 +16,20 @@ import sys
 import tempfile
 import time
 from collections import Counter
+from itertools import cycle, islice
 from pathlib import Path
 
 import psutil
 
+from benchmarks import soak_xapps
+from benchmarks.rig import until
+from benchmarks.soak_xapps import MARK, note
 from e2proto.errors import RunError
 from e2proto.operator import ask_broker, operator_request
-from ric.sdk import CpuQuota, TxPower, XApp, on
 from riclab.secrets import create_secrets, read_secret
 
 MOST_RECOVERY_S = 3
 MOST_GROWTH_MB = 15
-_PATIENCE_S = 60
-_MARK = "RICLAB_SOAK"
-
-
-def note(name, line):
-    with (Path(os.environ[_MARK]) / name).open("a") as file:
-        file.write(f"{line}\n")
-
-
-class Victim(XApp):
-    @on.cells(period_ms=100, measurements=[])
-    def act(self, cells):
-        self.send(CpuQuota(cells.id, 100, reason=os.urandom(8).hex()))
-
-
-class Witness(XApp):
-    @on.ues(period_ms=100, measurements=[], cell_measurements=[])
-    def act(self, ues):
-        if not (Path(os.environ[_MARK]) / "enough").exists():
-            self.send(control := TxPower([*ues.id[:2], 0], 1, reason=os.urandom(8).hex()))
-            note("sent", "\n".join(f"{control.reasons[0]} {row}" for row in range(3)))
-
-    @on.outcome
-    def ended(self, outcome):
-        note("ended", "\n".join(f"{outcome.control.reasons[0]} {row}" for row in outcome.rows))
 
 
 def tapped_emulator():
@@ -66,34 +44,28 @@ def tapped_emulator():
     main()
 
 
-def until(condition):
-    deadline_s = time.monotonic() + _PATIENCE_S
-    while not (value := condition()):
-        if time.monotonic() > deadline_s:
-            raise SystemExit(f"the RIC did not recover within {_PATIENCE_S} s")
-        time.sleep(0.02)
-    return value
-
-
 class Soak:
     def __init__(self, folder):
-        self.folder, self.services, self.ports = folder, {}, {"e2": 0, "bus": 0}
+        self.folder = folder
+        self.services = {}
+        self.ports = {"e2": 0, "bus": 0}
         create_secrets(folder)
         for service in ("broker", "emulator", "smo"):
             self.start(service)
 
     def start(self, service):
-        e2, bus = (f"127.0.0.1:{self.ports[name]}" for name in ("e2", "bus"))
-        xapps = [f"--xapp={__file__}:{name}" for name in ("Victim", "Witness")]
-        program = [__file__] if service == "emulator" else ["-m", "riclab"]
+        e2 = f"127.0.0.1:{self.ports['e2']}"
+        bus = f"127.0.0.1:{self.ports['bus']}"
+        xapps = [f"--xapp={soak_xapps.__file__}:{name}" for name in ("Victim", "Witness")]
+        program = "benchmarks.soak" if service == "emulator" else "riclab"
         arguments = {
             "broker": ["--e2-port", self.ports["e2"], "--bus-port", self.ports["bus"]],
             "emulator": ["demo", "--ric", e2, "--lab-port", 0],
             "smo": ["--port", 0, "--bus", bus, "--state", self.folder / "smo", *xapps],
         }[service]
-        command = [sys.executable, *program, "serve", service, "--secrets", self.folder, *arguments]
+        command = [sys.executable, "-m", program, "serve", service, "--secrets", self.folder, *arguments]
         with (self.folder / f"{service}.log").open("a") as log:
-            environment = os.environ | {_MARK: str(self.folder)}
+            environment = os.environ | {MARK: str(self.folder)}
             process = psutil.Popen(list(map(str, command)), env=environment, stdout=subprocess.PIPE, stderr=log)
         self.services[service] = process
         with process.stdout:
@@ -103,7 +75,7 @@ class Soak:
         return [
             process
             for process in psutil.process_iter(["environ"])
-            if (found := process.info["environ"] or {}).get(_MARK) == str(self.folder)
+            if (found := process.info["environ"] or {}).get(MARK) == str(self.folder)
             and found.get("RICLAB_XAPP_NAME", "").startswith(name)
         ]
 
@@ -145,11 +117,15 @@ class Soak:
 
 
 def soak(folder, kills, seed):
-    rng, run, recoveries_s, witness_mb = random.Random(seed), Soak(folder), {}, []
+    targets = list(islice(cycle(["emulator", "broker", "smo", "xApp"]), kills))
+    rng = random.Random(seed)
+    recoveries_s = {}
+    witness_mb = []
+    run = Soak(folder)
     try:
         run.both_act()
         (witness,) = run.processes("witness.")
-        for target in rng.sample(targets := (["emulator", "broker", "smo", "xApp"] * kills)[:kills], len(targets)):
+        for target in rng.sample(targets, kills):
             time.sleep(rng.uniform(0, 0.1))  # So that kills land anywhere in a period.
             recoveries_s.setdefault(target, []).append(run.kill(target))
             witness_mb.append(witness.memory_info().rss / 2**20)
@@ -158,11 +134,13 @@ def soak(folder, kills, seed):
         running = len(run.processes())
     finally:
         run.stop()
-        leaked = psutil.wait_procs(run.processes(), 5)[1]
+        _, leaked = psutil.wait_procs(run.processes(), 5)
         for process in leaked:
             process.kill()
     growth_mb = witness_mb[-1] - witness_mb[len(witness_mb) // 4]
-    received, sent, slowest_s = run.lines("received"), run.lines("sent"), max(map(max, recoveries_s.values()))
+    received = run.lines("received")
+    sent = run.lines("sent")
+    slowest_s = max(max(times_s) for times_s in recoveries_s.values())
     for target, times_s in sorted(recoveries_s.items()):
         median_s = statistics.median(times_s)
         print(f"{target}: {len(times_s)} kills, recovery median {median_s:.2f} s, longest {max(times_s):.2f} s")
@@ -184,7 +162,7 @@ def main():
         promises = soak(Path(folder), options.kills, options.seed)
     for promise, kept in promises.items():
         print(f"{'kept' if kept else 'BROKEN'}: {promise}")
-    return int(not all(promises.values()))
+    return 0 if all(promises.values()) else 1
 
 
 if __name__ == "__main__":

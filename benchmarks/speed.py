@@ -1,20 +1,19 @@
 """A run in one process: against CRRM, and against itself at ten times the size."""
 
-import json
 import statistics
-import subprocess
-import sys
 import time
 
 import numpy as np
-import psutil
 from threadpoolctl import threadpool_limits
 
-from benchmarks.rig import Row
+from benchmarks.rig import Row, riclab_run
 from riclab import Testbed
 
-ROUNDS, SECONDS, STEP_S = 9, 20, 0.02
-CELLS, UES = 6, 100
+ROUNDS = 9
+SECONDS = 20
+STEP_S = 0.02
+CELLS = 6
+UES = 100
 
 
 def ours(xapps):
@@ -29,7 +28,8 @@ def crrm(*, tuned):
     settings = {"n_cell_locations": CELLS, "n_ues": UES, "distance_scale": 200, "bw_MHz": 100}
     simulator = CRRM.Simulator(CRRM.Parameters(**settings, smart_update=not tuned))
     simulator.update()
-    everyone, headings = "all" if tuned else list(range(UES)), np.random.default_rng(1).uniform(0, 2 * np.pi, UES)
+    everyone = "all" if tuned else list(range(UES))
+    headings = np.random.default_rng(1).uniform(0, 2 * np.pi, UES)
     stride_m = 10 * STEP_S * np.column_stack([np.cos(headings), np.sin(headings)])
     with threadpool_limits(1):
         started = time.perf_counter()
@@ -50,26 +50,28 @@ def against_crrm():
             yield Row(f"  against CRRM {peer}", result, f"{target} times", ratio >= target)
 
 
-def run(*arguments):
-    """The steps' seconds and the peak memory of `riclab run`. The system's own peak would include this process's."""
-    command, peak = [sys.executable, "-m", "riclab", "run", *map(str, arguments), "--json"], 0
-    with psutil.Popen(command, stdout=subprocess.PIPE) as process:
-        while process.poll() is None:
-            peak = max(peak, process.memory_info().rss)
-            time.sleep(0.05)
-        return json.load(process.stdout)["wall_seconds"], peak / 2**20
+def more_ues():
+    def steps_s(ues):
+        settings = ["--set", "cells.count=100", "--set", f"ues.count={ues}"]
+        return riclab_run("hex", *settings, "--xapp", "a3,period_ms=100", "--seconds", 4).steps_s
+
+    ratio = statistics.median(steps_s(10_000) / steps_s(1000) for _ in range(3))
+    return Row("10,000 UEs against 1,000", f"{ratio:.1f} times the time", "12 times", ratio <= 12)
 
 
-def ten_times():
-    large = ["hex", "--set", "cells.count=100", "--xapp", "a3,period_ms=100", "--seconds", 4, "--set"]
-    ratio = statistics.median(run(*large, "ues.count=10000")[0] / run(*large, "ues.count=1000")[0] for _ in range(3))
-    yield Row("10,000 UEs against 1,000", f"{ratio:.1f} times the time", "12 times", ratio <= 12)
-    pairs = [[run("campus-high-mobility", "--xapp", "a3", "--seconds", s) for s in (30, 300)] for _ in range(3)]
-    ratio, growth = np.median([np.divide(long, short) for short, long in pairs], axis=0)
-    result = f"{ratio:.1f} times the time, and {growth:.2f} times the memory ({pairs[0][1][1]:.0f} MB)"
-    yield Row("300 s against 30 s", result, "12 times; flat", ratio <= 12 and growth < 1.05)
+def more_time():
+    def cost(seconds):
+        return riclab_run("campus-high-mobility", "--xapp", "a3", "--seconds", seconds)
+
+    pairs = [(cost(30), cost(300)) for _ in range(3)]
+    ratio = statistics.median(long.steps_s / short.steps_s for short, long in pairs)
+    growth = statistics.median(long.peak_mb / short.peak_mb for short, long in pairs)
+    peak_mb = statistics.median(long.peak_mb for _, long in pairs)
+    result = f"{ratio:.1f} times the time, and {growth:.2f} times the memory ({peak_mb:.0f} MB)"
+    return Row("300 s against 30 s", result, "12 times; flat", ratio <= 12 and growth < 1.05)
 
 
 def rows():
     yield from against_crrm()
-    yield from ten_times()
+    yield more_ues()
+    yield more_time()

@@ -46,8 +46,10 @@ def first_control():
 
 def rows():
     pairs = [(python("-m", "riclab", "--help"), python("-c", "pass")) for _ in range(9)]
-    help_s, bare_s = map(statistics.median, zip(*pairs, strict=True))
+    help_s = statistics.median(ours for ours, _ in pairs)
+    bare_s = statistics.median(bare for _, bare in pairs)
     yield Row("riclab --help", f"{help_s:.2f} s, and Python alone {bare_s:.2f}", "0.5 s", help_s < 0.5)
-    yield Row("riclab run to its refusal at a limit", f"{(most_s := slowest_refusal()):.2f} s", "1 s", most_s < 1)
+    refusal_s = slowest_refusal()
+    yield Row("riclab run to its refusal at a limit", f"{refusal_s:.2f} s", "1 s", refusal_s < 1)
     demo_s = statistics.median(first_control() for _ in range(5))
     yield Row("riclab demo to its first applied control", f"{demo_s:.1f} s", "5 s", demo_s < 5)
