@@ -8,6 +8,7 @@ on:
 permissions:
   contents: read
 
+# Every job fetches the whole history, because tests/release takes release 0.1 from it.
 jobs:
   test:
     strategy:
@@ -19,6 +20,8 @@ jobs:
     timeout-minutes: 30
     steps:
       - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0
       - uses: actions/setup-python@v5
         with:
           python-version: ${{ matrix.python }}
@@ -32,6 +35,8 @@ jobs:
     timeout-minutes: 30
     steps:
       - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0
       - uses: actions/setup-python@v5
         with:
           python-version: "3.11"
@@ -42,10 +47,16 @@ jobs:
     timeout-minutes: 30
     steps:
       - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0
       - uses: actions/setup-python@v5
         with:
           python-version: "3.11"
       - run: make .venv/bin/python
       - run: .venv/bin/python -m pip install torch --index-url https://download.pytorch.org/whl/cpu
       - run: make lint
+      - run: .venv/bin/python -m pip install --editable ".[test]"
+      - run: .venv/bin/pytest tests/release -k protos
+        env:
+          RICLAB_NO_SKIPS: "1"
       - run: go run github.com/rhysd/actionlint/cmd/actionlint@v1.7.7
