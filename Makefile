@@ -4,21 +4,26 @@ BIN := $(VENV)/bin
 EXTRAS ?= cluster
 PROTO_OUT ?= proto
 
-.PHONY: demo test test-lowest lint proto docs map picture bench soak
+.PHONY: demo test test-all test-lowest lint proto docs map picture bench soak
 
 demo: $(VENV)/.base
 	@$(BIN)/riclab demo $(ARGS)
 
-test: $(VENV)/.test
-	$(BIN)/pytest --numprocesses 2 --dist loadgroup $(ARGS)
+PYTEST = $(BIN)/pytest --numprocesses 2 --dist loadgroup
 
-# The same tests on the lowest versions that pyproject.toml allows.
+test: $(VENV)/.test
+	$(PYTEST) -m "not slow" $(ARGS)
+
+test-all: $(VENV)/.test
+	$(PYTEST) $(ARGS)
+
+# Every test, on the lowest versions that pyproject.toml allows.
 test-lowest:
 	$(MAKE) VENV=.venv-lowest .venv-lowest/bin/python
 	.venv-lowest/bin/python scripts/lowest.py > .venv-lowest/constraints.txt
 	.venv-lowest/bin/python -m pip install --quiet --constraint .venv-lowest/constraints.txt --editable '.[test,$(EXTRAS)]'
 	@touch .venv-lowest/.test
-	$(MAKE) VENV=.venv-lowest test
+	$(MAKE) VENV=.venv-lowest test-all
 
 lint: $(VENV)/.lint $(VENV)/.cluster $(VENV)/.train $(VENV)/.raytrace
 	$(BIN)/ruff check

@@ -26,7 +26,7 @@ jobs:
         with:
           python-version: ${{ matrix.python }}
           cache: pip
-      # What `make test` does. Windows has no make.
+      # What `make test-all` does. Windows has no make.
       - run: python -m pip install --editable ".[test]"
       - run: python -m pytest --numprocesses 2 --dist loadgroup
 

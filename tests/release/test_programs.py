@@ -23,7 +23,9 @@ def release(tmp_path_factory):
     git = ["git", "-C", ROOT]
     if not shutil.which("git") or subprocess.run([*git, "cat-file", "-e", RELEASE], capture_output=True).returncode:
         pytest.skip(f"needs git, and release 0.1 (commit {RELEASE[:7]}) in the history: try `git fetch --unshallow`")
-    archive = subprocess.check_output([*git, "archive", "--format=zip", RELEASE, "README.md", "docs", "examples", "proto"])
+    archive = subprocess.check_output(
+        [*git, "archive", "--format=zip", RELEASE, "README.md", "docs", "examples", "proto"]
+    )
     folder = tmp_path_factory.mktemp("release")
     zipfile.ZipFile(io.BytesIO(archive)).extractall(folder)
     return folder
