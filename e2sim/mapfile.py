@@ -9,17 +9,19 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
-from e2proto.errors import InputError, check_format, read_bytes, unknown
+from e2proto.errors import InputError, check_format, read_unpacked, unknown
 from e2sim.gainmap import MAX_MAP_MB, GainMap
+from e2sim.geography import Anchor
 from e2sim.settings import Scenario, check_size
 
 FORMAT_VERSION = 1
 MAX_FILE_MB = MAX_MAP_MB // 2  # Its gains take half the room that they do in memory.
+UE_HEIGHT_M = 1.5  # At which maps are traced.
 BUNDLED = {path.stem: path for path in Path(__file__).with_name("maps").glob("*.map")}
 
 
 def write_map(area: GainMap, path: Path, recipe: dict[str, Any]) -> None:
-    """`recipe` says how it was made, for people."""
+    """`recipe` says how it was made."""
     tensors = {
         "riclab_map_version": np.array([FORMAT_VERSION]),
         "gain_centi_db": np.rint(area.gain_db * 100).astype(np.int16),
@@ -36,7 +38,7 @@ def write_map(area: GainMap, path: Path, recipe: dict[str, Any]) -> None:
 
 def read_map(path: Path) -> GainMap:
     try:
-        tensors = safetensors.numpy.load(read_bytes(path, MAX_FILE_MB))
+        tensors = safetensors.numpy.load(read_unpacked(path, MAX_FILE_MB))
         check_format(path, int(tensors["riclab_map_version"][0]), FORMAT_VERSION)
         area = GainMap(
             cell_ids=tensors["cell_ids"],
@@ -61,11 +63,39 @@ def read_map(path: Path) -> GainMap:
     raise InputError(f"{path} is not a gain map, or is damaged: make one with `riclab map`")
 
 
-def scenario_map(scenario: Scenario, name: Path) -> GainMap:
-    """The named map, cut down to its first `cells.count` cells."""
+def read_recipe(path: Path) -> dict[str, Any]:
+    """How a map was made. safetensors gives no metadata from bytes, so this reads the file's header."""
+    data = read_unpacked(path, MAX_FILE_MB)
+    header_size = int.from_bytes(data[:8], "little")
+    try:
+        return dict(json.loads(json.loads(data[8 : 8 + header_size])["__metadata__"]["recipe"]))
+    except (KeyError, TypeError, ValueError):
+        return {}
+
+
+def anchor_recipe(anchor: Anchor) -> dict[str, Any]:
+    """The part of a recipe that says where on the Earth the map is."""
+    place, position = anchor
+    return {"anchor": {"lon": place.real, "lat": place.imag, "x_m": position.real, "y_m": position.imag}}
+
+
+def read_anchor(path: Path) -> Anchor | None:
+    match read_recipe(path).get("anchor"):
+        case {"lon": float(lon), "lat": float(lat), "x_m": float(x_m), "y_m": float(y_m)}:
+            return Anchor(complex(lon, lat), complex(x_m, y_m))
+    return None
+
+
+def map_path(name: Path) -> Path:
+    """The file for a scenario's `channel.map`."""
     if not name.is_absolute() and str(name) not in BUNDLED:
         raise InputError(unknown("map", str(name), BUNDLED))
-    area = read_map(BUNDLED.get(str(name), name))
+    return BUNDLED.get(str(name), name)
+
+
+def scenario_map(scenario: Scenario, name: Path) -> GainMap:
+    """The named map, cut down to its first `cells.count` cells."""
+    area = read_map(map_path(name))
     count = scenario.cells.count or len(area.cell_ids)
     if count > len(area.cell_ids):
         raise InputError(

@@ -1,43 +1,70 @@
-"""UEs that follow recorded routes: SUMO's FCD XML, or a CSV of positions."""
+"""UEs that follow recorded routes."""
 
-import io
-from array import array
+import codecs
 from pathlib import Path
-from xml.etree import ElementTree
 
 import numpy as np
-import polars as pl
 
-from e2proto.errors import InputError, read_bytes
+from e2proto.arrays import Positions
+from e2proto.errors import InputError, as_text, read_unpacked
 from e2proto.tables import Array
-from e2sim import layout
-from e2sim.settings import MAX_SECONDS, MAX_UES, check_size
-from e2sim.sheets import LINE, MAX_SHEET_MB, read_sheet
+from e2sim import geography
+from e2sim.geography import Anchor, Places
+from e2sim.routes_csv import read_csv
+from e2sim.routes_fcd import read_fcd
+from e2sim.routes_ns2 import is_ns2, read_ns2
+from e2sim.settings import check_length, check_size
+from e2sim.sheets import MAX_SHEET_MB
+from e2sim.waypoints import Waypoints
 
-_COLUMNS = ["time_s", "ue", "x_m", "y_m"]
-_ALIASES = {"time": "time_s", "t": "time_s", "id": "ue", "x": "x_m", "y": "y_m"}
+MAX_REACH_KM = 250  # From the middle of routes in degrees. Further out, a plane no longer stands for the Earth.
+
+
+def read_waypoints(path: Path) -> Waypoints:
+    """From SUMO's XML, ns-2's movements or a CSV, whichever the file holds."""
+    data = read_unpacked(path, MAX_SHEET_MB)
+    if path.suffix.lower() == ".xml" or data[:1000].removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"<"):
+        return read_fcd(path, data)
+    if is_ns2(data):
+        return read_ns2(path, data)
+    text = as_text(path, data)
+    del data  # It is as large as the text.
+    return read_csv(path, text)
 
 
 class Routes:
-    """A UE is present from its first position to its last, and goes straight between them. Time 0 is the first."""
+    """A UE is present from its first position to its last, and goes straight between them. Time 0 is the first.
 
-    def __init__(self, path: Path) -> None:
-        rows = _read_fcd(path) if path.suffix.lower() == ".xml" else _read_csv(path)
-        if rows["time_s"].n_unique() < 2:
+    Routes in degrees are projected at `anchor`, or else about their own middle.
+    """
+
+    def __init__(self, path: Path, anchor: Anchor | None = None) -> None:
+        waypoints = read_waypoints(path)
+        time_s = waypoints.time_s
+        if not len(time_s) or np.ptp(time_s) < 1e-6:
             raise InputError(f"{path} needs positions at two times at least")
-        rows = rows.unique(_COLUMNS).sort("ue", "time_s")
-        self.ids, ue = np.unique(rows["ue"].to_numpy().astype(np.int64), return_inverse=True)
-        self._times_us = np.rint((rows["time_s"] - rows["time_s"].min()).to_numpy() * 1e6).astype(np.int64)
-        self.end_us = int(self._times_us.max())
+        if np.abs(time_s).max() >= 1e11:
+            raise InputError(f"{path} has the time {np.abs(time_s).max():g}, which cannot be in seconds")
+        check_length(path, float(np.ptp(time_s)))
+        self.ids = np.unique(waypoints.ue)
         check_size(path, len(self.ids), 1)
-        if self.end_us > MAX_SECONDS * 1e6:
-            raise InputError(f"{path} lasts longer than the limit of {MAX_SECONDS:,.0f} s")
-        self.points: Array = rows["x_m"].to_numpy() + 1j * rows["y_m"].to_numpy()
-        self._keys = ue * (self.end_us + 1) + self._times_us  # They rise, so one search serves all UEs.
-        if len(twice := np.flatnonzero(np.diff(self._keys) == 0)):
-            raise InputError(f"{path}: a UE is in two places at {rows['time_s'][int(twice[0])]:g} s")
-        self._first = ue.searchsorted(np.arange(len(self.ids)))
-        self._last = np.append(self._first[1:], len(ue)) - 1
+        times_us = np.rint((time_s - time_s.min()) * 1e6).astype(np.int64)
+        self.end_us = int(times_us.max())
+        keys = self.ids.searchsorted(waypoints.ue) * (self.end_us + 1) + times_us
+        order = keys.argsort(kind="stable")
+        keys = keys[order]
+        repeats = np.flatnonzero(keys[1:] == keys[:-1]) + 1
+        if len(clashes := repeats[waypoints.points[order[repeats]] != waypoints.points[order[repeats - 1]]]):
+            raise InputError(f"{path}: a UE is in two places at {time_s[order[clashes[0]]]:g} s")
+        order = np.delete(order, repeats)
+        self._keys = np.delete(keys, repeats)  # They rise, so one search serves all UEs.
+        self._times_us = times_us[order]
+        self._first = self._keys.searchsorted(np.arange(len(self.ids)) * (self.end_us + 1))
+        self._last = np.append(self._first[1:], len(order)) - 1
+        self.from_degrees = waypoints.unit == "degrees"
+        self.points: Positions = waypoints.points[order]
+        if self.from_degrees:
+            self.points = _projected(path, self.points, anchor)
 
     def move(self, times_us: Array) -> tuple[Array, Array, Array]:
         keys = np.arange(len(self.ids)) * (self.end_us + 1) + times_us[:, None]
@@ -49,44 +76,16 @@ class Routes:
         return self.points[before] + way * share.clip(0, 1), np.abs(way) * 1e6 / span_us, present
 
 
-def _read_csv(path: Path) -> pl.DataFrame:
-    rows = read_sheet(path, _COLUMNS, aliases=_ALIASES)
-    is_id = (pl.col("ue") % 1 == 0) & pl.col("ue").is_between(0, 2**53)
-    if len(bad := rows.filter(pl.any_horizontal(pl.col(_COLUMNS).is_null()) | ~is_id)):
-        raise InputError(f"{path}, line {bad[LINE][0]}: each row needs a time, a whole number for ue, and a position")
-    return rows.select(_COLUMNS)
-
-
-def _read_fcd(path: Path) -> pl.DataFrame:
-    """Vehicles and persons get their ids in the order in which they appear."""
-    data, values = read_bytes(path, MAX_SHEET_MB), array("d")
-    if b"<!ENTITY" in data:
-        raise InputError(f"{path} declares XML entities, which SUMO's output does not")
-    if b'<fcd-output.geo value="true"' in data:
-        raise InputError(f"{path} is in longitude and latitude: run SUMO without --fcd-output.geo")
-    numbers: dict[tuple[str, str], int] = {}
-    try:
-        for _, step in ElementTree.iterparse(io.BytesIO(data)):
-            if step.tag == "timestep":
-                for mover in step:
-                    number = numbers.setdefault((mover.tag, mover.attrib["id"]), len(numbers))
-                    values.extend(
-                        [_seconds(step.attrib["time"]), number, float(mover.attrib["x"]), float(mover.attrib["y"])]
-                    )
-                step.clear()
-                if len(numbers) > MAX_UES:
-                    break  # That is enough to refuse it.
-    except ElementTree.ParseError as error:
-        raise InputError(f"{path} is cut short, or is not XML: {error}") from None
-    except (KeyError, ValueError) as error:
-        raise InputError(f"{path} is not SUMO's FCD output: each vehicle needs id, x and y ({error})") from None
-    rows = np.array(values).reshape(-1, 4)
-    if not np.isfinite(rows).all():
-        raise InputError(f"{path} has a time or a position that is not a finite number")
-    rows[:, 1] = layout.ue_ids(len(numbers))[rows[:, 1].astype(int)]
-    return pl.DataFrame(rows, schema=_COLUMNS, orient="row")
-
-
-def _seconds(text: str) -> float:
-    """12.5, or 00:00:12.50 from --human-readable-time."""
-    return sum(float(part) * unit for part, unit in zip(reversed(text.split(":")), (1, 60, 3600, 86_400), strict=False))
+def _projected(path: Path, places: Places, anchor: Anchor | None) -> Positions:
+    if not geography.are_on_earth(places):
+        raise InputError(f"{path}: a longitude must be from -180 to 180, and a latitude from -90 to 90")
+    whose = "the map's" if anchor else "the routes'"
+    anchor = anchor or Anchor(geography.middle(places))
+    away_km = geography.great_circle_m(places, anchor.place) / 1000
+    if away_km.max() > MAX_REACH_KM:
+        far = places[away_km.argmax()]
+        raise InputError(
+            f"{path}: longitude {far.real:g}, latitude {far.imag:g} is {away_km.max():,.0f} km from {whose} middle "
+            f"at {anchor.place.real:g}, {anchor.place.imag:g}, over the limit of {MAX_REACH_KM} km"
+        )
+    return geography.project(places, anchor)

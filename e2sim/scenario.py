@@ -11,6 +11,7 @@ from pydantic import ValidationError
 
 from e2proto.errors import InputError, check_format, explain, read_text, unknown
 from e2sim.mapfile import BUNDLED as BUNDLED_MAPS
+from e2sim.overrides import refuse_overridden
 from e2sim.settings import FORMAT_VERSION, Scenario, Section
 
 BUNDLED = {path.stem: path for path in sorted(Path(__file__).with_name("scenarios").glob("*.yaml"))}
@@ -57,7 +58,7 @@ def parse_yaml(text: str, source: object, as_text: Container[str] = ()) -> Any:
         if (root := loader.get_single_node()) is None:
             return None
         for key, value in root.value if isinstance(root, yaml.MappingNode) else ():
-            if str(key.value).lower() in as_text and value.tag.endswith((":int", ":float", ":timestamp")):
+            if str(key.value).lower() in as_text and value.tag.endswith((":int", ":float", ":timestamp", ":bool")):
                 value.tag = loader.DEFAULT_SCALAR_TAG
         return loader.construct_document(root)
     except yaml.MarkedYAMLError as error:
@@ -72,7 +73,8 @@ def parse_yaml(text: str, source: object, as_text: Container[str] = ()) -> Any:
 def load_scenario(scenario: str | Path, settings: Mapping[str, Any] | None = None) -> Scenario:
     """A bundled scenario by name or a user's by path, with `settings` such as {"ues.count": 1} laid over it."""
     path = find_scenario(scenario, Path())
-    merged = _read(path, ()) | _anchored(dict(_flatten(settings or {})), Path())
+    given = _anchored(dict(_flatten(settings or {})), Path())
+    merged = _read(path, ()) | given
     tree: dict[str, Any] = {}
     for name, value in merged.items():
         section, dot, key = name.partition(".")
@@ -83,9 +85,11 @@ def load_scenario(scenario: str | Path, settings: Mapping[str, Any] | None = Non
         else:
             raise InputError(f"{scenario}: unknown setting '{name}': {section} is set to a single value")
     try:
-        return Scenario.model_validate(tree)
+        loaded = Scenario.model_validate(tree)
     except ValidationError as error:
         raise InputError(f"{scenario}: {explain(error, Scenario, 'setting')}") from None
+    refuse_overridden(loaded, given)
+    return loaded
 
 
 def find_scenario(scenario: str | Path, folder: Path) -> Path:
@@ -121,7 +125,7 @@ def describe_settings(section: Section, prefix: str = "") -> Iterator[tuple[str,
 def _read(path: Path, children: tuple[Path, ...]) -> Settings:
     if path.resolve() in children:
         raise InputError(f"{path} is its own base")
-    tree = parse_yaml(read_text(path, MAX_FILE_MB), path)
+    tree = parse_yaml(read_text(path, MAX_FILE_MB), path, as_text=["description"])
     if not isinstance(tree, dict):
         raise InputError(f"{path} is not a scenario: it should hold settings, starting with 'version: 1'")
     settings: Settings = {}

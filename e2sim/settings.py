@@ -1,6 +1,7 @@
 """Every figure of the emulated network, as strict and frozen settings."""
 
 import math
+import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -14,6 +15,9 @@ MAX_UES = 100_000
 MAX_CELLS = 1_000
 MAX_LINKS = 20_000_000  # UEs times cells.
 MAX_SECONDS = 1e7
+MAX_SLICES = 64
+MAX_UE_ID = 2**53 - 1  # The largest that a float holds exactly.
+MAX_CELL_ID = 2**36 - 1  # An NR cell identity has 36 bits.
 GENERATED_CELLS = 6
 DEFAULT_SECONDS = 60
 
@@ -26,6 +30,13 @@ def check_size(source: object, ues: int, cells: int) -> None:
     ):
         if count > most:
             raise InputError(f"{source} has {count:,} {what}, over the limit of {most:,}")
+
+
+def check_length(source: object, seconds: float) -> None:
+    if seconds > MAX_SECONDS:
+        raise InputError(
+            f"{source} lasts {seconds:,.0f} s, over the limit of {MAX_SECONDS:,.0f} s. Are its times in seconds?"
+        )
 
 
 def _in_order(bounds: tuple[float, float]) -> tuple[float, float]:
@@ -90,7 +101,7 @@ class Cells(Section):
     """Of the antennas, which are omnidirectional."""
     tx_power_dbm: float = Field(30, ge=-30, le=70)
     """Over the whole carrier, with every PRB in use."""
-    plmn: str = Field("00101", pattern=r"^\d{5,6}$")
+    plmn: str = Field("00101", pattern=r"^\d{5,6}$", coerce_numbers_to_str=True)
     """The MCC and the MNC."""
 
     @property
@@ -108,7 +119,7 @@ class Ues(Section):
     height_m: float = Field(1.5, ge=1.5, le=13)
     """Above the ground."""
     routes: Path | None = None
-    """SUMO's FCD XML, or a CSV of time_s, ue, x_m and y_m. The UEs come from it, and come and go."""
+    """SUMO's FCD output, ns-2 movements, or a CSV of positions. The UEs come from it, and come and go."""
 
     @field_validator("speed_mps", mode="before")
     @classmethod
@@ -212,7 +223,7 @@ class Energy(Section):
 
 class Transport(Section):
     graph: Path | None = None
-    """Node-link JSON or GraphML, with a node for each cell. By default neighbouring cells are linked."""
+    """Node-link JSON, GraphML or GML, with a node for each cell. By default neighbouring cells are linked."""
     stretch: float = Field(1, ge=0, le=1e6)
     """How many times longer a generated link is than the distance between its cells."""
     ms_per_km: float = Field(0.005, ge=0, le=10_000)
@@ -264,6 +275,17 @@ class Slice(Item):
     demand_scale: float = Field(1, ge=0, le=1000)
     min_prb_pct: float = Field(0, ge=0, le=100)
     max_prb_pct: float = Field(100, ge=0, le=100)
+
+    @field_validator("sd", mode="before")
+    @classmethod
+    def _text_is_hexadecimal(cls, value: Any) -> Any:
+        """As in 3GPP and A1, where FFFFFF stands for none. Our YAML reads 010203 and 0x10 as text."""
+        if not isinstance(value, str):
+            return value
+        if not re.fullmatch(r"(0x)?[0-9a-f]{1,6}", value.strip().lower()):
+            raise ValueError(f"'{value[:40]}' should be up to six hexadecimal digits, such as '010203'")
+        number = int(value, 16)
+        return None if number == 0xFFFFFF else number
 
     @property
     def id(self) -> int:
@@ -321,7 +343,7 @@ class Scenario(Section):
     """Background xApps, each written as for --xapp."""
     dapps: tuple[str, ...] = ()
     """What runs inside each node: `flmr`, the local learner that cpu-forecast federates."""
-    slices: tuple[Slice, ...] = Field((Slice(sst=1),), min_length=1, max_length=64)
+    slices: tuple[Slice, ...] = Field((Slice(sst=1),), min_length=1, max_length=MAX_SLICES)
     """Each has sst, and optionally sd, ue_share, demand_scale, min_prb_pct and max_prb_pct."""
     events: tuple[Event, ...] = ()
     """Each has at_s, event, and that event's keys."""

@@ -1,10 +1,10 @@
-"""Reads columns of numbers from a CSV file as people and spreadsheets really save it."""
+"""Reads columns from a CSV file as people and spreadsheets really save it."""
 
 import csv
-import io
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import polars as pl
 
@@ -14,7 +14,9 @@ MAX_SHEET_MB = 256
 LINE = "line number"
 _SEPARATORS = ",;\t|"
 _TITLE_LINES = 50
+_BLOCK_CHARACTERS = 2**21  # As text, cells take ten times the room that they do in the file.
 _SPREADSHEET_ERROR = r"^#(?i:n/a|[\w/]+[!?])$"
+_PERHAPS_THOUSANDS = r"^-?[1-9]\d{0,2}[.,]\d{3}$"
 _BLANKS = ["", "nan", "na", "n/a", "#n/a", "null", "none", "-"]
 
 
@@ -25,81 +27,183 @@ def read_sheet(
     aliases: Mapping[str, str] = {},
 ) -> pl.DataFrame:
     """The required columns and those that `also` accepts, as floats, with each row's LINE. A blank is null."""
-    lines = read_text(path, MAX_SHEET_MB).splitlines()
-    start, separator, names = _find_header(path, lines[:_TITLE_LINES], required, aliases)
-    wanted = [name for name in names if name in required or also(name)]
-    if repeated := {name for name in wanted if wanted.count(name) > 1}:
-        raise InputError(f"{path}, line {start + 1}: more than one column is called {listing(sorted(repeated))}")
-    # One column more than the header has, to catch rows that are too long.
-    schema = {name if name in wanted else f"unused {i}": pl.String for i, name in enumerate([*names, ""])}
-    body = separator * len(names) + "\n" + "\n".join(lines[start + 1 :])
-    try:
-        cells = pl.read_csv(
-            io.StringIO(body), separator=separator, has_header=False, new_columns=list(schema), infer_schema=False,
-            truncate_ragged_lines=True,
-        )  # fmt: skip
-    except pl.exceptions.PolarsError as error:
-        raise InputError(f"{path} is not valid CSV: {str(error).splitlines()[0][:200]}") from None
-    cells = cells.select(pl.all().fill_null("").str.strip_chars()).with_row_index(LINE, start + 1)
-    first, surplus = pl.col(cells.columns[1]), pl.col(cells.columns[-1])
-    is_header = (
-        pl.col(wanted[0]) == next(csv.reader([lines[start]], delimiter=separator))[names.index(wanted[0])].strip()
-    )
-    is_comment = first.str.starts_with("#") & ~first.str.contains(_SPREADSHEET_ERROR)
-    cells = cells.filter(pl.any_horizontal(~pl.col(wanted).is_in(["", "-"])) & ~is_header & ~is_comment)
-    if len(long := cells.filter(surplus != "")):
-        raise InputError(
-            f"{path}, line {long[LINE][0]} has more values than the header has names. "
-            "With decimal commas, separate the values by semicolons."
-        )
-    if any(cells[name].str.contains(",", literal=True).any() for name in wanted):
-        for name in wanted:
-            _check_decimal_commas(path, cells, name)
-    return cells.select(LINE, *(_numbers(path, cells, name) for name in wanted))
+    sheet = Sheet(path, read_text(path, MAX_SHEET_MB), [required], aliases)
+    return sheet.read([name for name in sheet.names if name in required or also(name)])
+
+
+def plain_name(heading: str) -> str:
+    """`rsrp_dbm` for ` RSRP (dBm)`."""
+    return re.sub(r"[\W_]+", "_", heading.lower()).strip("_")
+
+
+class _Header(NamedTuple):
+    line: int
+    end: int  # Where the rows start in the text.
+    separator: str
+    headings: list[str]
+    names: list[str]
+
+
+class Sheet:
+    """A CSV file whose header has all the columns of one of `layouts`. The first that it has is `layout`."""
+
+    def __init__(
+        self, path: Path, text: str, layouts: Sequence[Sequence[str]], aliases: Mapping[str, str] = {}
+    ) -> None:
+        self._path = path
+        self._text = text.replace("\r\n", "\n").replace("\r", "\n")
+        self._header, self.layout = _find_header(path, self._text, layouts, aliases)
+        self.names = self._header.names
+        self.headings = dict(zip(self.names, self._header.headings, strict=True))  # As the file spells them.
+
+    def read(self, numbers: Sequence[str], texts: Sequence[str] = ()) -> pl.DataFrame:
+        """Those columns, with each row's LINE. A blank is null. It skips empty rows, comments and repeated headers."""
+        wanted = [*numbers, *texts]
+        if repeated := {name for name in wanted if self.names.count(name) > 1}:
+            where = f"{self._path}, line {self._header.line}"
+            raise InputError(f"{where}: more than one column is called {listing(sorted(repeated))}")
+        may_have_commas = self._header.separator != "," or '"' in self._text
+        blocks = []
+        marked = []
+        for first_line, text in self._blocks():
+            cells = self._cells(first_line, text, wanted)
+            if may_have_commas:
+                marked.append(cells.filter(pl.any_horizontal(map(_is_first_with_its_mark, numbers))))
+            blocks.append(
+                cells.select(
+                    LINE,
+                    *(_numbers(self._path, cells, name) for name in numbers),
+                    *(pl.col(name).replace("", None) for name in texts),
+                )
+            )
+        if marked:
+            _check_decimal_commas(self._path, pl.concat(marked), numbers)
+        return pl.concat(blocks, rechunk=False)
+
+    def _blocks(self) -> Iterator[tuple[int, str]]:
+        """Whole rows, with the number of their first line. There is at least one block."""
+        text = self._text
+        start = self._header.end
+        line = self._header.line + 1
+        while True:
+            end = _end_of_line(text, start + _BLOCK_CHARACTERS)
+            quotes = text.count('"', start, end)
+            while quotes % 2 and end < len(text):  # A quoted cell may hold line breaks.
+                further = _end_of_line(text, end)
+                quotes += text.count('"', end, further)
+                end = further
+            yield line, text[start:end]
+            if end == len(text):
+                return
+            line += text.count("\n", start, end)
+            start = end
+
+    def _cells(self, first_line: int, text: str, wanted: Sequence[str]) -> pl.DataFrame:
+        """The wanted columns of a block's rows, as text."""
+        separator = self._header.separator
+        # One column more than the header has, to catch rows that are too long. An empty first row sets that width.
+        columns = [name if name in wanted else f"unused {i}" for i, name in enumerate([*self.names, ""])]
+        body = separator * len(self.names) + "\n" + text
+        try:
+            cells = pl.read_csv(
+                body.encode(),
+                separator=separator,
+                has_header=False,
+                new_columns=columns,
+                infer_schema=False,
+                truncate_ragged_lines=True,
+            )
+        except pl.exceptions.PolarsError as error:
+            raise InputError(f"{self._path} is not valid CSV: {str(error).splitlines()[0][:200]}") from None
+        first = pl.col(columns[0])
+        surplus = pl.col(columns[-1])
+        needed = {columns[0], *wanted, columns[-1]}
+        cells = cells.select(pl.col(needed).fill_null("").str.strip_chars()).with_row_index(LINE, first_line - 1)
+        has_values = pl.any_horizontal((pl.col(name) != "") & (pl.col(name) != "-") for name in wanted)
+        is_header = pl.col(wanted[0]) == self.headings[wanted[0]]
+        is_comment = first.str.starts_with("#") & ~first.str.contains(_SPREADSHEET_ERROR)
+        cells = cells.filter(has_values & ~is_header & ~is_comment)
+        if len(long := cells.filter(surplus != "")):
+            raise InputError(
+                f"{self._path}, line {long[LINE][0]} has more values than the header has names. "
+                "With decimal commas, separate the values by semicolons."
+            )
+        return cells.select(LINE, *wanted)
+
+
+def _end_of_line(text: str, position: int) -> int:
+    found = text.find("\n", position)
+    return len(text) if found < 0 else found + 1
 
 
 def _find_header(
-    path: Path, lines: list[str], required: Sequence[str], aliases: Mapping[str, str]
-) -> tuple[int, str, list[str]]:
-    options = [
-        (
-            number,
-            separator,
-            [_plain(name, aliases) for name in next(csv.reader([line[:10_000]], delimiter=separator), [])],
-        )
-        for number, line in enumerate(lines)
-        for separator in _SEPARATORS
-    ]
-    best = max(options, key=lambda option: len(set(required) & set(option[2])), default=(0, ",", []))
-    if missing := [name for name in required if name not in best[2]]:
-        found = f"it has {listing(name[:40] for name in best[2])}" if any(best[2]) else "it has no header"
-        raise InputError(f"{path} lacks the column {listing(missing)}: it needs {listing(required)}, and {found}")
-    return best
+    path: Path, text: str, layouts: Sequence[Sequence[str]], aliases: Mapping[str, str]
+) -> tuple[_Header, Sequence[str]]:
+    def fit(option: tuple[_Header, Sequence[str]]) -> tuple[float, int]:
+        header, layout = option
+        share_found = len(set(layout) & set(header.names)) / len(layout)
+        # With no column found, the message should still show the header cut at its own separator.
+        return share_found, 0 if share_found else len(header.names)
+
+    options = [(header, layout) for header in _possible_headers(text, aliases) for layout in layouts]
+    header, layout = max(options, key=fit)
+    if missing := [name for name in layout if name not in header.names]:
+        found = f"it has {listing(name[:40] for name in header.names)}" if any(header.names) else "it has no header"
+        raise InputError(f"{path} lacks the column {listing(missing)}: it needs {listing(layout)}, and {found}")
+    return header, layout
 
 
-def _plain(name: str, aliases: Mapping[str, str]) -> str:
-    """`rsrp_dbm` for ` RSRP (dBm)`."""
-    plain = re.sub(r"[\W_]+", "_", name.lower()).strip("_")
-    return aliases.get(plain, plain)
+def _possible_headers(text: str, aliases: Mapping[str, str]) -> Iterator[_Header]:
+    end = 0
+    for line in range(1, _TITLE_LINES + 1):
+        start = end
+        end = _end_of_line(text, start)
+        for separator in _SEPARATORS:
+            row = next(csv.reader([text[start : min(end, start + 10_000)]], delimiter=separator), [])
+            headings = [heading.strip() for heading in row]
+            names = [aliases.get(name, name) for name in map(plain_name, headings)]
+            yield _Header(line, end, separator, headings, names)
 
 
-def _check_decimal_commas(path: Path, cells: pl.DataFrame, name: str) -> None:
+def _is_first_with_its_mark(name: str) -> pl.Expr:
+    """Picks the few rows of a block that show every way in which a column uses commas and points."""
+    text = pl.col(name)
+    marks = pl.struct(
+        comma=text.str.contains(",", literal=True),
+        point=text.str.contains(".", literal=True),
+        thousands=text.str.contains(_PERHAPS_THOUSANDS),
+    )
+    return marks.is_first_distinct()
+
+
+def _check_decimal_commas(path: Path, cells: pl.DataFrame, names: Sequence[str]) -> None:
     """In a file that has commas in its numbers, a comma or a point might also mark thousands."""
-    text, doubt = cells[name], ""
-    commas, points = (text.str.contains(mark, literal=True).arg_true() for mark in ",.")
-    grouped = text.str.contains(r"^-?[1-9]\d{0,2}[.,]\d{3}$").arg_true()
-    if len(commas) and len(points):
-        row, doubt = max(commas[0], points[0]), " in a column with both commas and points"
-    elif len(commas) and len(grouped) == len(commas):
-        row, doubt = commas[0], ", where the comma may mark decimals or thousands"
-    elif len(points) and len(grouped):
-        row, doubt = grouped[0], " in a file with decimal commas, so the point may mark thousands"
-    if doubt:
+    if not any(cells[name].str.contains(",", literal=True).any() for name in names):
+        return
+    for name in names:
+        text = cells[name]
+        commas = text.str.contains(",", literal=True).arg_true()
+        points = text.str.contains(".", literal=True).arg_true()
+        grouped = text.str.contains(_PERHAPS_THOUSANDS).arg_true()
+        if len(commas) and len(points):
+            row = max(commas[0], points[0])
+            doubt = " in a column with both commas and points"
+        elif len(commas) and len(grouped) == len(commas):
+            row = commas[0]
+            doubt = ", where the comma may mark decimals or thousands"
+        elif len(points) and len(grouped):
+            row = grouped[0]
+            doubt = " in a file with decimal commas, so the point may mark thousands"
+        else:
+            continue
         where = f"{path}, line {cells[LINE][row]}: {name} is '{text[row][:40]}'"
         raise InputError(f"{where}{doubt}. Use a decimal point, and no thousands separator.")
 
 
 def _numbers(path: Path, cells: pl.DataFrame, name: str) -> pl.Series:
+    numbers = cells[name].cast(pl.Float64, strict=False)
+    if numbers.is_finite().fill_null(False).all():  # The usual case, at a fraction of the cost.
+        return numbers
     text = cells[name].str.to_lowercase().replace({"true": "1", "false": "0"})
     numbers = text.str.replace_many([",", "\N{MINUS SIGN}"], [".", "-"]).cast(pl.Float64, strict=False)
     blank = text.is_in(_BLANKS)

@@ -1,34 +1,47 @@
 """Received powers from a recording."""
 
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
+from e2proto.arrays import Counts, Ids, Indexes
 from e2proto.errors import InputError
 from e2proto.tables import Array
-from e2sim.settings import check_size
+from e2sim.settings import MAX_CELL_ID, MAX_UE_ID, check_length, check_size
 from e2sim.sheets import LINE, read_sheet
 
-_MAX_NCI = 2**36 - 1
-_MAX_UE_ID = 2**53 - 1
+
+@dataclass(frozen=True)
+class Powers:
+    """A trace's rows in order of time, UE and cell, each once. Ids and times are sorted."""
+
+    times_us: Counts  # (samples,), from 0.
+    ue_ids: Ids  # (UEs,)
+    cell_ids: Ids  # (cells,)
+    first_row: Indexes  # (samples + 1,)
+    ue: NDArray[np.int32]  # Indexes into `ue_ids`.
+    cell: NDArray[np.int32]  # Indexes into `cell_ids`.
+    rsrp_dbm: NDArray[np.float32]  # NaN where the file's is empty.
 
 
 class Trace:
     """A sample holds until the next, and a cell with no row in a sample is unheard. Time 0 is the first sample."""
 
     def __init__(self, path: Path) -> None:
-        rows = _checked(path, read_sheet(path, ["time_s", "ue", "cell", "rsrp_dbm"]))
-        self._times_us, sample = np.unique(rows["time_us"].to_numpy(), return_inverse=True)
-        self.ue_ids, self._ue = np.unique(rows["ue"].to_numpy().astype(np.int64), return_inverse=True)
-        self.cell_ids, self._cell = np.unique(rows["cell"].to_numpy().astype(np.int64), return_inverse=True)
-        check_size(path, len(self.ue_ids), len(self.cell_ids))
-        if len(self._times_us) < 2:
-            raise InputError(f"{path} has only one sample time, so it has no length")
-        _check_common_times(path, sample, self._ue)
-        self._rsrp_dbm = rows["rsrp_dbm"].to_numpy().astype(np.float32)
-        self._first_row = sample.searchsorted(np.arange(len(self._times_us) + 1))
-        self.end_us: int | None = int(self._times_us[-1] + np.median(np.diff(self._times_us)))
+        powers = read_trace(path)
+        self.ue_ids = powers.ue_ids
+        self.cell_ids = powers.cell_ids
+        self._times_us = powers.times_us
+        self._first_row = powers.first_row
+        self._ue = powers.ue
+        self._cell = powers.cell
+        self._rsrp_dbm = powers.rsrp_dbm
+        end_us = int(self._times_us[-1] + np.median(np.diff(self._times_us)))
+        check_length(path, end_us / 1e6)
+        self.end_us: int | None = end_us
         self.cell_positions = np.full(len(self.cell_ids), complex(np.nan, np.nan))
         self.side_m = np.nan
 
@@ -41,36 +54,96 @@ class Trace:
         return rsrp_dbm, unknown, unknown.real, np.ones(unknown.shape, bool)
 
 
-def _checked(path: Path, rows: pl.DataFrame) -> pl.DataFrame:
-    """The rows in order of time, each once."""
-    if rows["rsrp_dbm"].drop_nulls().is_empty():
+def read_trace(path: Path) -> Powers:
+    """A trace may have ten million rows, so each column is dropped as soon as a narrower one stands for it."""
+    rows = read_sheet(path, ["time_s", "ue", "cell", "rsrp_dbm"])
+    _check_values(path, rows)
+    time_s = rows.drop_in_place("time_s")
+    times_us, sample = _distinct(((time_s - time_s.min()) * 1e6).round())
+    del time_s
+    ue_ids, ue = _distinct(rows.drop_in_place("ue"))
+    cell_ids, cell = _distinct(rows.drop_in_place("cell"))
+    check_size(path, len(ue_ids), len(cell_ids))
+    if len(times_us) < 2:
+        raise InputError(f"{path} has only one sample time, so it has no length")
+    rsrp_dbm = rows.drop_in_place("rsrp_dbm").cast(pl.Float32).to_numpy()
+
+    order = np.lexsort((cell, ue, sample))
+    sample = sample[order]
+    ue = ue[order]
+    cell = cell[order]
+    rsrp_dbm = rsrp_dbm[order]
+    repeats = np.flatnonzero((sample[1:] == sample[:-1]) & (ue[1:] == ue[:-1]) & (cell[1:] == cell[:-1])) + 1
+    agree = np.isclose(rsrp_dbm[repeats], rsrp_dbm[repeats - 1], rtol=0, atol=0, equal_nan=True)
+    if len(clashes := repeats[~agree]):
+        first, second = rows[LINE].gather(order[[clashes[0] - 1, clashes[0]]])
+        raise InputError(f"{path}, lines {first} and {second} give different powers for the same time, UE and cell")
+    del order
+    sample = np.delete(sample, repeats)
+    ue = np.delete(ue, repeats)
+    cell = np.delete(cell, repeats)
+    rsrp_dbm = np.delete(rsrp_dbm, repeats)
+
+    _check_common_times(path, sample, ue)
+    heard = ~np.isnan(rsrp_dbm)
+    _check_neighbours(path, sample[heard], ue[heard], cell[heard])
+    return Powers(
+        times_us=times_us,
+        ue_ids=ue_ids,
+        cell_ids=cell_ids,
+        first_row=sample.searchsorted(np.arange(len(times_us) + 1, dtype=np.int32)),
+        ue=ue,
+        cell=cell,
+        rsrp_dbm=rsrp_dbm,
+    )
+
+
+def _distinct(column: pl.Series) -> tuple[Ids, NDArray[np.int32]]:
+    """The whole numbers of a column in order, and each row's index among them."""
+    blocks = column.get_chunks()
+    values = np.unique(np.concatenate([block.unique().to_numpy() for block in blocks]))
+    indexes = np.concatenate([values.searchsorted(block.to_numpy()).astype(np.int32) for block in blocks])
+    return values.astype(np.int64), indexes
+
+
+def _check_values(path: Path, rows: pl.DataFrame) -> None:
+    if rows["rsrp_dbm"].null_count() == len(rows):
         raise InputError(f"{path} has no measurements under its header")
+    ue = pl.col("ue")
+    cell = pl.col("cell")
     rules = {
-        "time_s": (pl.col("time_s").abs() < 1e11, "a time in seconds"),
-        "ue": ((pl.col("ue") % 1 == 0) & pl.col("ue").is_between(0, _MAX_UE_ID), "a whole number from 0"),
-        "cell": ((pl.col("cell") % 1 == 0) & pl.col("cell").is_between(0, _MAX_NCI), "a whole number of 36 bits"),
+        "time_s": (pl.col("time_s").is_between(-1e11, 1e11), "a time in seconds"),
+        "ue": ((ue == ue.floor()) & ue.is_between(0, MAX_UE_ID), "a whole number from 0"),
+        "cell": ((cell == cell.floor()) & cell.is_between(0, MAX_CELL_ID), "a whole number of 36 bits"),
         "rsrp_dbm": (pl.col("rsrp_dbm").is_between(-300, 0).fill_null(True), "between -300 and 0 dBm"),
     }
     for name, (valid, rule) in rules.items():
         if len(bad := rows.filter(~valid.fill_null(False))):
             value = "empty" if bad[name][0] is None else f"{bad[name][0]:g}"
             raise InputError(f"{path}, line {bad[LINE][0]}: {name} is {value}, but should be {rule}")
-    link = ["time_us", "ue", "cell"]
-    rows = rows.with_columns(time_us=((pl.col("time_s") - pl.col("time_s").min()) * 1e6).round().cast(pl.Int64))
-    rows = rows.unique([*link, "rsrp_dbm"], keep="first").sort(*link, LINE)
-    if len(clash := rows.filter(pl.struct(link).is_duplicated())):
-        raise InputError(
-            f"{path}, lines {clash[LINE][0]} and {clash[LINE][1]} give different powers for the same time, UE and cell"
-        )
-    return rows
 
 
-def _check_common_times(path: Path, sample: Array, ue: Array) -> None:
+def _check_common_times(path: Path, sample: NDArray[np.int32], ue: NDArray[np.int32]) -> None:
     """UEs that were logged in turns would each look unheard at the others' times, and the run would mean nothing."""
-    seen = pl.DataFrame({"ue": ue, "sample": sample}).unique().sort("ue", "sample")
-    gaps = seen.select(pl.col("sample").diff().over("ue")).to_series().drop_nulls()
+    is_first = np.append(True, (sample[1:] != sample[:-1]) | (ue[1:] != ue[:-1]))
+    by_ue = ue[is_first].argsort(kind="stable")
+    gaps = np.diff(sample[is_first][by_ue])[np.diff(ue[is_first][by_ue]) == 0]
     if (gaps > 1).sum() > len(gaps) / 2:
         raise InputError(
             f"{path}: the UEs are sampled at different times, and a UE with no row at a sample time hears no cell. "
             "Round time_s to times that all UEs share."
+        )
+
+
+def _check_neighbours(path: Path, sample: NDArray[np.int32], ue: NDArray[np.int32], cell: NDArray[np.int32]) -> None:
+    """A log of serving cells alone would turn each of its handovers into a link failure."""
+    has_neighbour = ((sample[1:] == sample[:-1]) & (ue[1:] == ue[:-1])).any()
+    if has_neighbour:
+        return
+    some_cell = np.zeros(ue.max() + 1, np.int32)
+    some_cell[ue] = cell
+    if (cell != some_cell[ue]).any():
+        raise InputError(
+            f"{path} has only serving cells: no sample has a neighbour, so each change of cell would be a link "
+            "failure. A trace needs a row for every cell that a UE hears at each time."
         )

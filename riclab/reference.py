@@ -5,6 +5,7 @@ import json
 from e2proto.v1 import e2_pb2 as e2
 from e2sim import controls as network_controls
 from e2sim.measurements import MEASUREMENTS
+from e2sim.overrides import overridden, values_used
 from e2sim.scenario import BUNDLED as BUNDLED_SCENARIOS
 from e2sim.scenario import describe_settings, load_scenario
 from e2sim.settings import Scenario
@@ -24,9 +25,18 @@ _WINDOWS = {
 
 
 def settings(scenario: Scenario) -> Rows:
+    """With the values that a run uses, which may come from the scenario's files."""
+    sources = overridden(scenario)
+    used = values_used(scenario)
     rows = [["setting", "value", "meaning"]]
-    for name, value, meaning in describe_settings(scenario):
-        rows.append([name, value if isinstance(value, str) else json.dumps(value), meaning])
+    for name, stated, meaning in describe_settings(scenario):
+        value = used.get(name, stated)
+        text = value if isinstance(value, str) else json.dumps(value)
+        if name in sources and name not in used:
+            text = f"replaced by {sources[name]}"
+        elif name in sources and value != stated:
+            text += f", from {sources[name]}"
+        rows.append([name, text, meaning])
     return rows
 
 
@@ -71,15 +81,18 @@ def xapps() -> Rows:
 
 def limits() -> Rows:
     from e2proto import MAX_MESSAGE_BYTES, MAX_STORE_BYTES, policies
-    from e2sim import gainmap, mapfile, scenario, settings, sheets, topology
+    from e2sim import gainmap, mapfile, routes, scenario, settings, sheets, topology
     from ric.broker import refusals, sessions
     from ric.smo import descriptor
+    from ric.smo.api import a1
 
     found = [
         ("UEs, with every crowd that has come", settings.MAX_UES, ""),
         ("Cells, and so nodes of a graph", settings.MAX_CELLS, ""),
         ("UEs times cells", settings.MAX_LINKS, ""),
-        ("A run", settings.MAX_SECONDS, "s"),
+        ("Slices", settings.MAX_SLICES, ""),
+        ("A run, a trace or routes", settings.MAX_SECONDS, "s"),
+        ("Routes in degrees, from their middle", routes.MAX_REACH_KM, "km"),
         ("A gain map in memory", gainmap.MAX_MAP_MB, "MB"),
         ("A gain map's file", mapfile.MAX_FILE_MB, "MB"),
         ("A scenario's file", scenario.MAX_FILE_MB, "MB"),
@@ -87,12 +100,18 @@ def limits() -> Rows:
         ("A graph's file", topology.MAX_FILE_MB, "MB"),
         ("A CSV, routes or footprints", sheets.MAX_SHEET_MB, "MB"),
         ("The files of an xApp that is deployed or sent to a cluster", descriptor.MAX_FILES_MB, "MB"),
+        ("The settings of an xApp that is deployed", descriptor.MAX_CONFIG_BYTES, "bytes"),
         ("A message on E2 or the bus", MAX_MESSAGE_BYTES / 2**20, "MB"),
         ("A policy", policies.MAX_POLICY_BYTES / 2**10, "KB"),
+        ("A policy's id", policies.MAX_ID_LENGTH, "characters"),
+        ("Policies in the SMO", a1.MAX_POLICIES, ""),
+        ("Their bodies together", a1.MAX_POLICIES_BYTES / 2**20, "MB"),
         ("An xApp's subscriptions, timers, topics and policy types", refusals.MAX_HANDLERS, ""),
+        ("Its declaration of them, with their schemas", refusals.MAX_HELLO_BYTES / 2**20, "MB"),
         ("Its store", MAX_STORE_BYTES / 2**10, "KB"),
         ("Its controls without an outcome", sessions.MAX_OPEN_CONTROLS, ""),
         ("Their rows", sessions.MAX_OPEN_ROWS, ""),
+        ("In real time, its controls in one tick", sessions.MAX_CONTROLS_PER_TICK, ""),
         ("In real time, its controls", sessions.CONTROLS_PER_S, "a second"),
         ("In real time, its rows", sessions.ROWS_PER_S, "a second"),
     ]

@@ -1,12 +1,13 @@
 """Past each stated limit, the message names it."""
 
+import gzip
 import json
 import os
 import threading
 
 import pytest
 
-from riclab import InputError, Testbed
+from riclab import InputError, Testbed, reference
 
 
 @pytest.mark.parametrize(
@@ -34,6 +35,37 @@ def test_a_file_that_is_too_large_is_not_read(tmp_path, setting, most_mb):
         Testbed("hex", settings={setting: tmp_path / "large"}).start()
 
 
+def test_a_gzipped_file_has_the_limit_of_what_it_unpacks_to(tmp_path):
+    (tmp_path / "mine.yaml.gz").write_bytes(gzip.compress(b"#" * 2**20) * 500)
+    with pytest.raises(InputError, match="unpacks to more than the limit of 1 MB"):
+        Testbed(tmp_path / "mine.yaml.gz")
+
+
+@pytest.mark.parametrize(
+    ("setting", "text"),
+    [
+        ("channel.trace", "time_s,ue,cell,rsrp_dbm\n0,1,1,-80\n20000000,1,1,-80"),
+        ("channel.trace", "time_s,ue,cell,rsrp_dbm\n0,1,1,-80\n6000000,1,1,-80"),  # The last sample lasts as long.
+        ("ues.routes", "time_s,ue,x_m,y_m\n0,1,0,0\n20000000,1,5,5"),
+    ],
+)
+def test_a_file_cannot_ask_for_a_run_that_is_too_long(tmp_path, setting, text):
+    (tmp_path / "long.csv").write_text(text)
+    with pytest.raises(InputError, match="limit of 10,000,000 s"):
+        Testbed("hex", settings={setting: tmp_path / "long.csv"}).start()
+
+
+def test_the_reference_has_the_limits_on_slices_and_policies():
+    limits = dict(reference.limits())
+    assert (limits["Slices"], limits["Policies in the SMO"], limits["Their bodies together"]) == (
+        "64",
+        "10,000",
+        "8 MB",
+    )
+    with pytest.raises(InputError, match="at most 64"):
+        Testbed("hex", settings={"slices": [{"sst": sst} for sst in range(65)]})
+
+
 @pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
 def test_a_pipe_has_the_limit_of_its_file(tmp_path):
     os.mkfifo(pipe := tmp_path / "pipe.yaml")
@@ -44,7 +76,11 @@ def test_a_pipe_has_the_limit_of_its_file(tmp_path):
 
 @pytest.mark.parametrize(
     "text",
-    [json.dumps({"nodes": [{"id": n} for n in range(1001)], "links": "unread"}), "<graphml>" + "<node id='' />" * 1001],
+    [
+        json.dumps({"nodes": [{"id": n} for n in range(1001)], "links": "unread"}),
+        "<graphml>" + "<node id='' />" * 1001,
+        "graph [" + " node [ id 1 ]" * 1001,
+    ],
 )
 def test_a_graph_with_too_many_nodes_is_not_built(tmp_path, text):
     (tmp_path / "graph").write_text(text)

@@ -1,6 +1,9 @@
 """The two ways in which a run ends badly, and the wording of users' mistakes."""
 
+import gzip
+import io
 import reprlib
+import zlib
 from collections.abc import Iterable
 from difflib import get_close_matches
 from functools import lru_cache
@@ -113,9 +116,28 @@ def read_bytes(path: Path, most_mb: int) -> bytes:
     raise InputError(f"{path} is over the limit of {most_mb} MB for such a file")
 
 
-def read_text(path: Path, most_mb: int) -> str:
-    """A user's text file, with or without a byte-order mark."""
+def read_unpacked(path: Path, most_mb: int) -> bytes:
+    """A user's file, unpacked if it is gzipped, whatever its name. The limit holds for what comes out too."""
+    data = read_bytes(path, most_mb)
+    if not data.startswith(b"\x1f\x8b\x08"):
+        return data
     try:
-        return read_bytes(path, most_mb).decode("utf-8-sig")
+        data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(most_mb * 2**20 + 1)
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError(f"{path} is gzipped, but is cut short or damaged: {error}") from None
+    if len(data) > most_mb * 2**20:
+        raise InputError(f"{path} unpacks to more than the limit of {most_mb} MB for such a file")
+    return data
+
+
+def read_text(path: Path, most_mb: int) -> str:
+    """A user's text file, gzipped or not."""
+    return as_text(path, read_unpacked(path, most_mb))
+
+
+def as_text(path: Path, data: bytes) -> str:
+    """What was read from `path`, with or without a byte-order mark."""
+    try:
+        return data.decode("utf-8-sig")
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text: save it as UTF-8") from None

@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from e2proto.errors import InputError, require_extra
+from e2proto.errors import InputError, listing, require_extra
 from riclab.cli import options
 
 if TYPE_CHECKING:
-    from riclab.maps.site_plan import Site
+    from riclab.maps.sites import Site
 
 
 def make_map(
@@ -27,26 +27,33 @@ def make_map(
 ) -> None:
     """Ray-trace a gain map from building footprints. Use it with the setting channel.map."""
     require_extra("raytrace", "making a map", "sionna", "shapely", "pyproj", "mapbox_earcut", "matplotlib")
-    from e2sim.mapfile import write_map
+    from e2sim.mapfile import anchor_recipe, write_map
     from riclab.cli.output import progress
     from riclab.maps import footprints, picture, site_plan, tracer
+    from riclab.maps.sites import read_sites
 
     image = out.with_name(f"{out.name}.png") if out.suffix == ".png" else out.with_suffix(".png")
     found = footprints.read_buildings(buildings)
-    given = [*map(_site, site or ()), *(site_plan.read_sites(sites) if sites else ())]
+    given = [_site(text) for text in site or ()]
+    if sites:
+        listed, unused = read_sites(sites)
+        given += listed
+        if unused:
+            print(f"Columns of {sites} that are not used: {listing(unused)}")
     plan = site_plan.lay_out(found, given or cells, resolution_m, default_height_m)
     options.check_output(out, image, force=force)
     unknown = sum(building.height_m is None for building in found)
     print(f"{len(found)} buildings, of which {unknown} have no height and get {default_height_m:g} m", flush=True)
     with progress("Tracing rays", rays * len(plan.antennas)) as advance:
         area = plan.with_gains(tracer.trace(plan, frequency_ghz, rays, seed, advance))
-    write_map(area, out, {"buildings": buildings.name, "frequency_ghz": frequency_ghz, "rays": rays, "seed": seed})
+    recipe = {"buildings": buildings.name, "frequency_ghz": frequency_ghz, "rays": rays, "seed": seed}
+    write_map(area, out, recipe | anchor_recipe(plan.anchor))
     picture.draw(area, image)
     print(f"Wrote {out} and {image}. Try: riclab run campus-base --set channel.map={out} --xapp a3")
 
 
 def _site(text: str) -> "Site":
-    from riclab.maps.site_plan import Site
+    from riclab.maps.sites import Site
 
     try:
         lon, lat, *height = map(float, text.split(",", 2))

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 import pyproj
@@ -13,26 +12,17 @@ from e2proto.errors import InputError
 from e2proto.tables import Array
 from e2sim import layout
 from e2sim.gainmap import MAX_MAP_MB, GainMap, megabytes_to_make
-from e2sim.settings import MAX_CELLS
-from e2sim.sheets import LINE, read_sheet
+from e2sim.geography import Anchor
+from e2sim.settings import MAX_CELL_ID, MAX_CELLS
 from e2sim.transport import k_medoids
 from riclab.maps.footprints import Building
+from riclab.maps.sites import Site
 
 MARGIN_M = 30
 MAX_SITE_DISTANCE_M = 500  # From the area that the buildings cover.
 MAST_M = 3  # Above the roof, for a site with no height.
 POLE_M = 10  # The same, for one on the ground.
 _MOST_CANDIDATES = 1500
-_ALIASES = {"longitude": "lon", "lng": "lon", "long": "lon", "latitude": "lat", "height": "height_m"}
-
-
-@dataclass(frozen=True)
-class Site:
-    label: str  # For messages.
-    lon: float
-    lat: float
-    height_m: float | None = None
-    id: float | None = None
 
 
 @dataclass(frozen=True)
@@ -43,6 +33,7 @@ class SitePlan:
     antennas: Array  # (cells, 3)
     resolution_m: float
     outdoors: Array  # (rows, columns), for points `resolution_m` apart from the origin.
+    anchor: Anchor
 
     def with_gains(self, gain_db: Array) -> GainMap:
         buildings = tuple(shapely.get_coordinates(outline.exterior)[:-1] @ [1, 1j] for outline in self.outlines)
@@ -51,28 +42,25 @@ class SitePlan:
         )
 
 
-def read_sites(path: Path) -> list[Site]:
-    rows = read_sheet(path, ["lon", "lat"], lambda name: name in ("height_m", "id"), _ALIASES).to_dicts()
-    if not rows:
-        raise InputError(f"{path} has no sites under its header")
-    return [Site(f"{path}, line {row.pop(LINE)}", **row) for row in rows]
-
-
 def lay_out(
     buildings: list[Building], sites: list[Site] | int, resolution_m: float, default_height_m: float
 ) -> SitePlan:
     """Given a number in place of sites, it spreads that many over the roofs."""
     west, south, east, north = shapely.total_bounds([building.outline for building in buildings])
-    project = pyproj.Proj(proj="aeqd", lon_0=(west + east) / 2, lat_0=(south + north) / 2, datum="WGS84")
+    centre = complex((west + east) / 2, (south + north) / 2)
+    project = pyproj.Proj(proj="aeqd", lon_0=centre.real, lat_0=centre.imag, datum="WGS84")
     outlines: Array = np.array([building.outline for building in buildings])
     outlines = shapely.transform(outlines, lambda points: np.column_stack(project(*points.T)))
     heights_m = np.array([building.height_m or default_height_m for building in buildings])
     if not 1 <= (count := sites if isinstance(sites, int) else len(sites)) <= MAX_CELLS:
         raise InputError(f"there are {count} sites, but a map has from 1 to {MAX_CELLS:,}")
     if isinstance(sites, int):
-        ids, antennas = layout.cell_ids(count), _on_roofs(outlines, heights_m, count)
+        ids = layout.cell_ids(count)
+        antennas = _on_roofs(outlines, heights_m, count)
     else:
-        ids, antennas = _ids(sites), np.array([_antenna(site, project, outlines, heights_m) for site in sites])
+        ids = _ids(sites)
+        antennas = np.array([_antenna(site, project, outlines, heights_m) for site in sites])
+        _check_apart(sites, antennas)
     bounds = shapely.total_bounds([*outlines, shapely.MultiPoint(antennas[:, :2])])
     origin, size_m = bounds[:2] - MARGIN_M, bounds[2:] - bounds[:2] + 2 * MARGIN_M
     shape = [math.ceil(side / resolution_m) + 1 for side in reversed(size_m)]
@@ -85,7 +73,27 @@ def lay_out(
     antennas[:, :2] -= origin
     order = ids.argsort()
     outdoors = _outdoors(outlines, shape, resolution_m)
-    return SitePlan(list(outlines), heights_m.tolist(), ids[order], antennas[order], resolution_m, outdoors)
+    return SitePlan(
+        outlines=list(outlines),
+        heights_m=heights_m.tolist(),
+        cell_ids=ids[order],
+        antennas=antennas[order],
+        resolution_m=resolution_m,
+        outdoors=outdoors,
+        anchor=Anchor(centre, -complex(*origin)),
+    )
+
+
+def _check_apart(sites: list[Site], antennas: Array) -> None:
+    """Two omnidirectional cells at one spot are the same cell twice, and only jam each other."""
+    seen: dict[tuple[float, ...], Site] = {}
+    for site, antenna in zip(sites, antennas.tolist(), strict=True):
+        first = seen.setdefault(tuple(antenna), site)
+        if first is not site:
+            raise InputError(
+                f"{site.label}: the antenna is at the same spot as that of {first.label}. "
+                "riclab has no sectors or bands, so give each site once."
+            )
 
 
 def _ids(sites: list[Site]) -> Array:
@@ -93,7 +101,7 @@ def _ids(sites: list[Site]) -> Array:
         return layout.cell_ids(len(sites))
     seen = set()
     for site in sites:
-        if site.id is None or site.id % 1 or not 0 <= site.id < 2**36 or site.id in seen:
+        if site.id is None or site.id % 1 or not 0 <= site.id <= MAX_CELL_ID or site.id in seen:
             raise InputError(f"{site.label}: each site's id must be a whole number of its own, of 36 bits at most")
         seen.add(site.id)
     return np.array([site.id for site in sites], np.int64)

@@ -1,4 +1,4 @@
-"""Sionna RT. It runs in a process of its own, because with the wrong LLVM it aborts whichever process loads it."""
+"""Sionna RT. It runs in processes of its own, because with the wrong LLVM it aborts whichever process loads it."""
 
 import multiprocessing
 from collections.abc import Callable, Iterator
@@ -7,6 +7,7 @@ from concurrent.futures.process import BrokenProcessPool
 from functools import cache
 from typing import Any
 
+import joblib
 import mapbox_earcut
 import numpy as np
 import shapely
@@ -14,13 +15,14 @@ from scipy import ndimage
 
 from e2proto.errors import InputError
 from e2proto.tables import Array
+from e2sim.mapfile import UE_HEIGHT_M
 from riclab.maps.site_plan import SitePlan
 
-UE_HEIGHT_M = 1.5
 BATCH_RAYS = 2_000_000
+MOST_WORKERS = 4  # Each holds the scene and a batch of rays.
 HOLE_DB_PER_M = 0.5
 WEAKEST_DB = -200
-_NEEDS_LLVM = "On a CPU it needs LLVM 19 or so: on Debian, `apt install libllvm19`; DRJIT_LIBLLVM_PATH picks one."
+_NEEDS_LLVM = "It needs LLVM 19 or so: on Debian, `apt install libllvm19`; DRJIT_LIBLLVM_PATH picks one."
 
 _job: tuple[SitePlan, float]  # In the tracer's process: the plan and the frequency.
 
@@ -30,15 +32,23 @@ def trace(plan: SitePlan, frequency_ghz: float, rays: int, seed: int, done: Call
     gain = np.zeros((*plan.outdoors.shape, len(plan.antennas)))
     batches = [min(BATCH_RAYS, rays - start) for start in range(0, rays, BATCH_RAYS)]
     seeds = np.random.SeedSequence(seed).generate_state(len(batches)).tolist()
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _take_job, (plan, frequency_ghz)) as worker:
-        for cell in range(len(plan.antennas)):
-            for batch, batch_seed in zip(batches, seeds, strict=True):
-                try:
-                    gain[..., cell] += worker.submit(_trace_batch, cell, batch, batch_seed).result() * (batch / rays)
-                except (BrokenProcessPool, ImportError) as error:
-                    what = f"does not load ({error})" if isinstance(error, ImportError) else "crashed"
-                    raise InputError(f"the ray tracer {what}. {_NEEDS_LLVM}") from None
-                done(batch)
+    jobs = [(cell, *batch) for cell in range(len(plan.antennas)) for batch in zip(batches, seeds, strict=True)]
+    pool = ProcessPoolExecutor(
+        max_workers=min(MOST_WORKERS, joblib.cpu_count(), len(jobs)),
+        mp_context=multiprocessing.get_context("spawn"),
+        initializer=_take_job,
+        initargs=(plan, frequency_ghz),
+    )
+    try:
+        # Results come in the jobs' order, so the sums do not depend on the number of workers.
+        for (cell, batch, _), traced in zip(jobs, pool.map(_trace_batch, *zip(*jobs, strict=True)), strict=True):
+            gain[..., cell] += traced * (batch / rays)
+            done(batch)
+    except (BrokenProcessPool, ImportError) as error:
+        what = f"does not load ({error})" if isinstance(error, ImportError) else "crashed"
+        raise InputError(f"the ray tracer {what}. {_NEEDS_LLVM}") from None
+    finally:
+        pool.shutdown(cancel_futures=True)
     return np.dstack([fill_holes(layer, plan.outdoors, plan.resolution_m) for layer in gain.transpose(2, 0, 1)])
 
 
@@ -61,10 +71,27 @@ def _take_job(plan: SitePlan, frequency_ghz: float) -> None:
     _job = plan, frequency_ghz
 
 
-def _trace_batch(cell: int, rays: int, seed: int) -> Array:
+@cache
+def _sionna() -> Any:
+    """Sionna RT, on one thread of the CPU.
+
+    It keeps the edges to diffract at in a hash table, where of two that collide the first to be hit stays. With more
+    threads, or on a GPU, that is a race. Its winner changes which rays every other edge gets, and so the whole map.
+    """
+    import drjit
+    import mitsuba
+
+    mitsuba.set_variant("llvm_ad_mono_polarized")
+    drjit.set_thread_count(1)
     from sionna import rt
 
-    plan, scene = _job[0], _scene()
+    return rt
+
+
+def _trace_batch(cell: int, rays: int, seed: int) -> Array:
+    rt = _sionna()
+    scene = _scene()
+    plan, _ = _job
     scene.get("cell").position = plan.antennas[cell].tolist()
     rows, columns = plan.outdoors.shape
     step_m = plan.resolution_m
@@ -85,8 +112,7 @@ def _trace_batch(cell: int, rays: int, seed: int) -> Array:
 
 @cache
 def _scene() -> Any:
-    from sionna import rt
-
+    rt = _sionna()
     plan, frequency_ghz = _job
     rows, columns = plan.outdoors.shape
     ground = shapely.box(0, 0, columns * plan.resolution_m, rows * plan.resolution_m).buffer(500, join_style="mitre")
@@ -119,8 +145,8 @@ def _extrude(outline: shapely.Polygon, height_m: float) -> Iterator[Array]:
 
 def _object(name: str, triangles: Array, material: str) -> Any:
     import mitsuba
-    from sionna import rt
 
+    rt = _sionna()
     # Faces must share their vertices, or the solver finds no wedge to diffract at.
     vertices, faces = np.unique(triangles.reshape(-1, 3).astype(np.float32), axis=0, return_inverse=True)
     mesh = mitsuba.Mesh(name, len(vertices), len(triangles))

@@ -1,11 +1,16 @@
 """Scenarios and traces as people really write them."""
 
+import gzip
 import random
 
 import pytest
 
+from e2sim import sheets
+from e2sim.mapfile import BUNDLED as BUNDLED_MAPS
 from e2sim.scenario import BUNDLED, load_scenario
+from e2sim.trace import read_trace
 from riclab import InputError, Testbed
+from riclab.cli.options import parse_settings
 from tests.support import run
 
 HEADER = "time_s,ue,cell,rsrp_dbm"
@@ -86,8 +91,18 @@ def test_a_map_too_large_is_refused_before_it_is_made():
         "\n".join(",".join([f'"{value}"' for value in reversed(row.split(","))] + ["x"]) for row in [HEADER, *ROWS]),
         CLEAN + CLEAN,
         CLEAN + "-,-,-,-",
+        gzip.compress(CLEAN.encode(), mtime=0),
     ],
-    ids=["european", "shuffled", "title-and-tabs", "units-and-spaces", "quoted-reordered-extra", "twice", "dashes"],
+    ids=[
+        "european",
+        "shuffled",
+        "title-and-tabs",
+        "units-and-spaces",
+        "quoted-reordered-extra",
+        "twice",
+        "dashes",
+        "gzipped",
+    ],
 )
 def test_a_trace_from_a_spreadsheet_gives_the_same_digest(tmp_path, saved):
     clean = run_trace(tmp_path, CLEAN)
@@ -115,12 +130,70 @@ def test_a_trace_from_a_spreadsheet_gives_the_same_digest(tmp_path, saved):
         (HEADER + "\n0,1,1,-80", "only one sample time"),
         ("\n".join([HEADER, *(f"{t},{t % 2},1,-80" for t in range(9))]), "sampled at different times"),
         (CLEAN.encode("utf-16"), "not UTF-8"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-20], "gzipped, but is cut short"),
+        ("a;b;c\n1;2;3", "it has a, b, c"),
+        (HEADER + "\n0,1,11,-85\n1,1,11,-85\n2,1,12,-85", "no sample has a neighbour"),
+        (HEADER + "\n0,1,11,-85\n0,1,12,\n1,1,11,\n1,1,12,-85", "no sample has a neighbour"),
     ],
-    ids=range(17),
+    ids=range(21),
 )
 def test_a_bad_trace_is_refused_with_its_line(tmp_path, text, message):
     with pytest.raises(InputError, match=message):
         run_trace(tmp_path, text)
+
+
+@pytest.mark.parametrize("block", [1, 50, 700])
+def test_a_sheet_reads_the_same_in_blocks_of_any_size(tmp_path, monkeypatch, block):
+    monkeypatch.setattr(sheets, "_BLOCK_CHARACTERS", block)
+    path = tmp_path / "trace.csv"
+    path.write_text("\n".join([HEADER + ",note", *(f'{row},"two\nlines"' for row in ROWS)]))
+    assert read_trace(path).rsrp_dbm.tolist() == [float(row.split(",")[3]) for row in ROWS]
+    for text, message in [
+        (CLEAN + "\n\n2.0,1,3,strong", "line 84: rsrp_dbm is 'strong'"),
+        (CLEAN + "0.0,1,3,-99", "lines 2 and 82"),
+        (CLEAN + '"2,0",1,3,-80', "line 82: .* both commas and points"),
+    ]:
+        path.write_text(text)
+        with pytest.raises(InputError, match=message):
+            read_trace(path)
+
+
+@pytest.mark.parametrize(
+    ("written", "sd"),
+    [
+        *[(text, 0x010203) for text in ('"010203"', "010203", "0x010203", "'10203'", "66051")],
+        ("000010", 16),
+        ("10", 10),
+        ("ABC123", 0xABC123),
+        ("12e345", 0x12E345),
+        ("0b0101", 0x0B0101),
+        ("FFFFFF", None),
+    ],
+)
+def test_an_sd_is_hexadecimal_unless_it_is_a_plain_number(tmp_path, written, sd):
+    slices = f"[{{sst: 1, sd: {written}}}]"
+    loaded = scenario(tmp_path, f"version: 1\nslices: {slices}")
+    assert loaded.slices[0].sd == sd
+    assert load_scenario("hex", parse_settings([f"slices={slices}"])).slices == loaded.slices
+    assert scenario(tmp_path, loaded.model_dump_json()) == loaded
+
+
+def test_an_sd_in_a_testbeds_settings_is_the_same_as_in_a1():
+    with Testbed("hex", settings={"slices": [{"sst": 1, "sd": "010203"}], "ues.count": 1}) as bed:
+        assert bed.ues.slice.tolist() == [1 + 256 * 0x010203]
+    with pytest.raises(InputError, match="up to six hexadecimal digits"):
+        Testbed("hex", settings={"slices": [{"sst": 1, "sd": "0102030"}]})
+
+
+def test_text_that_looks_like_a_number_stays_text(tmp_path):
+    mine = scenario(tmp_path, "version: 1\ndescription: 2024-01-01\ncells: {plmn: 310260}")
+    assert (mine.description, mine.cells.plmn) == ("2024-01-01", "310260")
+
+
+def test_a_scenario_and_its_map_may_be_gzipped(tmp_path):
+    (tmp_path / "campus.map.gz").write_bytes(gzip.compress(BUNDLED_MAPS["campus"].read_bytes(), 1))
+    (tmp_path / "mine.yaml.gz").write_bytes(gzip.compress(b"version: 1\nbase: campus-base\nchannel.map: campus.map.gz"))
+    assert run(tmp_path / "mine.yaml.gz", seconds=0.1).digest == run("campus-base", seconds=0.1).digest
 
 
 def test_a_run_ends_with_its_trace(tmp_path):

@@ -1,5 +1,7 @@
+import gzip
 import json
 import os
+import random
 import subprocess
 import sys
 
@@ -8,6 +10,7 @@ import pytest
 
 from e2sim.mapfile import BUNDLED, read_map, write_map
 from riclab import InputError, Testbed
+from riclab.maps.sites import Site, read_sites
 from tests.support import riclab, run
 
 CORNERS = [(8.0, 47.0), (8.0004, 47.0), (8.0004, 47.0003), (8.0, 47.0003)]  # 30 by 33 m.
@@ -119,8 +122,9 @@ def test_every_form_gives_the_same_building(footprints, tmp_path, form):
         (GEOJSON, ["--site", "8.0002,47.0001,20"], "the roof there is at 30 m"),
         (GEOJSON, ["--site", "8"], "LON,LAT"),
         (GEOJSON, [], "6 sites do not fit on 1 roofs"),
+        (GEOJSON, ["--site", "8,47", "--site", "8,47"], "at the same spot"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_bad_input_gets_a_clear_message(footprints, tmp_path, text, options, message):
     (tmp_path / "file").write_text(text)
@@ -137,14 +141,61 @@ def test_a_missing_or_broken_ray_tracer_gets_a_clear_message(footprints, tower, 
 
 
 def test_rays_give_free_space_in_the_open_and_a_shadow_behind_a_building(footprints, tower, tmp_path):
-    (tmp_path / "sites.csv").write_text("ID;Latitude;Longitude;Height\n7;47,00015;7,9990;10\n")
-    riclab("map", tower, "--sites", tmp_path / "sites.csv", "--rays", 1_000_000, "--out", tmp_path / "tower.map")
+    (tmp_path / "sites.csv").write_text("Cell ID;Latitude;Longitude;Height;Owner\n7;47,00015;7,9990;10;us\n")
+    done = riclab("map", tower, "--sites", tmp_path / "sites.csv", "--rays", 1_000_000, "--out", tmp_path / "tower.map")
+    assert "not used: Owner" in done.stdout
     area = read_map(tmp_path / "tower.map")
     near_db, behind_db = area.gains_db(area.cell_positions[0] + np.array([30, 120]))[:, 0]
     free_space_db = -20 * np.log10(4 * np.pi * np.hypot([30, 120], 8.5) * 3.5e9 / 3e8)
     assert (area.cell_ids.tolist(), near_db) == ([7], pytest.approx(free_space_db[0], abs=2))
     assert behind_db < free_space_db[1] - 15
     assert (tmp_path / "tower.png").read_bytes().startswith(b"\x89PNG")
+    (tmp_path / "walk.csv").write_text("time_s,ue,lon,lat\n0,1,7.9990,47.00015\n1,1,7.9991,47.00015")
+    with Testbed(
+        "hex", settings={"channel.map": tmp_path / "tower.map", "ues.routes": tmp_path / "walk.csv", "cells.count": 1}
+    ) as bed:
+        assert bed.positions("ues")[1] == pytest.approx(bed.positions("cells")[7], abs=0.01)
+
+
+@pytest.mark.parametrize("heading", ["id", "Cell ID", "CellID", "NCI"])
+def test_sites_keep_their_ids_and_name_the_other_columns(tmp_path, heading):
+    (tmp_path / "sites.csv").write_text(f"Name,{heading},Long,Lat,Antenna height (m),Azimuth\nmast,7001,8,47,35,\n")
+    (site,), unused = read_sites(tmp_path / "sites.csv")
+    assert (site.id, site.lon, site.lat, site.height_m, unused) == (7001, 8, 47, 35, ["Name", "Azimuth"])
+
+
+def test_sectors_are_refused(tmp_path):
+    (tmp_path / "sites.csv").write_text("id,lon,lat,azimuth\n1,8,47,0\n2,8,47,120\n")
+    with pytest.raises(InputError, match="line 3 has the azimuth 120, but riclab has no sectors"):
+        read_sites(tmp_path / "sites.csv")
+
+
+def test_footprints_may_be_gzipped(footprints, tower, tmp_path):
+    (tmp_path / "tower.gz").write_bytes(gzip.compress(tower.read_bytes()))
+    assert footprints.read_buildings(tmp_path / "tower.gz") == footprints.read_buildings(tower)
+
+
+@pytest.mark.slow
+def test_one_seed_gives_one_map_of_a_town_with_thousands_of_edges(footprints, tmp_path, monkeypatch):
+    import shapely
+
+    from riclab.maps import site_plan, tracer
+
+    rng = random.Random(1)
+    towers = [
+        footprints.Building(
+            shapely.Point(i / 4000, j / 4000).buffer(rng.uniform(4e-5, 7e-5), quad_segs=6), rng.uniform(6, 20)
+        )
+        for i in range(20)
+        for j in range(20)
+    ]
+    plan = site_plan.lay_out(towers, [Site("mast", 0.0024, 0.0024, height_m=80)], resolution_m=10, default_height_m=9)
+    monkeypatch.setattr(tracer, "BATCH_RAYS", 100_000)
+    maps = []
+    for workers in (1, 2):
+        monkeypatch.setattr(tracer, "MOST_WORKERS", workers)
+        maps.append(tracer.trace(plan, 3.5, rays=800_000, seed=1, done=lambda _: None))
+    assert np.array_equal(*maps)
 
 
 def test_a3_runs_on_a_real_campus(footprints, reference, tmp_path):
