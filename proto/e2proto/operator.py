@@ -1,12 +1,17 @@
 """The bus as an operator uses it: one request, one answer."""
 
+import time
+from collections.abc import Callable
 from typing import Any
 
 import zmq
 
+from e2proto.addresses import connect_bus
 from e2proto.credentials import OPERATOR, peer_token
 from e2proto.errors import RunError
 from e2proto.v1 import bus_pb2 as bus
+
+_CHECK_S = 0.25
 
 
 def operator_request(bus_key: str, **fields: Any) -> bytes:
@@ -21,13 +26,21 @@ def status_of(answer: bus.BrokerMessage) -> bus.Status:
     return answer.status
 
 
-def ask_broker(address: str, request: bytes, timeout_s: float) -> bus.Status:
-    """Uses a socket of its own, so that any thread may call it, and a late answer reaches nobody."""
+def ask_broker(
+    address: str, request: bytes, timeout_s: float, check_broker: Callable[[], None] = lambda: None
+) -> bus.Status:
+    """Uses a socket of its own, so that any thread may call it, and a late answer reaches nobody.
+
+    ZeroMQ cannot tell a dead broker from a slow one. A caller that can gives `check_broker`, which raises the cause.
+    """
     context: zmq.Context[zmq.Socket[bytes]] = zmq.Context.instance()
     with context.socket(zmq.DEALER) as socket:
         socket.linger = 0
-        socket.connect(f"tcp://{address}")
+        connect_bus(socket, address)
         socket.send(request)
-        if not socket.poll(int(timeout_s * 1000)):
-            raise RunError(f"the broker at {address} does not answer")
+        deadline_s = time.monotonic() + timeout_s
+        while not socket.poll(int(min(timeout_s, _CHECK_S) * 1000)):
+            check_broker()
+            if time.monotonic() >= deadline_s:
+                raise RunError(f"the broker at {address} does not answer")
         return status_of(bus.BrokerMessage.FromString(socket.recv()))

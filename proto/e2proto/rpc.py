@@ -6,6 +6,7 @@ import grpc
 from google.protobuf.message import Message
 
 from e2proto import MAX_MESSAGE_BYTES
+from e2proto.addresses import join_address
 from e2proto.errors import InputError, RunError
 from e2proto.v1.lab_pb2_grpc import LabServiceStub
 
@@ -41,7 +42,7 @@ def connect(address: str) -> grpc.Channel:
 def listen(server: Any, host: str, port: int, purpose: str) -> int:
     """Binds a plain or asyncio server, and returns its port."""
     try:
-        return int(server.add_insecure_port(f"{host}:{port}"))
+        return int(server.add_insecure_port(join_address(host, port)))
     except RuntimeError:
         raise busy_port(host, port, purpose) from None
 
@@ -49,14 +50,18 @@ def listen(server: Any, host: str, port: int, purpose: str) -> int:
 def busy_port(host: str, port: int, purpose: str) -> InputError:
     """The error for an address that cannot be bound."""
     return InputError(
-        f"cannot listen for {purpose} on {host}:{port}: the port is in use or not allowed. "
-        "Choose another, or 0 for any free one."
+        f"cannot listen for {purpose} on {join_address(host, port)}: the port is in use or not allowed, "
+        "or the address is not this host's. Choose another port, or 0 for any free one."
     )
 
 
 def fit_detail(detail: str) -> str:
     """The head and the tail of a long message: gRPC limits the size of a call's status."""
     return detail if len(detail) <= 5000 else f"{detail[:1000]}\n...\n{detail[-4000:]}"
+
+
+class UnreachableError(RunError):
+    """The emulator gave no answer at all."""
 
 
 class Lab:
@@ -74,7 +79,8 @@ class Lab:
                 raise InputError(error.details()) from None
             if error.code() == grpc.StatusCode.ABORTED:
                 raise RunError(error.details()) from None
-            raise RunError(f"the emulator at {self._address} does not answer: {error.code().value[1]}") from None
+            reason = error.code().value[1]
+            raise UnreachableError(f"the emulator at {self._address} does not answer: {reason}") from None
 
     def close(self) -> None:
         self._channel.close()

@@ -10,6 +10,7 @@ import grpc
 import zmq
 
 from e2proto import MAX_MESSAGE_BYTES, rpc
+from e2proto.addresses import bind_bus
 from e2proto.v1 import bus_pb2 as bus
 from e2proto.v1 import e2_pb2 as e2
 from ric.broker.core import Broker, Rules
@@ -44,8 +45,8 @@ class _Shell:
 
     async def run(self, host: str, e2_port: int, bus_port: int, ready: Callable[..., None]) -> None:
         try:
-            self._router.bind(f"tcp://{host}:{bus_port or '*'}")
-        except zmq.ZMQError:
+            bind_bus(self._router, host, bus_port)
+        except (zmq.ZMQError, OSError):
             raise rpc.busy_port(host, bus_port, "xApps") from None
         # No deserialiser: the core reads the bytes, so that it can say what is wrong with them.
         connect: Any = grpc.stream_stream_rpc_method_handler(self._connect, None, e2.RicMessage.SerializeToString)
