@@ -1,5 +1,6 @@
 # One image for the emulator, the broker, the SMO and the xApps.
-FROM python:3.11-slim
+ARG PYTHON=3.11
+FROM python:${PYTHON}-slim
 
 # The dependencies first, so that a change to the source does not install them again.
 COPY pyproject.toml /src/

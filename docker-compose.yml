@@ -1,5 +1,6 @@
 # The emulator, the broker and the SMO. The SMO starts each xApp in a container of its own.
 # RICLAB_PORT, RICLAB_E2_PORT and RICLAB_BUS_PORT move the published ports; 0 picks a free one.
+# RICLAB_PYTHON chooses the image's Python, such as 3.12.
 
 x-image: &image
   image: ${COMPOSE_PROJECT_NAME}-riclab
@@ -16,7 +17,9 @@ x-health: &health
 services:
   secrets:
     <<: *image
-    build: .
+    build:
+      context: .
+      args: {PYTHON: "${RICLAB_PYTHON:-3.11}"}
     pull_policy: build
     command: riclab serve secrets --secrets /secrets --link-port ${RICLAB_PORT:-8080}
     network_mode: none
@@ -60,7 +63,7 @@ services:
     ports: ["127.0.0.1:${RICLAB_PORT:-8080}:8080"]
     volumes:
       - ${DOCKER_SOCKET:-/var/run/docker.sock}:/var/run/docker.sock
-      - state:/state
+      - state:/state  # With the xApps' data folders, each of which the SMO mounts into its xApp's containers.
       - api-secret:/secrets/api:ro
       - bus-secret:/secrets/bus:ro
       - lab-secret:/secrets/lab:ro

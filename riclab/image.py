@@ -10,11 +10,10 @@ import docker
 from docker.errors import BuildError
 
 from e2proto.errors import RunError
-from ric.smo.runtimes.containers import archive
+from ric.smo.runtimes.engine import archive, has_image
 from riclab.packaging import package_files
 
 TAG = "riclab-base"
-_CONTENT = "riclab.content"
 _SAME_AS_HERE = ("numpy", "scipy")  # An xApp's arithmetic, and with it the digest, depends on these.
 
 _DOCKERFILE = f"""\
@@ -29,21 +28,22 @@ USER 10001:10001
 
 
 def base_image(client: docker.DockerClient) -> str:
-    """The id of an image with just this riclab in it. It is built when it is missing or stale."""
+    """The name of an image with just this riclab in it. It is built if it is missing, and becomes the latest.
+
+    The tag is a hash of the content. An id would not do: Docker may drop it when the same image is built again.
+    """
     files = {f"packages/{path}": data for path, data in package_files().items()}
     context = archive({"Dockerfile": _DOCKERFILE.encode(), "requirements.txt": _requirements(), **files})
-    content = hashlib.sha256(context).hexdigest()
-    if images := client.images.list(filters={"label": f"{_CONTENT}={content}", "reference": TAG}):
-        return str(images[0].id)
-    print(f"riclab: building the image {TAG}; the first time takes a few minutes", file=sys.stderr)
-    try:
-        image, _ = client.images.build(
-            fileobj=io.BytesIO(context), custom_context=True, tag=TAG, labels={_CONTENT: content}, forcerm=True
-        )
-    except BuildError as error:
-        output = "".join(str(line.get("stream", "")) for line in error.build_log if isinstance(line, dict))
-        raise RunError(f"cannot build the image {TAG}: {error.msg}\n{output[-3000:]}") from None
-    return str(image.id)
+    name = f"{TAG}:{hashlib.sha256(context).hexdigest()[:16]}"
+    if not has_image(client, name):
+        print(f"riclab: building the image {TAG}; the first time takes a few minutes", file=sys.stderr)
+        try:
+            client.images.build(fileobj=io.BytesIO(context), custom_context=True, tag=name, forcerm=True)
+        except BuildError as error:
+            output = "".join(str(line.get("stream", "")) for line in error.build_log if isinstance(line, dict))
+            raise RunError(f"cannot build the image {TAG}: {error.msg}\n{output[-3000:]}") from None
+    client.api.tag(name, TAG, "latest")
+    return name
 
 
 def _requirements() -> bytes:

@@ -91,7 +91,7 @@ def emulator(
 @app.command()
 def smo(
     secrets: Secrets,
-    state: Annotated[Path, typer.Option(help="The folder for the desired state and the xApps' logs.")],
+    state: Annotated[Path, typer.Option(help="The folder for the desired state and the xApps' logs and data.")],
     host: Host = "127.0.0.1",
     port: Annotated[int, options.port("the API")] = SMO_PORT,
     bus: Annotated[str, typer.Option(help="The broker's bus address.")] = f"127.0.0.1:{BUS_PORT}",
@@ -123,8 +123,9 @@ def smo(
         stack.callback(desired.close)
         if compose:
             from ric.smo.runtimes.containers import Containers
+            from ric.smo.runtimes.data import DATA_FOLDER
 
-            runtime: Runtime = Containers.beside_this_one(bus)
+            runtime: Runtime = Containers.beside_this_one(bus, state / "xapps" / DATA_FOLDER)
         else:
             runtime = processes = Processes(state / "xapps", bus)
             stack.callback(processes.stop_all)

@@ -11,11 +11,13 @@ import sysconfig
 
 import pytest
 
+from e2proto.errors import RunError
 from riclab import Testbed, image
 from riclab.login import Login
 from tests.support import ROOT, STRONGEST, eventually, riclab, run, xapps
+from tests.system.writers import Keeper, write_logger
 
-pytestmark = [pytest.mark.xdist_group("docker"), pytest.mark.timeout(900)]
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("docker"), pytest.mark.timeout(900)]
 BUNDLED = ["a3", "cpu-forecast", "placement", "power"]
 
 
@@ -37,9 +39,26 @@ def test_the_base_image_is_built_again_only_when_the_package_changes(docker, mon
     current, files = image.base_image(docker), image.package_files()
     assert image.base_image(docker) == current
     monkeypatch.setattr(image, "package_files", lambda: files | {"riclab/new.py": b""})
-    assert image.base_image(docker) != current
+    changed = image.base_image(docker)
+    assert changed != current
     monkeypatch.undo()
     assert image.base_image(docker) == current
+    assert docker.images.get(image.TAG) == docker.images.get(current)
+    docker.images.remove(changed)
+
+
+@pytest.mark.parametrize("ending", ["kill", "remove"])
+def test_a_recorded_run_fails_with_the_cause_when_the_brokers_container_ends(docker, tmp_path, ending):
+    with Testbed("hex", [Keeper()], mode="docker", out=tmp_path / "run") as bed:
+        bed.step()
+        (broker,) = docker.containers.list(filters={"name": "riclab-testbed-.*-broker"})
+        if ending == "kill":
+            broker.kill()
+        else:
+            broker.remove(force=True)
+        with pytest.raises(RunError, match=r"the broker ended with exit code 137|the broker's container was removed"):
+            bed.run(seconds=1)
+    assert not docker.containers.list(all=True, filters={"name": "riclab-testbed"})
 
 
 @pytest.fixture
@@ -88,7 +107,9 @@ def test_compose_runs_each_xapp_in_a_container_heals_and_leaves_nothing(docker, 
 
     (power,) = (c for c in containers if c.labels.get("riclab.xapp") == "power")
     host = power.attrs["HostConfig"]
-    assert (power.attrs["Mounts"], host["CapDrop"], host["Privileged"]) == ([], ["ALL"], False)
+    assert (host["CapDrop"], host["Privileged"]) == (["ALL"], False)
+    assert [mount["Destination"] for mount in power.attrs["Mounts"]] == ["/xapp-data"]
+    assert power.exec_run(["ls", "/xapp-data/smo.sqlite", "/xapp-data/../a3"]).output.count(b"No such file") == 2
     assert power.exec_run(["id", "-u"]).output == b"10001\n"
     token = power.exec_run(["printenv", "RICLAB_XAPP_TOKEN"]).output.strip()
     logs = subprocess.run(["docker", "compose", "logs"], cwd=ROOT, capture_output=True, check=False).stdout
@@ -111,6 +132,12 @@ def test_compose_runs_each_xapp_in_a_container_heals_and_leaves_nothing(docker, 
     assert acts("own")
     assert "Did you mean 'ttt_ms'" in riclab("xapp", "deploy", "--image", f"{project}-mine,tt_ms=0", code=1).stderr
     riclab("xapp", "remove", f"{project}-mine")
+    # Another tag of this name exists. The registry is a closed port, so that the pull asks nobody.
+    docker.api.tag(f"{project}-mine", f"127.0.0.1:1/{project}", "old")
+    refusal = riclab("xapp", "deploy", "--image", f"127.0.0.1:1/{project}", "--name", "absent", code=1).stderr
+    docker.images.remove(f"127.0.0.1:1/{project}:old")
+    assert re.search("cannot pull it: .*connection refused.*docker login", refusal)
+    riclab("xapp", "remove", "absent")
 
     compose("up", "--detach", "--wait")
     riclab("login")
@@ -119,6 +146,64 @@ def test_compose_runs_each_xapp_in_a_container_heals_and_leaves_nothing(docker, 
 
     compose("down")
     assert docker.containers.list(all=True, filters=in_project) == docker.networks.list(filters=in_project) == []
+
+
+def test_the_stack_acts_again_after_its_image_is_rebuilt_and_the_old_one_removed(docker, compose):
+    tag = f"{os.environ['COMPOSE_PROJECT_NAME']}-riclab"
+
+    def build(number):
+        subprocess.run(["docker", "build", "--label", f"build={number}", "--tag", tag, ROOT], check=True)
+        return docker.images.get(tag).id
+
+    def all_act():
+        riclab("login")
+        eventually(lambda: [name for name, xapp in xapps().items() if xapp["controls"]["applied"]] == BUNDLED)
+
+    old = build(1)
+    compose("up", "--detach", "--wait", "--no-build")
+    all_act()
+    compose("stop")
+    assert build(2) != old
+    docker.images.remove(old, force=True, noprune=True)
+    assert old not in [each.id for each in docker.images.list(all=True)]
+    # Today's Compose keeps the containers when a build changes nothing but the image's id.
+    compose("up", "--detach", "--wait", "--no-build", "--no-recreate")
+    assert docker.containers.get(compose("ps", "--quiet", "smo").strip()).attrs["Image"] == old
+    all_act()
+
+
+def test_a_containers_files_last_through_an_upgrade_and_down_but_not_down_with_volumes(
+    docker, compose, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("RICLAB_SCENARIO", "hex")
+    volumes = set(docker.volumes.list())
+
+    def seen():
+        query = "import sqlite3; print(*set(sqlite3.connect('/xapp-data/kpm.sqlite').execute('SELECT * FROM seen')))"
+        label = [f"riclab.owner={os.environ['COMPOSE_PROJECT_NAME']}", "riclab.xapp=logger"]
+        running = docker.containers.list(filters={"label": label}, ignore_removed=True)
+        if len(running) != 1:
+            return set()
+        return set(re.findall(r"\('(\w+)', '(\w+)'", running[0].exec_run(["python", "-c", query]).output.decode()))
+
+    compose("up", "--detach", "--wait")
+    riclab("login")
+    riclab("xapp", "deploy", write_logger(tmp_path, "one"), cwd=tmp_path)
+    eventually(seen)
+    riclab("xapp", "deploy", write_logger(tmp_path, "second"), cwd=tmp_path)
+    compose("down")
+    compose("up", "--detach", "--wait")
+    riclab("login")
+    eventually(lambda: xapps()["logger"]["state"] == "running")
+    assert seen() == {("one", "one"), ("second", "second")}
+    compose("down", "--volumes")
+    assert set(docker.volumes.list()) == volumes
+
+
+def test_a_variable_chooses_the_images_python(compose, monkeypatch):
+    assert 'PYTHON: "3.11"' in compose("config")
+    monkeypatch.setenv("RICLAB_PYTHON", "3.12")
+    assert 'PYTHON: "3.12"' in compose("config")
 
 
 def test_the_tutorial_runs_as_written_and_the_scaffolds_dockerfile_builds(docker, compose, tmp_path):

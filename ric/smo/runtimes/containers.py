@@ -1,58 +1,62 @@
 """xApps as Docker containers."""
 
-import io
 import socket
-import tarfile
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
 from typing import Any, Self
 
 import docker
-from docker.errors import DockerException, NotFound
+from docker.errors import APIError, DockerException, NotFound
 from docker.models.containers import Container
-from docker.types import LogConfig
+from docker.types import LogConfig, Mount
+from docker.utils import version_gte
 
+from e2proto.deployed import DATA_VARIABLE, FILES_VARIABLE
 from e2proto.errors import RunError
 from e2proto.names import xapp_of
 from ric.smo.runtimes import STOP_GRACE_S, Launch
 from ric.smo.runtimes.data import DataFolders
+from ric.smo.runtimes.engine import archive, engine, engine_errors, has_image, pull
 
-_OWNER, _XAPP, _NAME = "riclab.owner", "riclab.xapp", "riclab.instance"
+__all__ = ["Containers", "DataVolume", "engine", "engine_errors"]
+
+_OWNER = "riclab.owner"
+_XAPP = "riclab.xapp"
+_NAME = "riclab.instance"
 _COMPOSE = "com.docker.compose"
-_HOME = "xapp"
+_FILES = "xapp"
+_DATA = "xapp-data"
+_FIRST_API_WITH_SUBPATH = "1.45"  # Engine 26.
+_WHICH_SOCKET = (
+    "Set DOCKER_SOCKET to the engine's socket, and run `docker compose up` again. "
+    "For rootless Docker, that is $XDG_RUNTIME_DIR/docker.sock."
+)
 
 
-@contextmanager
-def engine_errors() -> Iterator[None]:
-    try:
-        yield
-    except (DockerException, OSError) as error:
-        raise RunError(f"Docker: {getattr(error, 'explanation', None) or error}") from None
+@dataclass(frozen=True)
+class DataVolume:
+    """Data folders inside a volume that the SMO has mounted. Compose declares that volume, so `down -v` removes it."""
 
+    folders: DataFolders
+    volume: Mapping[str, Any]  # An entry of the SMO's own Mounts, as the engine describes it.
 
-def engine() -> docker.DockerClient:
-    try:
-        return docker.from_env()
-    except DockerException as error:
-        raise RunError(f"cannot reach Docker. Is it running, and may this user use it? ({error})") from None
+    @classmethod
+    def holding(cls, root: Path, mounts: list[Mapping[str, Any]]) -> Self:
+        around = [mount for mount in mounts if root.is_relative_to(mount["Destination"])]
+        if not around:
+            raise RunError(f"{root} is in no volume, so the xApps' containers could not reach their data")
+        return cls(DataFolders(root), max(around, key=lambda mount: len(mount["Destination"])))
 
-
-def published(container: Container, port: int) -> str:
-    """The address at which this host reaches a container's port."""
-    if not (bindings := container.ports.get(f"{port}/tcp")):
-        raise RunError(f"the container {container.name} does not publish its port {port}")
-    return f"127.0.0.1:{bindings[0]['HostPort']}"
-
-
-def archive(files: Mapping[str, bytes]) -> bytes:
-    """A tar of files that anyone may read, as Docker takes them."""
-    buffer = io.BytesIO()
-    with tarfile.open(fileobj=buffer, mode="w") as tar:
-        for path, content in sorted(files.items()):
-            info = tarfile.TarInfo(path)
-            info.size = len(content)
-            tar.addfile(info, io.BytesIO(content))
-    return buffer.getvalue()
+    def mount(self, xapp_name: str, api_version: str) -> Mount:
+        """Makes the xApp's folder if it is new. Its container sees nothing else of the volume."""
+        folder = self.folders.make(xapp_name)
+        folder.chmod(0o777)  # The SMO may not give it away. The folder above it keeps other users out.
+        inside = folder.relative_to(self.volume["Destination"]).as_posix()
+        if self.volume["Type"] == "volume" and version_gte(api_version, _FIRST_API_WITH_SUBPATH):
+            return Mount(f"/{_DATA}", self.volume["Name"], type="volume", no_copy=True, subpath=inside)
+        return Mount(f"/{_DATA}", str(PurePosixPath(self.volume["Source"], inside)), type="bind")
 
 
 class Containers:
@@ -68,59 +72,90 @@ class Containers:
         *,
         labels: Mapping[str, str] | None = None,
         environment: Mapping[str, str] | None = None,
-        data: DataFolders | None = None,
+        data: DataVolume | None = None,
     ) -> None:
+        """`image` is a tag: an id may be gone after the next build. Without `data`, data ends with its container."""
+        self._client = client
+        self._owner = owner
+        self._network = network
+        self._image = image
+        self._bus = bus
+        self._labels = {**(labels or {}), _OWNER: owner}
+        self._environment = dict(environment or {})
         self._data = data
-        self._client, self._owner, self._network, self._image, self._bus = client, owner, network, image, bus
-        self._labels, self._environment = {**(labels or {}), _OWNER: owner}, dict(environment or {})
 
     @classmethod
-    def beside_this_one(cls, bus: str) -> Self:
+    def beside_this_one(cls, bus: str, data_root: Path) -> Self:
         """For an SMO under Compose. Its xApps pass as the service `xapp`, so that `down` removes them."""
-        client = engine()
+        client = engine(_WHICH_SOCKET)
         with engine_errors():
-            me = client.containers.get(socket.gethostname())
+            try:
+                me = client.containers.get(socket.gethostname())
+            except NotFound:
+                raise RunError(f"the engine that the SMO reaches does not run the SMO. {_WHICH_SOCKET}") from None
         project = me.labels[f"{_COMPOSE}.project"]
         labels = {"project": project, "service": "xapp", "oneoff": "False", "config-hash": "", "container-number": "1"}
-        network = next(iter(me.attrs["NetworkSettings"]["Networks"]))
         return cls(
-            client, project, network, me.attrs["Image"], bus, labels={f"{_COMPOSE}.{k}": v for k, v in labels.items()}
+            client,
+            owner=project,
+            network=next(iter(me.attrs["NetworkSettings"]["Networks"])),
+            image=me.attrs["Config"]["Image"],
+            bus=bus,
+            labels={f"{_COMPOSE}.{key}": value for key, value in labels.items()},
+            data=DataVolume.holding(data_root.absolute(), me.attrs["Mounts"]),
         )
 
     def start(self, launch: Launch) -> None:
         descriptor = launch.descriptor
         with engine_errors():
+            if not descriptor.image and not has_image(self._client, self._image):
+                raise RunError(f"riclab's image {self._image} is gone. Under Compose, `docker compose up` builds it.")
             if launch.name in self.list():
                 container = self._client.containers.get(self._container_name(launch.name))
                 if self._is_current(container.attrs, launch):
-                    container.start()  # The same container, so that its log goes on.
-                    return
+                    with suppress(APIError):  # Its network or its image may be gone, and a new one needs neither.
+                        container.start()  # The same container, so that its log goes on.
+                        return
                 container.remove(force=True, v=True)
-            if descriptor.image and not self._client.images.list(descriptor.image):
-                self._client.images.pull(descriptor.image)
-            container = self._client.containers.create(
-                descriptor.image or self._image,
-                name=self._container_name(launch.name),
-                entrypoint=["python", "-P", "-m", "ric.sdk", descriptor.entry] if descriptor.entry else None,
-                environment=self._environment | launch.environment(self._bus),
-                working_dir=f"/{_HOME}" if descriptor.files else None,
-                labels=self._labels | {_NAME: launch.name, _XAPP: xapp_of(launch.name)},
-                network=self._network,
-                user="10001:10001",
-                cap_drop=["ALL"],
-                pids_limit=1024,
-                mem_limit=descriptor.limits.memory_mb and f"{descriptor.limits.memory_mb}m",
-                nano_cpus=int((descriptor.limits.cpus or 0) * 1e9),
-                security_opt=["no-new-privileges"],
-                log_config=LogConfig(type="json-file", config={"max-size": "10m", "max-file": "2"}),
-            )
+            if descriptor.image and not has_image(self._client, descriptor.image):
+                pull(self._client, descriptor.image)
+            container = self._create(launch)
+            files = {f"{_FILES}/{path}": content for path, content in descriptor.contents().items()}
+            open_folders = [] if self._data else [_DATA]
             try:
-                if descriptor.files:
-                    container.put_archive("/", archive({f"{_HOME}/{p}": c for p, c in descriptor.contents().items()}))
+                if files or open_folders:
+                    container.put_archive("/", archive(files, open_folders))
                 container.start()
             except DockerException:
                 container.remove(force=True, v=True)
                 raise
+
+    def _create(self, launch: Launch) -> Container:
+        descriptor = launch.descriptor
+        xapp_name = xapp_of(launch.name)
+        if descriptor.files:
+            working_dir = f"/{_FILES}"  # The SDK goes on to the data folder. Another program needs its files here.
+        elif descriptor.image:
+            working_dir = None  # The image's own, where its command expects its files.
+        else:
+            working_dir = f"/{_DATA}"
+        return self._client.containers.create(
+            descriptor.image or self._image,
+            name=self._container_name(launch.name),
+            entrypoint=["python", "-P", "-m", "ric.sdk", descriptor.entry] if descriptor.entry else None,
+            environment=self._environment_of(launch),
+            working_dir=working_dir,
+            mounts=[self._data.mount(xapp_name, self._client.api.api_version)] if self._data else [],
+            labels=self._labels | {_NAME: launch.name, _XAPP: xapp_name},
+            network=self._network,
+            user="10001:10001",
+            cap_drop=["ALL"],
+            pids_limit=1024,
+            mem_limit=descriptor.limits.memory_mb and f"{descriptor.limits.memory_mb}m",
+            nano_cpus=int((descriptor.limits.cpus or 0) * 1e9),
+            security_opt=["no-new-privileges"],
+            log_config=LogConfig(type="json-file", config={"max-size": "10m", "max-file": "2"}),
+        )
 
     def stop(self, name: str, *, forget: bool = False) -> None:
         with engine_errors():
@@ -130,7 +165,7 @@ class Containers:
 
     def remove_data(self, xapp_name: str) -> None:
         if self._data:
-            self._data.remove(xapp_name)
+            self._data.folders.remove(xapp_name)
 
     def list(self) -> dict[str, int | None]:
         instances = {}
@@ -148,10 +183,17 @@ class Containers:
             except NotFound:
                 return ""
 
+    def _environment_of(self, launch: Launch) -> dict[str, str]:
+        environment = self._environment | launch.environment(self._bus) | {DATA_VARIABLE: f"/{_DATA}"}
+        if launch.descriptor.files:
+            environment[FILES_VARIABLE] = f"/{_FILES}"
+        return environment
+
     def _is_current(self, container: Mapping[str, Any], launch: Launch) -> bool:
-        settings = {f"{key}={value}" for key, value in launch.environment(self._bus).items()}
-        same_image = launch.descriptor.image is not None or container["Image"] == self._image
-        return same_image and settings <= set(container["Config"]["Env"])
+        if not launch.descriptor.image and container["Image"] != self._client.images.get(self._image).id:
+            return False
+        settings = {f"{key}={value}" for key, value in self._environment_of(launch).items()}
+        return settings <= set(container["Config"]["Env"])
 
     def _container_name(self, name: str) -> str:
         return f"{self._owner}-xapp-{name.replace('.', '-')}"

@@ -6,6 +6,8 @@ from pathlib import Path
 from e2proto.errors import RunError
 from e2proto.names import checked_name
 
+DATA_FOLDER = "_data"  # It lies beside the instances' folders, and no instance can have this name.
+
 
 class DataFolders:
     def __init__(self, root: Path) -> None:
