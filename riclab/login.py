@@ -2,16 +2,21 @@
 
 import json
 import os
+import secrets
+import tempfile
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Self
 from urllib.parse import urlsplit
 
 import httpx
+from filelock import FileLock
 
 from e2proto import BUS_PORT, SMO_PORT
+from e2proto.addresses import join_address
 from e2proto.errors import InputError, RunError, listing, read_text
 
 FORMAT_VERSION = 1
@@ -30,33 +35,51 @@ class Login:
 
     @classmethod
     def current(cls) -> Self:
-        """From RICLAB_URL, RICLAB_TOKEN and RICLAB_BUS, or else from the last `riclab demo` or `riclab login`."""
+        """From RICLAB_URL, RICLAB_TOKEN and RICLAB_BUS, or else the latest of the running demos and `riclab login`."""
         if token := os.environ.get("RICLAB_TOKEN"):
             url = os.environ.get("RICLAB_URL", f"http://127.0.0.1:{SMO_PORT}").partition("#")[0].rstrip("/")
-            return cls(url, token, os.environ.get("RICLAB_BUS", f"{urlsplit(url).hostname}:{BUS_PORT}"))
+            try:
+                host = urlsplit(url).hostname or ""
+            except ValueError as error:
+                raise InputError(f"RICLAB_URL is not an address such as http://[::1]:8080: {error}") from None
+            return cls(url, token, os.environ.get("RICLAB_BUS", join_address(host, BUS_PORT)))
         if os.environ.get("RICLAB_URL"):
             raise InputError("RICLAB_URL is set, so RICLAB_TOKEN must be too")
-        if not _file().exists():
+        saved = [file for file in (_home() / "login.json", *_running_demos()) if file.exists()]
+        if not saved:
             raise InputError(f"no RIC is known. {_HOW}")
+        latest = max(saved, key=lambda file: file.stat().st_mtime_ns)
         try:
-            saved = json.loads(read_text(_file(), 1))
-            return cls(saved["url"], saved["token"], saved["bus"])
+            fields = json.loads(read_text(latest, 1))
+            return cls(fields["url"], fields["token"], fields["bus"])
         except (ValueError, KeyError, TypeError):
-            raise InputError(f"{_file()} is damaged. {_HOW}") from None
+            raise InputError(f"{latest} is damaged. {_HOW}") from None
 
     def save(self) -> None:
-        _write(json.dumps({"version": FORMAT_VERSION, **asdict(self)}).encode())
+        self._write(_home() / "login.json")
 
     @contextmanager
     def saved_for_now(self) -> Iterator[None]:
-        """Afterwards the earlier login is back, unless a later one has replaced this."""
-        earlier = _file().read_bytes() if _file().is_file() else None
-        self.save()
+        """In a file of its own, which counts only while this process holds its lock. It replaces no other login."""
+        file = _home() / f"demo-{secrets.token_hex(8)}.json"
+        with _writing(file):
+            lock = FileLock(file.with_suffix(".lock"))
+            lock.acquire()
         try:
+            self._write(file)
             yield
         finally:
-            if _file().is_file() and self.token.encode() in _file().read_bytes():
-                _file().unlink() if earlier is None else _write(earlier)
+            lock.release()
+            _forget_demo(file)
+
+    def _write(self, file: Path) -> None:
+        with _writing(file), tempfile.TemporaryDirectory(dir=file.parent) as folder:
+            whole = Path(folder) / file.name  # A full disk must not cost the login that was there.
+            whole.touch(mode=0o600)
+            whole.write_text(json.dumps({"version": FORMAT_VERSION, **asdict(self)}), encoding="utf-8")
+            now_ns = time.time_ns()  # The file system's own clock is too coarse to say which login is the latest.
+            os.utime(whole, ns=(now_ns, now_ns))
+            whole.replace(file)
 
     def call(self, method: str, path: str, **options: Any) -> httpx.Response:
         headers = {"Authorization": f"Bearer {self.token}"}
@@ -79,10 +102,10 @@ class Login:
 
 def from_compose(project: str | None) -> Login:
     """Asks Docker for the token and the published ports of a RIC that Compose started."""
-    from ric.smo.runtimes.containers import engine, engine_errors, published
+    from ric.smo.runtimes.engine import engine, engine_errors, published
 
     with engine_errors():
-        running = engine().containers.list(filters={"label": "riclab.service"})
+        running = engine().containers.list(filters={"label": "riclab.service"}, ignore_removed=True)
         services = {(c.labels.get("com.docker.compose.project"), c.labels["riclab.service"]): c for c in running}
         smos = {name: container for (name, service), container in services.items() if service == "smo"}
         here = [n for n, c in smos.items() if c.labels.get("com.docker.compose.project.working_dir") == str(Path.cwd())]
@@ -99,14 +122,32 @@ def from_compose(project: str | None) -> Login:
     return Login(f"http://{published(smo, SMO_PORT)}", token.decode().strip(), published(broker, BUS_PORT))
 
 
-def _file() -> Path:
-    return Path(os.environ.get("RICLAB_HOME") or Path.home() / ".riclab") / "login.json"
+def _home() -> Path:
+    return Path(os.environ.get("RICLAB_HOME") or Path.home() / ".riclab")
 
 
-def _write(content: bytes) -> None:
+def _running_demos() -> Iterator[Path]:
+    """Their logins. That of a demo that was killed is removed."""
+    for file in _home().glob("demo-*.json"):
+        try:
+            with FileLock(file.with_suffix(".lock"), blocking=False):
+                pass
+        except OSError:  # It is held. Or this user may only read here, and cannot tell.
+            yield file
+        else:
+            _forget_demo(file)
+
+
+def _forget_demo(file: Path) -> None:
+    for path in (file, file.with_suffix(".lock")):
+        with suppress(OSError):
+            path.unlink()
+
+
+@contextmanager
+def _writing(file: Path) -> Iterator[None]:
     try:
-        _file().parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        _file().touch(mode=0o600)
-        _file().write_bytes(content)
+        file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        yield
     except OSError as error:
-        raise InputError(f"cannot write {_file()}: {error.strerror}. Set RICLAB_HOME to a folder of yours.") from None
+        raise InputError(f"cannot write {file}: {error.strerror}. Set RICLAB_HOME to a folder of yours.") from None

@@ -2,17 +2,16 @@
 
 import os
 import sys
+import tempfile
 import time
 from collections.abc import Sequence
 from pathlib import Path
 
-import psutil
-
 from e2proto.errors import InputError
-from e2proto.process import LIFELINE
+from e2proto.process import OWNER
 from ric.sdk.loading import split_entry
 from ric.smo.runtimes import STOP_GRACE_S
-from ric.smo.runtimes.processes import stop_processes
+from ric.smo.runtimes.children import Child, stop_children
 from riclab.catalogue import split_spec
 from riclab.packaging import code_files
 
@@ -25,19 +24,25 @@ def attach_and_reload(xapp: str, options: Sequence[str]) -> None:
     if file.suffix != ".py" or not file.is_file():
         raise InputError(f"--reload needs an xApp in a file, as path.py:Class, and there is no {file.name}")
     command = [sys.executable, "-B", "-P", "-u", "-m", "riclab", "xapp", "attach", xapp, *options]
-    lifeline, _held_until_exit = os.pipe()
-    while True:
-        code, told = _code(file), False
-        child = psutil.Popen(command, stdin=lifeline, env=os.environ | {LIFELINE: "1"}, start_new_session=True)
-        try:
-            while _code(file) in (code, None):
-                if child.poll() is not None and not told:
-                    told = True
-                    print(f"riclab: waiting for a change to {file.name}", file=sys.stderr)
-                time.sleep(_POLL_S)
-        finally:
-            stop_processes([child], STOP_GRACE_S)
-        print(f"riclab: {file.name} changed; starting it again", file=sys.stderr)
+    environment = os.environ | {OWNER: str(os.getpid())}
+    with tempfile.TemporaryDirectory(prefix="riclab-") as folder:
+        while True:
+            code = _code(file)
+            child = Child.start(command, Path(folder) / "lifeline", environment)
+            try:
+                _wait_for_change(file, code, child)
+            finally:
+                stop_children([child], STOP_GRACE_S)
+            print(f"riclab: {file.name} changed; starting it again", file=sys.stderr)
+
+
+def _wait_for_change(file: Path, code: dict[str, bytes] | None, child: Child) -> None:
+    told = False
+    while _code(file) in (code, None):
+        if child.exit_code is not None and not told:
+            told = True
+            print(f"riclab: waiting for a change to {file.name}", file=sys.stderr)
+        time.sleep(_POLL_S)
 
 
 def _code(file: Path) -> dict[str, bytes] | None:

@@ -2,18 +2,17 @@
 
 import json
 import os
-import subprocess
 import sys
 import tempfile
+import time
+from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import psutil
-
 from e2proto.errors import InputError, RunError
-from e2proto.process import LIFELINE
-from ric.smo.runtimes.processes import stop_processes
+from e2proto.process import OWNER
+from ric.smo.runtimes.children import Child, stop_children
 from riclab.secrets import create_secrets
 
 if TYPE_CHECKING:
@@ -21,6 +20,7 @@ if TYPE_CHECKING:
 
 LOOPBACK = "127.0.0.1"
 _GRACE_S = 10
+_POLL_S = 0.01
 
 
 class Services:
@@ -32,11 +32,8 @@ class Services:
         )
         self.secrets = self.folder / "secrets"
         create_secrets(self.secrets)
-        self.lifeline, held = os.pipe()
-        stack.callback(os.close, self.lifeline)
-        stack.callback(os.close, held)
-        self.environment = {LIFELINE: "1", "OPENBLAS_NUM_THREADS": "1"}
-        self._children: dict[str, psutil.Popen] = {}
+        self.environment = {OWNER: str(os.getpid()), "OPENBLAS_NUM_THREADS": "1"}
+        self._children: dict[str, Child] = {}
         self._arguments: dict[str, list[object]] = {}
         stack.callback(self._stop)
 
@@ -48,46 +45,50 @@ class Services:
     def start(self, service: str, *arguments: object) -> None:
         """Runs `riclab serve SERVICE`, without waiting for it."""
         command = [sys.executable, "-P", "-m", "riclab", "serve", service, "--secrets", self.secrets, *arguments]
-        with (self.folder / f"{service}.log").open("wb") as log:
-            child = psutil.Popen(
+        with (self.folder / f"{service}.out").open("wb") as out, (self.folder / f"{service}.log").open("wb") as log:
+            self._children[service] = Child.start(
                 list(map(str, command)),
-                env=os.environ | self.environment,
-                stdin=self.lifeline,
-                stdout=subprocess.PIPE,
+                self.folder / f"{service}.lifeline",
+                os.environ | self.environment,
+                stdout=out,
                 stderr=log,
-                start_new_session=True,  # Ctrl-C is for this process, which then stops them in order.
             )
-        self._children[service], self._arguments[service] = child, list(arguments)
+        self._arguments[service] = list(arguments)
 
-    def address(self, service: str) -> dict[str, str]:
-        """Waits until a service listens, and returns its addresses by their purpose."""
-        output = self._children[service].stdout
-        assert output
-        with output:
-            line = output.readline()
-        if not line:
-            raise self._failure(service)
-        ports = json.loads(line)
+    def address(self, service: str, check_peers: Callable[[], None] = lambda: None) -> dict[str, str]:
+        """Waits until a service listens, and returns its addresses by their purpose. `check_peers` may end the wait."""
+        while b"\n" not in (output := (self.folder / f"{service}.out").read_bytes()):
+            check_peers()
+            self.check(service)
+            time.sleep(_POLL_S)
+        ports = json.loads(output.splitlines()[0])
         for purpose, port in ports.items():  # The later of two options counts, so it would come back on these.
             self._arguments[service] += ["--port" if purpose == "smo" else f"--{purpose}-port", port]
         return {purpose: f"{LOOPBACK}:{port}" for purpose, port in ports.items()}
 
+    def check(self, service: str, wait_s: float = 0) -> None:
+        """Raises the cause if a service has ended, or does within `wait_s`."""
+        deadline_s = time.monotonic() + wait_s
+        while self._children[service].exit_code is None:
+            if time.monotonic() >= deadline_s:
+                return
+            time.sleep(_POLL_S)
+        raise self._failure(service)
+
     def revive(self) -> None:
         """Starts again, on the same ports, each service that has ended."""
         for service, child in self._children.items():
-            if child.poll() is not None:
+            if child.exit_code is not None:
                 print(f"riclab: {self._failure(service)}\nriclab: starting it again", file=sys.stderr)
                 self.start(service, *self._arguments[service])
                 self.address(service)
 
     def _stop(self) -> None:
         for child in reversed(self._children.values()):
-            stop_processes([child], _GRACE_S)
-            if child.stdout:
-                child.stdout.close()
+            stop_children([child], _GRACE_S)
 
     def _failure(self, service: str) -> InputError | RunError:
-        code = self._children[service].wait()
+        code = self._children[service].exit_code
         log = (self.folder / f"{service}.log").read_text(encoding="utf-8", errors="replace").strip()
         if code == 2:
             return InputError(log.rpartition("riclab: ")[2])

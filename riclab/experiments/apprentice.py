@@ -32,7 +32,7 @@ class Apprentice:
         try:
             _send(self._orders, (function, item))
             result = pickle.load(self._answers)
-        except (EOFError, BrokenPipeError):
+        except (EOFError, OSError):  # Windows reports a broken pipe as an invalid argument.
             self.dismiss()
             return None
         if isinstance(result, Exception):
@@ -41,7 +41,7 @@ class Apprentice:
 
     def dismiss(self) -> None:
         self.has_died = True
-        with suppress(BrokenPipeError), self._process:
+        with suppress(OSError), self._process:
             self._process.kill()
 
 
@@ -52,11 +52,17 @@ def _send(pipe: IO[bytes], value: object) -> None:
 
 def _work() -> None:
     """Until its worker's pipe closes."""
-    with os.fdopen(os.dup(1), "wb") as answers, suppress(EOFError, BrokenPipeError):
+    with (
+        os.fdopen(os.dup(0), "rb") as orders,
+        os.fdopen(os.dup(1), "wb") as answers,
+        Path(os.devnull).open("rb") as nothing,
+        suppress(EOFError, BrokenPipeError),
+    ):
+        os.dup2(nothing.fileno(), 0)  # Neither an xApp nor a child of its own gets the pipe.
         os.dup2(2, 1)  # What an xApp prints goes to the worker's log.
         _send(answers, fingerprint())
         while True:
-            function, item = pickle.load(sys.stdin.buffer)
+            function, item = pickle.load(orders)
             try:
                 result = function(item)
             except Exception as error:

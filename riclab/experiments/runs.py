@@ -11,6 +11,7 @@ from typing import Any
 import polars as pl
 
 from e2proto.errors import InputError, RunError
+from e2proto.process import is_full_disk
 from ric.sdk import XApp
 from riclab.experiments.workers import Workers
 from riclab.testbed import Testbed
@@ -104,5 +105,5 @@ def _guarded(run: Callable[[Job], Row], job: Job) -> Row:
             return run(job) | {"error": None}
     except (InputError, RunError) as error:
         return {"error": str(error)}
-    except Exception:
-        return {"error": traceback.format_exc()}
+    except Exception as error:
+        return {"error": str(error) if is_full_disk(error) else traceback.format_exc()}

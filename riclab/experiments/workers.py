@@ -1,6 +1,8 @@
 """Where jobs run: on this machine's cores, or on a Dask cluster."""
 
 import os
+import signal
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
@@ -10,6 +12,7 @@ from typing import Any, Protocol
 import joblib
 
 from e2proto.errors import require_extra
+from e2proto.process import exit_with
 
 
 class Workers(Protocol):
@@ -36,8 +39,13 @@ class Cores:
 
         def attempt(indexes: list[int]) -> Iterator[tuple[int, Any]]:
             calls = [joblib.delayed(_call)(function, index, items[index], Path.cwd()) for index in indexes]
+            parallel = joblib.Parallel(
+                cores, return_as="generator_unordered", batch_size=1, initializer=exit_with, initargs=(os.getpid(),)
+            )
             try:
-                for index, result in joblib.Parallel(cores, return_as="generator_unordered", batch_size=1)(calls):
+                with _hangups_held_back():
+                    ended = parallel(calls)
+                for index, result in ended:
                     del waiting[index]
                     yield index, result
             except BrokenProcessPool:
@@ -51,6 +59,19 @@ class Cores:
                 if index in waiting:
                     del waiting[index]
                     yield index, None
+
+
+@contextmanager
+def _hangups_held_back() -> Iterator[None]:
+    """What starts meanwhile never hears a closing terminal, so joblib's helpers are there for the clean-up."""
+    if sys.platform == "win32":
+        yield
+        return
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGHUP])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def _call(function: Callable[[Any], Any], index: int, item: Any, folder: Path) -> tuple[int, Any]:

@@ -9,10 +9,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from google.protobuf.message import Message
+
 from e2proto.credentials import peer_token
 from e2proto.errors import InputError, RunError
 from e2proto.operator import ask_broker, operator_request
-from e2proto.rpc import Lab
+from e2proto.rpc import Lab, UnreachableError
 from e2proto.v1 import bus_pb2 as bus
 from e2proto.v1 import e2_pb2 as e2
 from e2proto.v1 import lab_pb2 as lab
@@ -27,6 +29,7 @@ from riclab.services import Services
 
 QUIET = {"RICLAB_LOG_LEVEL": "WARNING"}
 _START_S = 120
+_ENDING_S = 2  # A process that is killed closes its sockets a moment before it has ended.
 _POLL_S = 0.02
 _LOG_LINES = 10_000
 
@@ -38,6 +41,7 @@ class Ric:
     e2: str
     bus: str
     runtime: Runtime
+    check_broker: Callable[[], None]  # Raises the cause if the broker has ended.
 
 
 def broker_options(rules: Rules) -> list[str]:
@@ -50,8 +54,8 @@ def local_ric(services: Services, rules: Rules, _: ExitStack) -> Ric:
     # Whatever this process can import, an xApp's can.
     environment = services.environment | QUIET | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
     # As in one process, a relative path starts where the test runs.
-    xapps = Processes(services.folder / "xapps", broker["bus"], environment, services.lifeline, working_dir=Path.cwd())
-    return Ric(broker["e2"], broker["bus"], xapps)
+    xapps = Processes(services.folder / "xapps", broker["bus"], environment, working_dir=Path.cwd())
+    return Ric(broker["e2"], broker["bus"], xapps, lambda: services.check("broker"))
 
 
 class Remote:
@@ -68,37 +72,53 @@ class Remote:
         for name, xapp in setup.xapps.items():
             Plan(xapp, name)  # Its mistakes read best from here.
         descriptors = {name: descriptor_of(xapp, with_files=with_files) for name, xapp in setup.xapps.items()}
-        services, self._failed = Services(stack), True
-        self._ric, self._bus_key = start_ric(services, setup.rules, stack), read_secret(services.secrets, "bus")
+        services = Services(stack)
+        self._services = services
+        self._failed = True
+        self._ric = start_ric(services, setup.rules, stack)
+        self._bus_key = read_secret(services.secrets, "bus")
         emulator = ["--name", NETWORK, "--seed", setup.seed, "--ric", self._ric.e2, "--lab-port", 0, "--lockstep"]
         services.start("emulator", services.scenario_file(setup.scenario), *emulator)
         stack.callback(self._stop_xapps)
         for name, descriptor in descriptors.items():
             self._ric.runtime.start(Launch(name, descriptor, peer_token(self._bus_key, name)))
-        self._lab = Lab(services.address("emulator")["lab"], read_secret(services.secrets, "lab"))
+        lab_address = services.address("emulator", self._ric.check_broker)["lab"]
+        self._lab = Lab(lab_address, read_secret(services.secrets, "lab"))
         stack.callback(self._lab.close)
         self._wait_for(set(descriptors))
         self._failed = False
 
     def run(self, request: lab.RunRequest) -> lab.RunResponse:
         self._failed = True
-        response: lab.RunResponse = self._lab.call("Run", request)
+        response: lab.RunResponse = self._call_lab("Run", request)
         self._failed = False
         return response
 
     def observe(self) -> e2.Report:
-        response: lab.ObserveResponse = self._lab.call("Observe", lab.ObserveRequest())
+        response: lab.ObserveResponse = self._call_lab("Observe", lab.ObserveRequest())
         return response.report
 
     def happen(self, event_json: str) -> None:
-        self._lab.call("Happen", lab.HappenRequest(json=event_json))
+        self._call_lab("Happen", lab.HappenRequest(json=event_json))
 
     def truth(self) -> lab.GetTruthResponse:
-        response: lab.GetTruthResponse = self._lab.call("GetTruth", lab.GetTruthRequest())
+        response: lab.GetTruthResponse = self._call_lab("GetTruth", lab.GetTruthRequest())
         return response
 
     def operate(self, **request: Any) -> bus.Status:
-        return ask_broker(self._ric.bus, operator_request(self._bus_key, network=NETWORK, **request), _START_S)
+        message = operator_request(self._bus_key, network=NETWORK, **request)
+        return ask_broker(self._ric.bus, message, _START_S, self._ric.check_broker)
+
+    def _call_lab(self, method: str, request: Message) -> Any:
+        """If a service has ended, the error says which and how, rather than what the others made of it."""
+        try:
+            return self._lab.call(method, request)
+        except UnreachableError:
+            self._services.check("emulator", _ENDING_S)
+            raise
+        except RunError:
+            self.operate()
+            raise
 
     def _wait_for(self, expected: set[str]) -> None:
         """Step 0 must find every xApp subscribed."""

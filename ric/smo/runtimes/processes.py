@@ -5,8 +5,7 @@ import os
 import shutil
 import sys
 import tempfile
-import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 
 import psutil
@@ -15,47 +14,57 @@ from e2proto.deployed import DATA_VARIABLE, DEPLOYED_MTIME_S, FILES_VARIABLE
 from e2proto.errors import RunError
 from e2proto.names import xapp_of
 from ric.smo.runtimes import STOP_GRACE_S, Launch
-from ric.smo.runtimes.data import DataFolders
+from ric.smo.runtimes.children import UNKNOWN_EXIT, Child, stop_children
+from ric.smo.runtimes.data import DATA_FOLDER, DataFolders
 
-_DATA = "_data"  # No instance can have this name.
-_HOME, _MEMORY = "RICLAB_XAPP_HOME", "RICLAB_XAPP_MEMORY_MB"
+_HOME = "RICLAB_XAPP_HOME"
+_MEMORY = "RICLAB_XAPP_MEMORY_MB"
+_LIFELINE_FILE = "lifeline"
 _MAX_LOG_BYTES = 10 * 2**20
 _TAIL_BYTES = 2**20
-_UNKNOWN_EXIT = -1  # Only a process's parent learns its exit code.
 
 
 class Processes:
     """Each has a folder, and says so in its environment. That is the only record, so a new SMO adopts them."""
 
     def __init__(
-        self,
-        folder: Path,
-        bus: str,
-        environment: Mapping[str, str] | None = None,
-        stdin: int | None = None,
-        *,
-        working_dir: Path | None = None,
+        self, folder: Path, bus: str, environment: Mapping[str, str] | None = None, *, working_dir: Path | None = None
     ) -> None:
         """An xApp works in its data folder, unless `working_dir` names another."""
+        self._folder = folder.absolute()
+        self._bus = bus
         self._working_dir = working_dir
-        self._data = DataFolders(folder.absolute() / _DATA)
-        self._folder, self._bus, self._stdin = folder.absolute(), bus, stdin
+        self._data = DataFolders(self._folder / DATA_FOLDER)
         self._environment = {k: v for k, v in os.environ.items() if k != "RICLAB_TOKEN"} | dict(environment or {})
-        self._processes: dict[str, psutil.Process | None] = {
-            log.parent.name: None for log in folder.glob("*/log") if log.parent.name != _DATA
+        self._children: dict[str, Child | None] = {
+            log.parent.name: None for log in folder.glob("*/log") if log.parent.name != DATA_FOLDER
         }
         self._most_mb: dict[str, int] = {}
-        for process in psutil.process_iter(["environ", "cmdline"]) if self._processes else ():
-            found = process.info["environ"] or {}
-            home = Path(found.get(_HOME, ""))
+        if self._children:
+            self._adopt()
+
+    def _adopt(self) -> None:
+        ours: dict[int, psutil.Process] = {}
+        for process in psutil.process_iter(["environ", "cmdline", "ppid"]):
+            home = Path((process.info["environ"] or {}).get(_HOME, ""))
             if home.parent == self._folder and "ric.sdk" in (process.info["cmdline"] or ()):
-                self._processes[home.name], self._most_mb[home.name] = process, int(found[_MEMORY])
+                ours[process.pid] = process
+        for process in ours.values():
+            if process.info["ppid"] in ours:
+                continue  # A launcher's Python, or an xApp's fork, looks just like its parent.
+            environment = process.info["environ"]
+            home = Path(environment[_HOME])
+            lifeline = home / _LIFELINE_FILE
+            self._children[home.name] = Child(process, lifeline if lifeline.exists() else None)
+            self._most_mb[home.name] = int(environment[_MEMORY])
 
     def start(self, launch: Launch) -> None:
-        descriptor, home = launch.descriptor, self._folder / launch.name
+        descriptor = launch.descriptor
         if descriptor.image or not descriptor.entry:
             raise RunError("this SMO runs xApps as local processes, and an image needs one under docker compose")
-        self._most_mb[launch.name] = most_mb = descriptor.limits.memory_mb or 0
+        home = self._folder / launch.name
+        most_mb = descriptor.limits.memory_mb or 0
+        self._most_mb[launch.name] = most_mb
         try:
             data_dir = self._data.make(xapp_of(launch.name))
             self._unpack(launch)
@@ -63,26 +72,25 @@ class Processes:
             if descriptor.files:
                 own[FILES_VARIABLE] = str(home / "files")
             with (home / "log").open("ab") as log:
-                self._processes[launch.name] = psutil.Popen(
+                self._children[launch.name] = Child.start(
                     [sys.executable, "-P", "-m", "ric.sdk", descriptor.entry],
-                    env=self._environment | launch.environment(self._bus) | own,
+                    home / _LIFELINE_FILE,
+                    self._environment | launch.environment(self._bus) | own,
                     cwd=self._working_dir or data_dir,
-                    stdin=self._stdin,
                     stdout=log,
                     stderr=log,
-                    start_new_session=True,  # Ctrl-C is for the owner, which then stops things in order.
                 )
         except OSError as error:
             raise RunError(f"cannot start a process: {error}") from None
 
     def stop(self, name: str, *, forget: bool = False) -> None:
-        stop_processes(filter(None, [self._processes[name]]), STOP_GRACE_S)
+        stop_children(filter(None, [self._children[name]]), STOP_GRACE_S)
         if forget:
             try:
                 self._rescue_written_files(name)
             except OSError as error:
                 raise RunError(f"cannot keep the files that {name} wrote: {error}") from None
-            del self._processes[name]
+            del self._children[name]
             self._most_mb.pop(name, None)
             shutil.rmtree(self._folder / name, ignore_errors=True)
 
@@ -90,26 +98,27 @@ class Processes:
         self._data.remove(xapp_name)
 
     def stop_all(self) -> None:
-        stop_processes(filter(None, self._processes.values()), STOP_GRACE_S)
+        stop_children(filter(None, self._children.values()), STOP_GRACE_S)
 
     def list(self) -> dict[str, int | None]:
-        for name, process in self._processes.items():
-            if process and _exit_code(process) is None:
-                self._keep_within_limits(name, process)
-        return {name: _exit_code(process) if process else _UNKNOWN_EXIT for name, process in self._processes.items()}
+        for name, child in self._children.items():
+            if child and child.exit_code is None:
+                self._keep_within_limits(name, child)
+        return {name: child.exit_code if child else UNKNOWN_EXIT for name, child in self._children.items()}
 
     def logs(self, name: str, lines: int) -> str:
         return "".join(_tail(self._folder / name / "log").decode(errors="replace").splitlines(keepends=True)[-lines:])
 
     def _unpack(self, launch: Launch) -> None:
+        """Writes the deployed files anew, once all else that this xApp's ended instances left there is safe."""
         home = self._folder / launch.name
         home.mkdir(exist_ok=True)
         contents = {home / "files" / path: content for path, content in launch.descriptor.contents().items()}
         for file, content in contents.items():
             if file.is_file() and file.read_bytes() == content:
                 file.unlink()
-        for name, process in self._processes.items():
-            if xapp_of(name) == xapp_of(launch.name) and not (process and _exit_code(process) is None):
+        for name, child in self._children.items():
+            if xapp_of(name) == xapp_of(launch.name) and not (child and child.exit_code is None):
                 self._rescue_written_files(name)
         for file, content in contents.items():
             file.parent.mkdir(parents=True, exist_ok=True)
@@ -133,36 +142,15 @@ class Processes:
             (target / path).parent.mkdir(parents=True, exist_ok=True)
             (files / path).rename(target / path)
 
-    def _keep_within_limits(self, name: str, process: psutil.Process) -> None:
-        log, most_mb = self._folder / name / "log", self._most_mb[name]
+    def _keep_within_limits(self, name: str, child: Child) -> None:
+        log = self._folder / name / "log"
+        most_mb = self._most_mb[name]
         with contextlib.suppress(OSError, psutil.Error):
             if log.stat().st_size > _MAX_LOG_BYTES:
                 log.write_bytes(_tail(log))
-            if most_mb and process.memory_info().rss > most_mb * 2**20:
-                stop_processes([process], 0)
+            if most_mb and child.memory_bytes() > most_mb * 2**20:
+                stop_children([child], 0)
                 log.write_bytes(_tail(log) + f"riclab: it passed its limit of {most_mb} MB of memory\n".encode())
-
-
-def stop_processes(processes: Iterable[psutil.Process], grace_s: float) -> None:
-    """Asks them all, and kills those that are still there after the grace."""
-    running = [process for process in processes if _exit_code(process) is None]
-    for signal, wait_s in (("terminate", grace_s), ("kill", STOP_GRACE_S)):
-        for process in running:
-            with contextlib.suppress(psutil.NoSuchProcess):
-                getattr(process, signal)()
-        deadline_s = time.monotonic() + wait_s
-        while (running := [p for p in running if _exit_code(p) is None]) and time.monotonic() < deadline_s:
-            time.sleep(0.01)
-
-
-def _exit_code(process: psutil.Process) -> int | None:
-    if isinstance(process, psutil.Popen):
-        exit_code: int | None = process.poll()
-        return exit_code
-    try:
-        return None if process.is_running() and process.status() != psutil.STATUS_ZOMBIE else _UNKNOWN_EXIT
-    except psutil.NoSuchProcess:
-        return _UNKNOWN_EXIT
 
 
 def _tail(log: Path) -> bytes:
