@@ -48,21 +48,27 @@ class Routes:
         check_length(path, float(np.ptp(time_s)))
         self.ids = np.unique(waypoints.ue)
         check_size(path, len(self.ids), 1)
-        times_us = np.rint((time_s - time_s.min()) * 1e6).astype(np.int64)
-        self.end_us = int(times_us.max())
-        keys = self.ids.searchsorted(waypoints.ue) * (self.end_us + 1) + times_us
+        self.end_us = int(np.rint(np.ptp(time_s) * 1e6))
+        first_keys = np.arange(len(self.ids)) * (self.end_us + 1)
+        # A key stands for a UE and a time. The keys rise, so one search serves all UEs.
+        keys = first_keys[self.ids.searchsorted(waypoints.ue)]
+        keys += np.rint((time_s - time_s.min()) * 1e6).astype(np.int64)
         order = keys.argsort(kind="stable")
         keys = keys[order]
         repeats = np.flatnonzero(keys[1:] == keys[:-1]) + 1
-        if len(clashes := repeats[waypoints.points[order[repeats]] != waypoints.points[order[repeats - 1]]]):
+        points = waypoints.points
+        if len(clashes := repeats[points[order[repeats]] != points[order[repeats - 1]]]):
             raise InputError(f"{path}: a UE is in two places at {time_s[order[clashes[0]]]:g} s")
-        order = np.delete(order, repeats)
-        self._keys = np.delete(keys, repeats)  # They rise, so one search serves all UEs.
-        self._times_us = times_us[order]
-        self._first = self._keys.searchsorted(np.arange(len(self.ids)) * (self.end_us + 1))
-        self._last = np.append(self._first[1:], len(order)) - 1
         self.from_degrees = waypoints.unit == "degrees"
-        self.points: Positions = waypoints.points[order]
+        del waypoints, time_s  # Routes may have ten million rows.
+        order = np.delete(order, repeats)
+        self._keys = np.delete(keys, repeats)
+        del keys
+        self.points: Positions = points[order]
+        del points, order
+        self._times_us = self._keys % (self.end_us + 1)
+        self._first = self._keys.searchsorted(first_keys)
+        self._last = np.append(self._first[1:], len(self._keys)) - 1
         if self.from_degrees:
             self.points = _projected(path, self.points, anchor)
 

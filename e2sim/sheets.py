@@ -4,9 +4,11 @@ import csv
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import numpy as np
 import polars as pl
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from e2proto.errors import InputError, listing, read_text
 
@@ -29,6 +31,23 @@ def read_sheet(
     """The required columns and those that `also` accepts, as floats, with each row's LINE. A blank is null."""
     sheet = Sheet(path, read_text(path, MAX_SHEET_MB), [required], aliases)
     return sheet.read([name for name in sheet.names if name in required or also(name)])
+
+
+class Column:
+    """Gathers a column from blocks. It grows in place, where joining the blocks would take the room twice."""
+
+    def __init__(self, dtype: DTypeLike) -> None:
+        self._dtype = dtype
+        self._data = bytearray()
+
+    def extend(self, values: ArrayLike) -> None:
+        self._data += np.asarray(values, self._dtype).tobytes()
+
+    def take(self) -> NDArray[Any]:
+        """The values, which it then holds no longer."""
+        values = np.frombuffer(self._data, self._dtype)
+        self._data = bytearray()
+        return values
 
 
 def plain_name(heading: str) -> str:
@@ -56,31 +75,33 @@ class Sheet:
         self.names = self._header.names
         self.headings = dict(zip(self.names, self._header.headings, strict=True))  # As the file spells them.
 
-    def read(self, numbers: Sequence[str], texts: Sequence[str] = ()) -> pl.DataFrame:
-        """Those columns, with each row's LINE. A blank is null. It skips empty rows, comments and repeated headers."""
+    def read(self, numbers: Sequence[str]) -> pl.DataFrame:
+        return pl.concat(self.blocks(numbers), rechunk=False)
+
+    def blocks(self, numbers: Sequence[str], texts: Sequence[str] = ()) -> Iterator[pl.DataFrame]:
+        """Those columns, a few megabytes at a time, with each row's LINE. A blank is null.
+
+        It skips empty rows, comments and repeated headers. Read it to its end, since the last check comes there.
+        """
         wanted = [*numbers, *texts]
         if repeated := {name for name in wanted if self.names.count(name) > 1}:
             where = f"{self._path}, line {self._header.line}"
             raise InputError(f"{where}: more than one column is called {listing(sorted(repeated))}")
         may_have_commas = self._header.separator != "," or '"' in self._text
-        blocks = []
         marked = []
-        for first_line, text in self._blocks():
+        for first_line, text in self._texts():
             cells = self._cells(first_line, text, wanted)
             if may_have_commas:
                 marked.append(cells.filter(pl.any_horizontal(map(_is_first_with_its_mark, numbers))))
-            blocks.append(
-                cells.select(
-                    LINE,
-                    *(_numbers(self._path, cells, name) for name in numbers),
-                    *(pl.col(name).replace("", None) for name in texts),
-                )
+            yield cells.select(
+                LINE,
+                *(_numbers(self._path, cells, name) for name in numbers),
+                *(pl.col(name).replace("", None) for name in texts),
             )
         if marked:
             _check_decimal_commas(self._path, pl.concat(marked), numbers)
-        return pl.concat(blocks, rechunk=False)
 
-    def _blocks(self) -> Iterator[tuple[int, str]]:
+    def _texts(self) -> Iterator[tuple[int, str]]:
         """Whole rows, with the number of their first line. There is at least one block."""
         text = self._text
         start = self._header.end

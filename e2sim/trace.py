@@ -1,5 +1,6 @@
 """Received powers from a recording."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -7,11 +8,13 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from e2proto.arrays import Counts, Ids, Indexes
-from e2proto.errors import InputError
+from e2proto.arrays import Counts, Ids, Indexes, Values
+from e2proto.errors import InputError, read_text
 from e2proto.tables import Array
 from e2sim.settings import MAX_CELL_ID, MAX_UE_ID, check_length, check_size
-from e2sim.sheets import LINE, read_sheet
+from e2sim.sheets import LINE, MAX_SHEET_MB, Column, Sheet
+
+_COLUMNS = ("time_s", "ue", "cell", "rsrp_dbm")
 
 
 @dataclass(frozen=True)
@@ -54,19 +57,48 @@ class Trace:
         return rsrp_dbm, unknown, unknown.real, np.ones(unknown.shape, bool)
 
 
+class _RepeatingColumn:
+    """A column with few distinct values, kept as indexes at half the room."""
+
+    def __init__(self) -> None:
+        self._values = Column(np.float64)
+        self._indexes = Column(np.int32)
+        self._count = 0
+
+    def extend(self, block: pl.Series) -> None:
+        values = block.unique().sort().to_numpy()
+        self._values.extend(values)
+        self._indexes.extend(self._count + values.searchsorted(block.to_numpy()))
+        self._count += len(values)
+
+    def take(self, to_whole: Callable[[Values], Values] = np.rint) -> tuple[Ids, NDArray[np.int32]]:
+        """The distinct whole numbers in order, and each row's index among them."""
+        values, merged = np.unique(to_whole(self._values.take()), return_inverse=True)
+        return values.astype(np.int64), merged.astype(np.int32)[self._indexes.take()]
+
+
 def read_trace(path: Path) -> Powers:
-    """A trace may have ten million rows, so each column is dropped as soon as a narrower one stands for it."""
-    rows = read_sheet(path, ["time_s", "ue", "cell", "rsrp_dbm"])
-    _check_values(path, rows)
-    time_s = rows.drop_in_place("time_s")
-    times_us, sample = _distinct(((time_s - time_s.min()) * 1e6).round())
-    del time_s
-    ue_ids, ue = _distinct(rows.drop_in_place("ue"))
-    cell_ids, cell = _distinct(rows.drop_in_place("cell"))
+    times = _RepeatingColumn()
+    ues = _RepeatingColumn()
+    cells = _RepeatingColumn()
+    powers = Column(np.float32)
+    lines = Column(np.uint32)
+    for rows in Sheet(path, read_text(path, MAX_SHEET_MB), [_COLUMNS]).blocks(_COLUMNS):
+        _check_values(path, rows)
+        times.extend(rows["time_s"])
+        ues.extend(rows["ue"])
+        cells.extend(rows["cell"])
+        powers.extend(rows["rsrp_dbm"].to_numpy())
+        lines.extend(rows[LINE].to_numpy())
+    rsrp_dbm = powers.take()
+    if np.isnan(rsrp_dbm).all():
+        raise InputError(f"{path} has no measurements under its header")
+    times_us, sample = times.take(lambda time_s: np.rint((time_s - time_s.min()) * 1e6))
+    ue_ids, ue = ues.take()
+    cell_ids, cell = cells.take()
     check_size(path, len(ue_ids), len(cell_ids))
     if len(times_us) < 2:
         raise InputError(f"{path} has only one sample time, so it has no length")
-    rsrp_dbm = rows.drop_in_place("rsrp_dbm").cast(pl.Float32).to_numpy()
 
     order = np.lexsort((cell, ue, sample))
     sample = sample[order]
@@ -76,9 +108,9 @@ def read_trace(path: Path) -> Powers:
     repeats = np.flatnonzero((sample[1:] == sample[:-1]) & (ue[1:] == ue[:-1]) & (cell[1:] == cell[:-1])) + 1
     agree = np.isclose(rsrp_dbm[repeats], rsrp_dbm[repeats - 1], rtol=0, atol=0, equal_nan=True)
     if len(clashes := repeats[~agree]):
-        first, second = rows[LINE].gather(order[[clashes[0] - 1, clashes[0]]])
+        first, second = lines.take()[order[[clashes[0] - 1, clashes[0]]]]
         raise InputError(f"{path}, lines {first} and {second} give different powers for the same time, UE and cell")
-    del order
+    del order, lines  # A trace may have ten million rows.
     sample = np.delete(sample, repeats)
     ue = np.delete(ue, repeats)
     cell = np.delete(cell, repeats)
@@ -98,17 +130,7 @@ def read_trace(path: Path) -> Powers:
     )
 
 
-def _distinct(column: pl.Series) -> tuple[Ids, NDArray[np.int32]]:
-    """The whole numbers of a column in order, and each row's index among them."""
-    blocks = column.get_chunks()
-    values = np.unique(np.concatenate([block.unique().to_numpy() for block in blocks]))
-    indexes = np.concatenate([values.searchsorted(block.to_numpy()).astype(np.int32) for block in blocks])
-    return values.astype(np.int64), indexes
-
-
 def _check_values(path: Path, rows: pl.DataFrame) -> None:
-    if rows["rsrp_dbm"].null_count() == len(rows):
-        raise InputError(f"{path} has no measurements under its header")
     ue = pl.col("ue")
     cell = pl.col("cell")
     rules = {

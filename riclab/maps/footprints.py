@@ -39,6 +39,8 @@ def read_buildings(path: Path) -> list[Building]:
         raise InputError(f"{path} is neither valid JSON nor valid XML: {error}") from None
     except (KeyError, IndexError, TypeError, ValueError, AttributeError, shapely.errors.ShapelyError) as error:
         raise InputError(f"{path} is not GeoJSON, OSM XML or Overpass JSON ({type(error).__name__}: {error})") from None
+    if "error" in (remark := str(document.get("remark")).strip()):
+        raise InputError(f"{path} is only a part of what Overpass was asked for. It says: {remark[:200]}")
     if not (np.abs(shapely.get_coordinates([area for area, _ in areas])) <= [180, 90]).all():
         raise InputError(f"{path} is not in longitude and latitude: convert it to WGS 84 (EPSG:4326)")
     # Where a file has such tags, its other areas are parks and the like. A file of bare outlines has only buildings.
@@ -59,7 +61,7 @@ def read_buildings(path: Path) -> list[Building]:
 
 def height_m(tags: Tags) -> float | None:
     """From `height` (12, 12.5 m, 12,5, 40 ft, 7'4"), or else from the levels. Of several values, the highest."""
-    for key in ("height", "building:height", "est_height"):
+    for key in ("height", "height_m", "building:height", "est_height"):
         if heights := [height for text in _values(tags.get(key)) if 0 < (height := _length_m(text)) <= _TALLEST_M]:
             return max(heights)
     levels, in_roof = (
@@ -129,4 +131,7 @@ def _osm_as_overpass(text: str) -> dict[str, Any]:
             "members": [convert(member) for member in element.findall("member")],
         }
 
-    return {"elements": [convert(element) for element in ElementTree.fromstring(text)]}
+    root = ElementTree.fromstring(text)
+    # The editor JOSM keeps what was deleted in the file that it saves.
+    kept = [element for element in root if element.get("action") != "delete" and element.get("visible") != "false"]
+    return {"elements": [convert(element) for element in kept], "remark": root.findtext("remark")}

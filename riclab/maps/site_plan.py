@@ -108,7 +108,7 @@ def _ids(sites: list[Site]) -> Array:
 
 
 def _antenna(site: Site, project: pyproj.Proj, outlines: Array, heights_m: Array) -> list[float]:
-    if site.lon is None or site.lat is None or not (abs(site.lon) <= 180 and abs(site.lat) <= 90):
+    if not (abs(site.lon) <= 180 and abs(site.lat) <= 90):
         raise InputError(f"{site.label}: a site needs a longitude from -180 to 180, and a latitude from -90 to 90")
     point = shapely.Point(project(site.lon, site.lat))
     if not (away_m := shapely.box(*shapely.total_bounds(outlines)).distance(point)) <= MAX_SITE_DISTANCE_M:

@@ -32,6 +32,8 @@ def read_sites(path: Path) -> tuple[list[Site], list[str]]:
     sites = []
     for row in sheet.read([*used, azimuth_column] if azimuth_column else used).iter_rows(named=True):
         label = f"{path}, line {row[LINE]}"
+        if row["lon"] is None or row["lat"] is None:
+            raise InputError(f"{label}: a site needs a longitude and a latitude")
         if row.get(azimuth_column) not in (None, 0, 360):  # Lists give an omnidirectional antenna one of these.
             raise InputError(
                 f"{label} has the azimuth {row[azimuth_column]:g}, but riclab has no sectors: every antenna is "

@@ -6,7 +6,7 @@ import random
 import numpy as np
 import pytest
 
-from e2sim import geography
+from e2sim import geography, sheets
 from e2sim.mapfile import BUNDLED
 from e2sim.routes import Routes
 from riclab import InputError, Testbed
@@ -81,6 +81,15 @@ def test_sumos_csv_has_empty_steps_and_columns_for_persons(tmp_path):
     )
     assert routes.ids.tolist() == [10001, 10004, 10007, 10010]
     assert places(routes, 1).tolist() == [[510, 7j, 9j, 0]]
+
+
+def test_names_get_the_same_ids_in_any_order_of_rows_and_size_of_block(tmp_path, monkeypatch):
+    rows = [f"{t},{name},{t},{y}" for y, name in enumerate(["tram", "bus", "caf\xe9"]) for t in range(y, 9)]
+    rows[-1] = rows[-1].replace("\xe9", "e\u0301")
+    random.Random(1).shuffle(rows)
+    monkeypatch.setattr(sheets, "_BLOCK_CHARACTERS", 20)
+    routes = read(tmp_path, "\n".join(["time_s,id,x_m,y_m", *rows]))
+    assert places(routes, 8).tolist() == [[8, 8 + 1j, 8 + 2j]]
 
 
 def test_ns2_nodes_wait_turn_stop_and_jump(tmp_path):

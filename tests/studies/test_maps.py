@@ -36,6 +36,11 @@ FORMS = {
     + "".join(f'<nd ref="{i}"/>' for i in (0, 1, 2, 3, 0))
     + '<tag k="building" v="yes"/><tag k="height" v="30"/></way><way id="2"><nd ref="0"/><nd ref="2"/></way></osm>',
 }
+DELETED = (
+    '<way id="3" action="delete"><nd ref="0"/><nd ref="1"/><nd ref="2"/><nd ref="0"/><tag k="building" v="yes"/></way>'
+)
+FORMS["saved by an editor"] = FORMS["xml"].replace("</osm>", DELETED + "</osm>")
+FORMS["height_m"] = GEOJSON.replace('"height"', '"Height_m"')
 
 
 @pytest.fixture
@@ -123,8 +128,9 @@ def test_every_form_gives_the_same_building(footprints, tmp_path, form):
         (GEOJSON, ["--site", "8"], "LON,LAT"),
         (GEOJSON, [], "6 sites do not fit on 1 roofs"),
         (GEOJSON, ["--site", "8,47", "--site", "8,47"], "at the same spot"),
+        (FORMS["xml"].replace("</osm>", "<remark>runtime error: Query timed out</remark></osm>"), [], "only a part"),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_bad_input_gets_a_clear_message(footprints, tmp_path, text, options, message):
     (tmp_path / "file").write_text(text)
