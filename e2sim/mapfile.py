@@ -40,27 +40,30 @@ def read_map(path: Path) -> GainMap:
     try:
         tensors = safetensors.numpy.load(read_unpacked(path, MAX_FILE_MB))
         check_format(path, int(tensors["riclab_map_version"][0]), FORMAT_VERSION)
+        corners = tensors["building_corners_m"].view(complex)
         area = GainMap(
             cell_ids=tensors["cell_ids"],
             cell_positions=tensors["cell_positions_m"].view(complex),
             resolution_m=float(tensors["resolution_m"][0]),
             gain_db=tensors["gain_centi_db"] / np.float32(100),
             outdoors=tensors["outdoors"].astype(bool),
-            buildings=tuple(
-                np.split(tensors["building_corners_m"].view(complex), tensors["building_sizes"].cumsum())[:-1]
-            ),
+            buildings=tuple(np.split(corners, tensors["building_sizes"].cumsum())[:-1]),
         )
-        whole = area.gain_db.shape == (*area.outdoors.shape, len(area.cell_ids)) and min(area.outdoors.shape) > 1
-        if (
-            whole
-            and area.outdoors.any()
-            and area.resolution_m > 0
-            and 0 < len(area.cell_positions) == len(area.cell_ids)
-        ):
+        if _is_whole(area):
             return area
     except (safetensors.SafetensorError, KeyError, IndexError):
         pass
     raise InputError(f"{path} is not a gain map, or is damaged: make one with `riclab map`")
+
+
+def _is_whole(area: GainMap) -> bool:
+    return (
+        area.gain_db.shape == (*area.outdoors.shape, len(area.cell_ids))
+        and min(area.outdoors.shape) > 1
+        and bool(area.outdoors.any())
+        and area.resolution_m > 0
+        and 0 < len(area.cell_positions) == len(area.cell_ids)
+    )
 
 
 def read_recipe(path: Path) -> dict[str, Any]:

@@ -35,7 +35,10 @@ class _Loader(yaml.SafeLoader):
 
     def construct_yaml_int(self, node: yaml.ScalarNode) -> Any:
         text = node.value
-        return text if ":" in text or (text.startswith("0") and text != "0") else super().construct_yaml_int(node)
+        has_leading_zero = text.startswith("0") and text != "0"
+        if has_leading_zero or ":" in text:  # YAML 1.1 would also read 1:30 as 90.
+            return text
+        return super().construct_yaml_int(node)
 
 
 _Loader.add_constructor("tag:yaml.org,2002:int", _Loader.construct_yaml_int)
@@ -49,7 +52,10 @@ def parse_yaml(text: str, source: object, as_text: Container[str] = ()) -> Any:
     try:
         depth = 0
         for event in yaml.parse(text, _Loader):
-            depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+            if isinstance(event, yaml.CollectionStartEvent):
+                depth += 1
+            elif isinstance(event, yaml.CollectionEndEvent):
+                depth -= 1
             if depth > MAX_DEPTH:
                 raise InputError(f"{source} nests more than {MAX_DEPTH} levels deep")
             if isinstance(event, yaml.AliasEvent):
@@ -57,7 +63,8 @@ def parse_yaml(text: str, source: object, as_text: Container[str] = ()) -> Any:
         loader = _Loader(text)
         if (root := loader.get_single_node()) is None:
             return None
-        for key, value in root.value if isinstance(root, yaml.MappingNode) else ():
+        entries = root.value if isinstance(root, yaml.MappingNode) else []
+        for key, value in entries:
             if str(key.value).lower() in as_text and value.tag.endswith((":int", ":float", ":timestamp", ":bool")):
                 value.tag = loader.DEFAULT_SCALAR_TAG
         return loader.construct_document(root)
@@ -162,9 +169,10 @@ def _anchored(settings: Settings, folder: Path) -> Settings:
                 name == "channel.map" and str(file).isalpha() and (str(file) in BUNDLED_MAPS or not path.exists())
             )
             settings[name] = file if is_bundled_map else path
-    if isinstance(xapps := settings.get("xapps", ()), str | None):
-        settings["xapps"] = xapps = [xapps] if xapps else []
-    if xapps and isinstance(xapps, list):
+    xapps = settings.get("xapps", ())
+    if isinstance(xapps, str | None):
+        xapps = [xapps] if xapps else []
+    if isinstance(xapps, list):
         settings["xapps"] = [_anchored_xapp(xapp, folder) if isinstance(xapp, str) else xapp for xapp in xapps]
     return settings
 

@@ -135,6 +135,12 @@ class Sheet:
                 truncate_ragged_lines=True,
             )
         except pl.exceptions.PolarsError as error:
+            for number, line in enumerate(text.split("\n"), start=first_line):
+                if line.count('"') % 2:
+                    raise InputError(
+                        f"{self._path} is not valid CSV: line {number} has a quotation mark that it does not close. "
+                        "Remove it, or put the cell in quotes and double the mark."
+                    ) from None
             raise InputError(f"{self._path} is not valid CSV: {str(error).splitlines()[0][:200]}") from None
         first = pl.col(columns[0])
         surplus = pl.col(columns[-1])

@@ -44,7 +44,9 @@ def measurements(table: str) -> Rows:
     attributes = {column.measurement: name for name, column in REPORTS[table].typed.items()}
     rows = [[f"{table}.", "on E2", "unit on E2", "window", "meaning"]]
     for name, measurement in MEASUREMENTS[table].items():
-        meaning = measurement.description + " Only on request." * measurement.on_request
+        meaning = measurement.description
+        if measurement.on_request:
+            meaning += " Only on request."
         rows.append([attributes[name], name, measurement.unit, _WINDOWS[measurement.window], meaning])
     return rows
 

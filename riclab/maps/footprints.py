@@ -62,13 +62,17 @@ def read_buildings(path: Path) -> list[Building]:
 def height_m(tags: Tags) -> float | None:
     """From `height` (12, 12.5 m, 12,5, 40 ft, 7'4"), or else from the levels. Of several values, the highest."""
     for key in ("height", "height_m", "building:height", "est_height"):
-        if heights := [height for text in _values(tags.get(key)) if 0 < (height := _length_m(text)) <= _TALLEST_M]:
-            return max(heights)
-    levels, in_roof = (
-        max((float(text) for text in _values(tags.get(key)) if re.fullmatch(_NUMBER, text)), default=0)
-        for key in ("building:levels", "roof:levels")
-    )
-    return (levels + in_roof) * LEVEL_M if 0 < levels * LEVEL_M <= _TALLEST_M else None
+        lengths_m = [_length_m(text) for text in _values(tags.get(key))]
+        if plausible_m := [length_m for length_m in lengths_m if 0 < length_m <= _TALLEST_M]:
+            return max(plausible_m)
+    levels = _most_levels(tags.get("building:levels"))
+    if not 0 < levels * LEVEL_M <= _TALLEST_M:
+        return None
+    return (levels + _most_levels(tags.get("roof:levels"))) * LEVEL_M
+
+
+def _most_levels(value: object) -> float:
+    return max((float(text) for text in _values(value) if re.fullmatch(_NUMBER, text)), default=0)
 
 
 def _values(value: object) -> list[str]:
@@ -95,7 +99,8 @@ def _geojson(document: Mapping[str, Any]) -> Iterator[tuple[shapely.Geometry, Ta
         if geometry and not str(geometry["type"]).endswith(("Point", "LineString")):
             properties = feature.get("properties") or {}
             nested = properties["tags"] if isinstance(properties.get("tags"), dict) else {}
-            yield shape(dict(geometry)), {str(k).lower(): v for k, v in (properties | nested).items() if v is not None}
+            tags = {str(key).lower(): value for key, value in (properties | nested).items() if value is not None}
+            yield shape(dict(geometry)), tags
 
 
 def _overpass(elements: list[Mapping[str, Any]]) -> Iterator[tuple[shapely.Geometry, Tags]]:
@@ -104,16 +109,23 @@ def _overpass(elements: list[Mapping[str, Any]]) -> Iterator[tuple[shapely.Geome
     ways = {element["id"]: element for element in elements if element["type"] == "way"}
 
     def area(members: list[Mapping[str, Any]]) -> shapely.Geometry:
-        points = (way.get("geometry") or [nodes.get(node) for node in way.get("nodes", ())] for way in members)
-        lines = [[(float(p["lon"]), float(p["lat"])) for p in line] for line in points if len(line) > 1 and all(line)]
-        return shapely.build_area(shapely.union_all([shapely.LineString(line) for line in lines]))
+        lines = []
+        for way in members:
+            points = way.get("geometry") or [nodes.get(node) for node in way.get("nodes", ())]
+            if len(points) > 1 and all(points):  # An extract lacks the nodes beyond its border.
+                lines.append(shapely.LineString([(float(point["lon"]), float(point["lat"])) for point in points]))
+        return shapely.build_area(shapely.union_all(lines))
 
     for element in elements:
-        if _is_building(tags := element.get("tags", {})):
-            rings = (
-                m for m in element.get("members", ()) if m["type"] == "way" and m.get("role") in ("outer", "inner", "")
-            )
-            yield area([element, *(m if m.get("geometry") else ways.get(m["ref"], {}) for m in rings)]), tags
+        tags = element.get("tags", {})
+        if not _is_building(tags):
+            continue
+        rings = [
+            member if member.get("geometry") else ways.get(member["ref"], {})
+            for member in element.get("members", ())
+            if member["type"] == "way" and member.get("role") in ("outer", "inner", "")
+        ]
+        yield area([element, *rings]), tags
 
 
 def _osm_as_overpass(text: str) -> dict[str, Any]:

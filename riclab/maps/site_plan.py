@@ -6,10 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 import pyproj
 import shapely
+from numpy.typing import NDArray
 from scipy import ndimage
 
+from e2proto.arrays import Flags, Ids, Values
 from e2proto.errors import InputError
-from e2proto.tables import Array
 from e2sim import layout
 from e2sim.gainmap import MAX_MAP_MB, GainMap, megabytes_to_make
 from e2sim.geography import Anchor
@@ -24,21 +25,29 @@ MAST_M = 3  # Above the roof, for a site with no height.
 POLE_M = 10  # The same, for one on the ground.
 _MOST_CANDIDATES = 1500
 
+Outlines = NDArray[np.object_]  # A shapely Polygon for each building.
+
 
 @dataclass(frozen=True)
 class SitePlan:
     outlines: list[shapely.Polygon]
     heights_m: list[float]
-    cell_ids: Array
-    antennas: Array  # (cells, 3)
+    cell_ids: Ids
+    antennas: Values  # (cells, 3): east, north and height, in metres.
     resolution_m: float
-    outdoors: Array  # (rows, columns), for points `resolution_m` apart from the origin.
+    outdoors: Flags  # (rows, columns), for points `resolution_m` apart from the origin.
     anchor: Anchor
 
-    def with_gains(self, gain_db: Array) -> GainMap:
+    def with_gains(self, gain_db: Values) -> GainMap:
+        """`gain_db` is (rows, columns, cells)."""
         buildings = tuple(shapely.get_coordinates(outline.exterior)[:-1] @ [1, 1j] for outline in self.outlines)
         return GainMap(
-            self.cell_ids, self.antennas[:, :2] @ [1, 1j], self.resolution_m, gain_db, self.outdoors, buildings
+            cell_ids=self.cell_ids,
+            cell_positions=self.antennas[:, 0] + 1j * self.antennas[:, 1],
+            resolution_m=self.resolution_m,
+            gain_db=gain_db,
+            outdoors=self.outdoors,
+            buildings=buildings,
         )
 
 
@@ -49,10 +58,11 @@ def lay_out(
     west, south, east, north = shapely.total_bounds([building.outline for building in buildings])
     centre = complex((west + east) / 2, (south + north) / 2)
     project = pyproj.Proj(proj="aeqd", lon_0=centre.real, lat_0=centre.imag, datum="WGS84")
-    outlines: Array = np.array([building.outline for building in buildings])
+    outlines: Outlines = np.array([building.outline for building in buildings])
     outlines = shapely.transform(outlines, lambda points: np.column_stack(project(*points.T)))
     heights_m = np.array([building.height_m or default_height_m for building in buildings])
-    if not 1 <= (count := sites if isinstance(sites, int) else len(sites)) <= MAX_CELLS:
+    count = sites if isinstance(sites, int) else len(sites)
+    if not 1 <= count <= MAX_CELLS:
         raise InputError(f"there are {count} sites, but a map has from 1 to {MAX_CELLS:,}")
     if isinstance(sites, int):
         ids = layout.cell_ids(count)
@@ -62,7 +72,8 @@ def lay_out(
         antennas = np.array([_antenna(site, project, outlines, heights_m) for site in sites])
         _check_apart(sites, antennas)
     bounds = shapely.total_bounds([*outlines, shapely.MultiPoint(antennas[:, :2])])
-    origin, size_m = bounds[:2] - MARGIN_M, bounds[2:] - bounds[:2] + 2 * MARGIN_M
+    origin = bounds[:2] - MARGIN_M
+    size_m = bounds[2:] - bounds[:2] + 2 * MARGIN_M
     shape = [math.ceil(side / resolution_m) + 1 for side in reversed(size_m)]
     if megabytes_to_make(shape, count) > MAX_MAP_MB:
         raise InputError(
@@ -84,7 +95,7 @@ def lay_out(
     )
 
 
-def _check_apart(sites: list[Site], antennas: Array) -> None:
+def _check_apart(sites: list[Site], antennas: Values) -> None:
     """Two omnidirectional cells at one spot are the same cell twice, and only jam each other."""
     seen: dict[tuple[float, ...], Site] = {}
     for site, antenna in zip(sites, antennas.tolist(), strict=True):
@@ -96,7 +107,7 @@ def _check_apart(sites: list[Site], antennas: Array) -> None:
             )
 
 
-def _ids(sites: list[Site]) -> Array:
+def _ids(sites: list[Site]) -> Ids:
     if all(site.id is None for site in sites):
         return layout.cell_ids(len(sites))
     seen = set()
@@ -107,25 +118,31 @@ def _ids(sites: list[Site]) -> Array:
     return np.array([site.id for site in sites], np.int64)
 
 
-def _antenna(site: Site, project: pyproj.Proj, outlines: Array, heights_m: Array) -> list[float]:
+def _antenna(site: Site, project: pyproj.Proj, outlines: Outlines, heights_m: Values) -> list[float]:
     if not (abs(site.lon) <= 180 and abs(site.lat) <= 90):
         raise InputError(f"{site.label}: a site needs a longitude from -180 to 180, and a latitude from -90 to 90")
     point = shapely.Point(project(site.lon, site.lat))
-    if not (away_m := shapely.box(*shapely.total_bounds(outlines)).distance(point)) <= MAX_SITE_DISTANCE_M:
+    away_m = shapely.box(*shapely.total_bounds(outlines)).distance(point)
+    if not away_m <= MAX_SITE_DISTANCE_M:
         lon, lat = project(0, 0, inverse=True)
         raise InputError(
             f"{site.label}: the site is {away_m / 1000:,.1f} km outside the buildings' area, and may be "
             f"{MAX_SITE_DISTANCE_M} m at most. The area's centre is at longitude {lon:.5f}, latitude {lat:.5f}."
         )
     roof_m = heights_m[shapely.intersects(outlines, point)].max(initial=0)
-    height_m = site.height_m if site.height_m is not None else roof_m + MAST_M if roof_m else POLE_M
+    if site.height_m is not None:
+        height_m = site.height_m
+    elif roof_m:
+        height_m = roof_m + MAST_M
+    else:
+        height_m = POLE_M
     if not roof_m < height_m <= 1000:
         below = f"the roof there is at {roof_m:g} m" if roof_m else "heights count from the ground"
         raise InputError(f"{site.label}: the antenna is at {height_m:g} m, but {below}, and 1000 m is the most")
     return [point.x, point.y, height_m]
 
 
-def _on_roofs(outlines: Array, heights_m: Array, count: int) -> Array:
+def _on_roofs(outlines: Outlines, heights_m: Values, count: int) -> Values:
     """On the highest roof in the middle of each of `count` clusters of buildings, at the corner nearest that middle."""
     if count > len(outlines):
         raise InputError(f"{count} sites do not fit on {len(outlines)} roofs: lower --cells, or give --site")
@@ -145,12 +162,15 @@ def _on_roofs(outlines: Array, heights_m: Array, count: int) -> Array:
     return np.array(antennas)
 
 
-def _outdoors(outlines: Array, shape: list[int], resolution_m: float) -> Array:
+def _outdoors(outlines: Outlines, shape: list[int], resolution_m: float) -> Flags:
     """Points whose whole pixel is clear of buildings, and that a walker can reach from the border."""
-    tree, clear = shapely.STRtree(outlines), np.ones(shape, bool)
+    tree = shapely.STRtree(outlines)
+    clear = np.ones(shape, bool)
     x = (np.arange(shape[1]) - 0.5) * resolution_m
     for row, y in enumerate((np.arange(shape[0]) - 0.5) * resolution_m):
-        clear[row, tree.query(shapely.box(x, y, x + resolution_m, y + resolution_m), predicate="intersects")[0]] = False
+        pixels = shapely.box(x, y, x + resolution_m, y + resolution_m)
+        built_on, _ = tree.query(pixels, predicate="intersects")
+        clear[row, built_on] = False
     regions, count = ndimage.label(clear)
     if not count:
         raise InputError("no pixel is clear of buildings: lower --resolution-m")

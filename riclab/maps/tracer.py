@@ -13,8 +13,8 @@ import numpy as np
 import shapely
 from scipy import ndimage
 
+from e2proto.arrays import Flags, Values
 from e2proto.errors import InputError
-from e2proto.tables import Array
 from e2sim.mapfile import UE_HEIGHT_M
 from riclab.maps.site_plan import SitePlan
 
@@ -27,8 +27,8 @@ _NEEDS_LLVM = "It needs LLVM 19 or so: on Debian, `apt install libllvm19`; DRJIT
 _job: tuple[SitePlan, float]  # In the tracer's process: the plan and the frequency.
 
 
-def trace(plan: SitePlan, frequency_ghz: float, rays: int, seed: int, done: Callable[[int], object]) -> Array:
-    """Gains in dB by (row, column, cell). Calls `done` with the number of rays after each batch."""
+def trace(plan: SitePlan, frequency_ghz: float, rays: int, seed: int, done: Callable[[int], object]) -> Values:
+    """Gains in dB, as (rows, columns, cells). Calls `done` with the number of rays after each batch."""
     gain = np.zeros((*plan.outdoors.shape, len(plan.antennas)))
     batches = [min(BATCH_RAYS, rays - start) for start in range(0, rays, BATCH_RAYS)]
     seeds = np.random.SeedSequence(seed).generate_state(len(batches)).tolist()
@@ -52,8 +52,9 @@ def trace(plan: SitePlan, frequency_ghz: float, rays: int, seed: int, done: Call
     return np.dstack([fill_holes(layer, plan.outdoors, plan.resolution_m) for layer in gain.transpose(2, 0, 1)])
 
 
-def fill_holes(gain: Array, outdoors: Array, resolution_m: float) -> Array:
-    """In dB. A point that no ray reached takes the nearest that one did, less a loss for the distance.
+def fill_holes(gain: Values, outdoors: Flags, resolution_m: float) -> Values:
+    """From linear to dB, as (rows, columns). A point that no ray reached takes the nearest that one did, less a
+    loss for the distance.
 
     Points in buildings take the nearest outdoor value, since interpolation near a wall reads them.
     """
@@ -88,7 +89,8 @@ def _sionna() -> Any:
     return rt
 
 
-def _trace_batch(cell: int, rays: int, seed: int) -> Array:
+def _trace_batch(cell: int, rays: int, seed: int) -> Values:
+    """One cell's linear gains, as (rows, columns)."""
     rt = _sionna()
     scene = _scene()
     plan, _ = _job
@@ -124,12 +126,14 @@ def _scene() -> Any:
     ]
     scene.edit(add=objects)
     scene.frequency = frequency_ghz * 1e9
-    scene.tx_array = scene.rx_array = rt.PlanarArray(num_rows=1, num_cols=1, pattern="iso", polarization="V")
+    antenna = rt.PlanarArray(num_rows=1, num_cols=1, pattern="iso", polarization="V")
+    scene.tx_array = antenna
+    scene.rx_array = antenna
     scene.add(rt.Transmitter("cell", position=[0, 0, 0]))
     return scene
 
 
-def _extrude(outline: shapely.Polygon, height_m: float) -> Iterator[Array]:
+def _extrude(outline: shapely.Polygon, height_m: float) -> Iterator[Values]:
     """The roof and then the walls, as (triangles, 3, 3) that face outwards."""
     outline = shapely.orient_polygons(shapely.remove_repeated_points(outline))
     rings = [np.array(ring.coords[:-1]) for ring in (outline.exterior, *outline.interiors)]
@@ -137,13 +141,15 @@ def _extrude(outline: shapely.Polygon, height_m: float) -> Iterator[Array]:
     roof = mapbox_earcut.triangulate_float64(corners, np.cumsum([len(ring) for ring in rings], dtype=np.uint32))
     yield np.insert(corners, 2, height_m, axis=1)[roof.reshape(-1, 3)]
     for ring in rings:
-        foot, top = np.insert(ring, 2, 0, axis=1), np.insert(ring, 2, height_m, axis=1)
-        next_foot, next_top = np.roll(foot, -1, axis=0), np.roll(top, -1, axis=0)
+        foot = np.insert(ring, 2, 0, axis=1)
+        top = np.insert(ring, 2, height_m, axis=1)
+        next_foot = np.roll(foot, -1, axis=0)
+        next_top = np.roll(top, -1, axis=0)
         yield np.stack([foot, next_foot, next_top], axis=1)
         yield np.stack([foot, next_top, top], axis=1)
 
 
-def _object(name: str, triangles: Array, material: str) -> Any:
+def _object(name: str, triangles: Values, material: str) -> Any:
     import mitsuba
 
     rt = _sionna()
@@ -151,6 +157,7 @@ def _object(name: str, triangles: Array, material: str) -> Any:
     vertices, faces = np.unique(triangles.reshape(-1, 3).astype(np.float32), axis=0, return_inverse=True)
     mesh = mitsuba.Mesh(name, len(vertices), len(triangles))
     parameters = mitsuba.traverse(mesh)
-    parameters["vertex_positions"], parameters["faces"] = vertices.ravel(), faces.ravel().astype(np.uint32)
+    parameters["vertex_positions"] = vertices.ravel()
+    parameters["faces"] = faces.ravel().astype(np.uint32)
     parameters.update()
     return rt.SceneObject(mesh, name, radio_material=rt.ITURadioMaterial(f"{name}-material", material, thickness=0.3))

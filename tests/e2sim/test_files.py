@@ -134,8 +134,9 @@ def test_a_trace_from_a_spreadsheet_gives_the_same_digest(tmp_path, saved):
         ("a;b;c\n1;2;3", "it has a, b, c"),
         (HEADER + "\n0,1,11,-85\n1,1,11,-85\n2,1,12,-85", "no sample has a neighbour"),
         (HEADER + "\n0,1,11,-85\n0,1,12,\n1,1,11,\n1,1,12,-85", "no sample has a neighbour"),
+        (HEADER + ',note\n0,1,1,-80,\n1,1,1,-80,5" mast\n2,1,1,-80,\n', "line 3 has a quotation mark"),
     ],
-    ids=range(21),
+    ids=range(22),
 )
 def test_a_bad_trace_is_refused_with_its_line(tmp_path, text, message):
     with pytest.raises(InputError, match=message):
