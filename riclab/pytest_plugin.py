@@ -1,4 +1,10 @@
-"""The `testbed` fixture, and `--riclab-mode`. pytest loads this by itself wherever riclab is installed."""
+"""The `testbed` fixture, and `--riclab-mode`.
+
+pytest loads this wherever riclab is installed, even in projects that never use it. So it keeps to what pytest 6 and
+pluggy 0.13 have: no stash, no `wrapper=True`, and no annotation that is evaluated.
+"""
+
+from __future__ import annotations
 
 from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack
@@ -10,9 +16,11 @@ import pytest
 from riclab import MODES
 
 if TYPE_CHECKING:
+    from pluggy import Result
+
     from riclab.testbed import Testbed
 
-_BEDS = pytest.StashKey[list["Testbed"]]()
+_beds_of_test: dict[pytest.Item, list[Testbed]] = {}
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -20,30 +28,34 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 @pytest.fixture
-def testbed(request: pytest.FixtureRequest, tmp_path: Path) -> Iterator[Callable[..., "Testbed"]]:
+def testbed(request: pytest.FixtureRequest, tmp_path: Path) -> Iterator[Callable[..., Testbed]]:
     """Call it as you would Testbed. What it gives is started, recorded, and stopped at the end of the test."""
     from riclab.testbed import Testbed
 
-    beds: list[Testbed] = request.node.stash.setdefault(_BEDS, [])
+    beds = _beds_of_test.setdefault(request.node, [])
     with ExitStack() as stack:
+        stack.callback(_beds_of_test.pop, request.node)
 
         def start(*arguments: Any, **options: Any) -> Testbed:
             ours = {"mode": request.config.getoption("--riclab-mode"), "out": tmp_path / f"recording-{len(beds) + 1}"}
-            beds.append(bed := Testbed(*arguments, **ours | options))
+            bed = Testbed(*arguments, **ours | options)
+            beds.append(bed)
             return stack.enter_context(bed)
 
         yield start
 
 
-@pytest.hookimpl(wrapper=True)
-def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, pytest.TestReport, pytest.TestReport]:
-    report = yield
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, Result[pytest.TestReport], None]:
+    outcome = yield
+    if outcome.excinfo or item not in _beds_of_test:
+        return
+    report = outcome.get_result()
     if report.failed and report.when == "call":
-        report.sections += [("riclab", _account(bed)) for bed in item.stash.get(_BEDS, [])]
-    return report
+        report.sections += [("riclab", _account(bed)) for bed in _beds_of_test[item]]
 
 
-def _account(bed: "Testbed") -> str:
+def _account(bed: Testbed) -> str:
     lines = [f"seed {bed.seed}, with {', '.join(bed.xapps) or 'no xApp'}"]
     if recorder := bed.recorder:
         lines.append("the last controls:" if recorder.last_controls else "no control has ended")
