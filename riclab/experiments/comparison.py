@@ -37,8 +37,9 @@ _LOOPS = [
     ["cpu_over_pct", "cpu_violation_pct"],
 ]
 METHOD = (
-    "Brackets are 95% bootstrap intervals over the seeds. A difference is paired by seed, and gets a word only if its "
-    f"interval excludes 0 with at least {LEAST_PAIRS} seeds. Of many such words, about one in twenty may be chance."
+    "Brackets are 95% intervals over the seeds, by Student's t. A difference is paired by seed, and gets a word only "
+    f"if its interval excludes 0 with at least {LEAST_PAIRS} seeds. Where two arms do not differ, about one "
+    "difference in twenty gets a word by chance."
 )
 
 

@@ -15,9 +15,26 @@ def runs(**arms):
     return pl.DataFrame([{"arm": a, "seed": s, "x": x} for a, values in arms.items() for s, x in enumerate(values)])
 
 
-def test_intervals_cover_the_truth_about_19_times_in_20():
-    samples = np.random.default_rng(1).normal(size=(400, 10))
-    assert 0.02 < np.mean([Estimate.of(sample).sign != 0 for sample in samples]) < 0.08
+NOISES = {
+    "normal": lambda rng, shape: rng.normal(size=shape),
+    "skewed": lambda rng, shape: rng.exponential(size=shape),
+    "counts": lambda rng, shape: rng.poisson(4, shape),
+}
+
+
+@pytest.mark.parametrize("seeds", [5, 7, 10, 30])
+@pytest.mark.parametrize("noise", NOISES)
+def test_two_arms_of_pure_noise_get_a_verdict_one_time_in_twenty(noise, seeds):
+    ours, theirs = NOISES[noise](np.random.default_rng(1), (2, 4000, seeds))
+    share = np.mean([Estimate.of(differences).sign != 0 for differences in ours - theirs])
+    # Chance moves the share by up to 0.01. Differences with long tails get somewhat fewer verdicts.
+    assert (0.04 if noise == "normal" else 0.025) < share < 0.06
+
+
+def test_an_interval_is_students():
+    estimate = Estimate.of([1, 2, 3, 4, 5, np.nan])
+    half_width = 2.776445 * np.sqrt(2.5 / 5)  # The tables' t for four degrees of freedom.
+    assert (estimate.count, estimate.low, estimate.high) == pytest.approx((5, 3 - half_width, 3 + half_width))
 
 
 def test_pairing_finds_a_small_steady_gain_under_large_differences_between_seeds():
