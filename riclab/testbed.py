@@ -80,12 +80,15 @@ class Testbed:
         self.xapps: dict[str, XApp] = line_up(
             self.scenario.xapps, [xapps] if isinstance(xapps, str | XApp | type) else xapps
         )
-        self._setup, self._mode = Setup(self.scenario, int(seed), self.xapps, Rules(hold_ms, hang_s)), mode
+        self.seed = int(seed)
+        self.out = None if out is None else Path(out)
+        self._setup = Setup(self.scenario, self.seed, self.xapps, Rules(hold_ms, hang_s))
+        self._mode = mode
         self._wiring: Wiring | None = None
-        self._stack, self._stopped = ExitStack(), False
+        self._stack = ExitStack()
+        self._stopped = False
         self._report: e2.Report | None = None
         self._ues: UeReport | None = None
-        self.seed, self.out = int(seed), None if out is None else Path(out)
         self.recorder: Recorder | None = None
         self._policies: dict[tuple[str, str], bus.Policy] = {}
         self._outcomes: Counter[str] = Counter()
@@ -96,13 +99,16 @@ class Testbed:
         return self
 
     def stop(self) -> None:
-        self._stopped, self._wiring = True, None
+        self._stopped = True
+        self._wiring = None
         self._stack.close()
 
     def __enter__(self) -> Self:
         return self.start()
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
+        if error_type and self.recorder:
+            self.recorder.remove_if_empty()
         self.stop()
 
     def run(self, seconds: float | None = None) -> Result:
@@ -118,8 +124,9 @@ class Testbed:
     def run_until(self, condition: Callable[[], object] | Callable[[Self], object], seconds: float = 60) -> Result:
         """Steps until the condition holds. It may take this Testbed. Raises TimeoutError after `seconds`."""
         takes_bed = any(p.default is p.empty for p in inspect.signature(condition).parameters.values())
+        arguments = [self] if takes_bed else []
         steps_left = self.scenario.steps(microseconds(seconds) / 1000)
-        while not (holds := condition(*[self] * takes_bed)) and steps_left:
+        while not (holds := condition(*arguments)) and steps_left:
             self._advance(lab.RunRequest(duration_us=1, to_be_continued=True))
             steps_left -= 1
         result = self._result(self._advance(lab.RunRequest(duration_us=0)))
@@ -133,6 +140,7 @@ class Testbed:
 
     def event(self, event: str, **keys: Any) -> None:
         """Makes something happen now, as in a scenario's `events`: `bed.event("cell_fails", cell=108)`."""
+        self._forget_measurements()
         self._started().happen(to_json({"event": event, **keys}))
 
     def put_policy(self, policy_type: str | PolicyType, policy_id: str, body: Mapping[str, Any]) -> None:
@@ -161,7 +169,7 @@ class Testbed:
 
     @property
     def ues(self) -> UeReport:
-        """Every measurement of the latest step."""
+        """Every measurement of the latest step, and of any event since."""
         if self._ues is None:
             self._ues = UeReport.of(self._observed(), "ues")
         return self._ues
@@ -185,6 +193,11 @@ class Testbed:
             id_: (x, y) for id_, x, y in zip(*(columns[name].tolist() for name in ("id", "x_m", "y_m")), strict=True)
         }
 
+    @property
+    def wiring(self) -> Wiring:
+        """The parts behind this Testbed, for riclab's own modules."""
+        return self._started()
+
     def _started(self) -> Wiring:
         if self._stopped:
             raise RunError("this Testbed has stopped: make a new one")
@@ -196,16 +209,20 @@ class Testbed:
                     from riclab.recording.recorder import Recorder  # Only a recording needs polars.
 
                     self.recorder = Recorder(self.out, self._setup, self._wiring)
-                    self._stack.callback(self.recorder.flush)
+                    self._stack.callback(self.recorder.close)
             except BaseException:
                 self.stop()
                 raise
         return self._wiring
 
     def _advance(self, request: lab.RunRequest) -> lab.RunResponse:
-        self._ues = self._report = None
+        self._forget_measurements()
         wiring = self._started()
         return (self.recorder or wiring).run(request)
+
+    def _forget_measurements(self) -> None:
+        self._report = None
+        self._ues = None
 
     def _observed(self) -> e2.Report:
         if self._report is None:

@@ -37,19 +37,22 @@ def compare(
     Every arm runs on the same seeds, in parallel, and a difference counts only if its interval excludes 0.
     """
     from riclab.experiments import comparison
-    from riclab.experiments.folder import FILES, Folder
+    from riclab.experiments.folder import FILES, Folder, all_crashed
     from riclab.experiments.report import Report
     from riclab.experiments.runs import whole
 
-    arms, used = comparison.parse_arms(arm), range(first_seed, first_seed + seeds)
+    arms = comparison.parse_arms(arm)
+    used = range(first_seed, first_seed + seeds)
     jobs, recipe = comparison.plan(scenarios, arms, used, seconds, options.parse_settings(set_))
     options.check_output(*(out / name for name in FILES), force=force)
     with options.runner(dask) as runner:
         folder = Folder(out, {"command": _command(), **recipe})
         results = runner.run("Running", jobs, save=folder.write_results)
-    comparison.draw(results, report := Report(f"{', '.join(arms)} on {seeds} paired seeds"))
-    folder.write_report(report)
-    _summarise(report, out)
+    if not all_crashed(results):
+        report = Report(f"{', '.join(arms)} on {seeds} paired seeds")
+        comparison.draw(results, report)
+        folder.write_report(report)
+        _summarise(report, out)
     whole(results)
 
 

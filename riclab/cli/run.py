@@ -5,14 +5,18 @@ import dataclasses
 import json
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from e2proto import HOLD_MS, TRAFFIC_STEERING
+from e2proto.errors import InputError
 from riclab import MODES
 from riclab.cli.options import HoldMs, Json, Scenario, Seconds, Seed, Sets, XApps, check_output, parse_settings
 from riclab.cli.policy import read_policy
+
+if TYPE_CHECKING:
+    from riclab.testbed import Result
 
 
 def run(
@@ -30,25 +34,44 @@ def run(
     """Run a scenario as fast as it goes, and print its KPIs."""
     from riclab.testbed import Testbed
 
+    files = policy or []
     with (
         contextlib.redirect_stdout(sys.stderr if as_json else sys.stdout),  # An xApp may print.
         Testbed(scenario, xapp or (), seed, parse_settings(set_), mode, out, hold_ms=hold_ms) as bed,
     ):
-        for number, file in enumerate(policy or ()):
-            bed.put_policy(TRAFFIC_STEERING, str(number), read_policy(file))
+        for number, file in enumerate(files):
+            body = read_policy(file)
+            try:
+                bed.put_policy(TRAFFIC_STEERING, str(number), body)
+            except InputError as error:
+                raise InputError(f"{file}: {error}") from None
         result = bed.run(seconds)
+        statuses = [bed.policy_status(TRAFFIC_STEERING, str(number)) for number in range(len(files))]
+    policies = [{"file": str(file), **status} for file, status in zip(files, statuses, strict=True)]
     if as_json:
-        print(json.dumps(dataclasses.asdict(result)))
-        return
+        printed = dataclasses.asdict(result)
+        if policies:
+            printed["policies"] = policies
+        print(json.dumps(printed))
+    else:
+        print(f"{scenario} with {', '.join(bed.xapps) or 'no xApp'}, seed {seed}")
+        _show_result(result, policies)
+
+
+def _show_result(result: "Result", policies: list[dict[str, str]]) -> None:
     from riclab.cli.output import failures, show, table
 
-    controls = result.controls
-    print(f"{scenario} with {', '.join(bed.xapps) or 'no xApp'}, seed {seed}")
     print(f"{result.sim_seconds:g} s simulated in {result.wall_seconds:.2f} s, digest {result.digest}\n")
+    controls = result.controls
     counts = [controls["sent"], controls["applied"], controls["pending"], failures(controls["failed"])]
-    show(
-        table(["KPI", "value"], result.kpis.items()), table(["controls sent", "applied", "pending", "failed"], [counts])
-    )
+    tables = [
+        table(["KPI", "value"], result.kpis.items()),
+        table(["controls sent", "applied", "pending", "failed"], [counts]),
+    ]
+    if policies:
+        rows = [[policy["file"], policy["enforceStatus"], policy.get("enforceReason")] for policy in policies]
+        tables.append(table(["policy", "status at the end", "reason"], rows))
+    show(*tables)
 
 
 def describe(scenario: Scenario, set_: Sets = None) -> None:
@@ -67,12 +90,18 @@ def report(
     ue: Annotated[list[int] | None, typer.Option(help="Draw this UE's timeline. Repeat for more.")] = None,
 ) -> None:
     """Draw a recording as one page. It is report.html, with a timeline for each UE."""
-    from riclab.recording import Recording
+    from riclab.recording import READ_ERRORS, Recording
     from riclab.recording.page import draw
 
-    recording, page = Recording(folder), folder / "report.html"
+    recording = Recording(folder)
+    page = folder / "report.html"
     check_output(page, force=True)
-    draw(recording, ue or ()).write(page)
+    try:
+        drawn = draw(recording, ue or ())
+    except READ_ERRORS:
+        recording.verify()  # polars does not say which file it failed on.
+        raise
+    drawn.write(page)
     print(f"Wrote {page}")
 
 

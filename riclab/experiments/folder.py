@@ -11,6 +11,7 @@ import polars as pl
 
 import riclab
 from riclab.experiments.report import Report
+from riclab.saving import save
 
 FORMAT_VERSION = 1
 FILES = ("results.csv", "settings.json", "report.html", "closed_loop.csv")
@@ -18,25 +19,44 @@ _LIBRARIES = ("numpy", "scipy", "protobuf", "polars")
 
 
 class Folder:
+    """An earlier experiment's files stay as they are until this one's first results are on the disk."""
+
     def __init__(self, path: Path, settings: Mapping[str, Any]) -> None:
         """`settings` are whatever it takes to repeat the experiment. The versions are added to them."""
         self.path = path
-        versions = {"riclab": riclab.__version__, "python": platform.python_version(), "platform": platform.platform()}
-        versions |= {name: metadata.version(name) for name in _LIBRARIES}
+        self._versions = {
+            "riclab": riclab.__version__,
+            "python": platform.python_version(),
+            "platform": platform.platform(),
+            **{name: metadata.version(name) for name in _LIBRARIES},
+        }
         self._settings = json.dumps(
-            {"version": FORMAT_VERSION, **settings, "versions": versions}, indent=2, default=str
+            {"version": FORMAT_VERSION, **settings, "versions": self._versions}, indent=2, default=str
         )
-        for name in FILES:  # So that nothing of an earlier experiment passes for this one's.
-            (path / name).unlink(missing_ok=True)
-        (path / "settings.json").write_text(self._settings, encoding="utf-8")
+        self._has_results = False
 
     def write_results(self, results: pl.DataFrame, name: str = "results.csv") -> None:
+        """Runs that all crashed are no results, and replace nothing."""
+        if all_crashed(results):
+            return
         # A spreadsheet runs text that starts with one of these as a formula.
         as_text = pl.col(pl.String).str.replace(r"^[=+\-@\t\r]", "'$0")
-        results.with_columns(as_text).write_csv(self.path / name)
+        files = {self.path / name: results.with_columns(as_text).write_csv().encode()}
+        if self._has_results:
+            save(files)
+            return
+        files[self.path / "settings.json"] = self._settings.encode()
+        save(files)
+        for earlier in {self.path / file for file in FILES} - files.keys():  # They must not pass for this one's.
+            earlier.unlink(missing_ok=True)
+        self._has_results = True
 
     def write_report(self, report: Report) -> None:
         report.heading("Versions")
-        report.table([["name", "version"], *map(list, json.loads(self._settings)["versions"].items())])
+        report.table([["name", "version"], *self._versions.items()])
         report.paragraph("settings.json has all that it takes to repeat this, and results.csv every figure.")
         report.write(self.path / "report.html")
+
+
+def all_crashed(results: pl.DataFrame) -> bool:
+    return "error" in results.columns and results["error"].is_not_null().all()

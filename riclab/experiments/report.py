@@ -11,6 +11,7 @@ from plotly.offline import get_plotlyjs
 from plotly.subplots import make_subplots
 
 from riclab.experiments.statistics import Estimate, mean
+from riclab.saving import save
 
 Rows = Sequence[Sequence[str]]  # The first is the headings.
 
@@ -61,7 +62,8 @@ class Report:
         head = f'<meta charset="utf-8"><meta http-equiv="Content-Security-Policy" content="{_POLICY}">'
         head += f'<title>{escape(self._title)}</title><link rel="icon" href="data:,"><style>{_STYLE}</style>'
         page = f'<!doctype html><html lang="en"><head>{head}<script>{get_plotlyjs()}</script></head>'
-        path.write_text(f"{page}<body>{''.join(self._parts)}</body></html>", encoding="utf-8")
+        page += f"<body>{''.join(self._parts)}</body></html>"
+        save({path: page.encode()})
 
 
 def _cell(text: str) -> str:

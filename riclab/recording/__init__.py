@@ -1,6 +1,8 @@
 """Recordings: a folder for each table, of Parquet files that are each complete when they appear."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +13,7 @@ from e2proto.errors import InputError, check_format, read_text, unknown
 FORMAT_VERSION = 1
 MANIFEST = "recording.json"
 TABLES = ("ues", "cells", "slices", "controls", "kpis", "ue_steps", "cell_steps", "totals")
+READ_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
 
 
 class Recording:
@@ -31,5 +34,30 @@ class Recording:
         """One with no rows yet has no columns either."""
         if name not in TABLES:
             raise InputError(unknown("table", name, TABLES))
-        parts = sorted((self.folder / name).glob("*.parquet"))
+        parts = self._parts(name)
+        for part in parts:
+            with _naming_damage(part):
+                pl.scan_parquet(part, glob=False).collect_schema()  # It stands at the file's end.
         return pl.scan_parquet(parts, glob=False) if parts else pl.LazyFrame()
+
+    def verify(self) -> None:
+        """Reads every row, and names the first file that is damaged. `table` finds only those that are cut short."""
+        for name in TABLES:
+            for part in self._parts(name):
+                with _naming_damage(part):
+                    pl.read_parquet(part, glob=False)
+
+    def _parts(self, table: str) -> list[Path]:
+        # Not the "._000000.parquet" that macOS leaves beside a file on some disks.
+        return sorted((self.folder / table).glob("[!.]*.parquet"))
+
+
+@contextmanager
+def _naming_damage(part: Path) -> Iterator[None]:
+    try:
+        yield
+    except READ_ERRORS as error:
+        cause = str(error).partition("\n")[0]
+        raise InputError(
+            f"{part} is cut short or cannot be read ({cause}). Move it out of the folder to open the other rows."
+        ) from None

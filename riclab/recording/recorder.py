@@ -1,10 +1,13 @@
 """Writes a Testbed's recording while it runs."""
 
 import contextlib
+import io
 import json
 import time
-from collections import Counter, defaultdict, deque
-from collections.abc import Mapping
+from collections import deque
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
@@ -21,41 +24,60 @@ from e2proto.v1 import lab_pb2 as lab
 from ric.sdk.reports import REPORTS
 from riclab.modes import Setup, Wiring
 from riclab.recording import FORMAT_VERSION, MANIFEST, TABLES
+from riclab.saving import save
 
-FLUSH_S, FLUSH_BYTES = 1, 16 * 2**20  # So a kill loses about a second of work, and memory does not grow.
+FLUSH_S = 1  # So a kill loses about a second of work.
+FLUSH_BYTES = 16 * 2**20  # So memory does not grow.
 _UE_STEPS_PER_CALL = 20_000
+_MOST_STEPS_PER_CALL = 50
 _CONTROLS = {
-    **dict.fromkeys(("sent_ms", "ended_ms"), pl.Float64()),
-    **dict.fromkeys(("xapp", "control", "values", "reason", "outcome", "detail"), pl.String()),
-    **dict.fromkeys(("ue", "cell"), pl.Int64()),
+    "sent_ms": pl.Float64(),
+    "ended_ms": pl.Float64(),
+    "xapp": pl.String(),
+    "control": pl.String(),
+    "values": pl.String(),
+    "reason": pl.String(),
+    "outcome": pl.String(),
+    "detail": pl.String(),
+    "ue": pl.Int64(),
+    "cell": pl.Int64(),
 }
-_ENTITIES = {"ue": e2.ENTITY_UE, "cell": e2.ENTITY_CELL}
 
 Row = dict[str, object]
 
 
+@dataclass(frozen=True)
+class _NextFile:
+    """A table's next Parquet file, and the rows that wait for it."""
+
+    number: int = 0
+    frames: list[pl.DataFrame] = field(default_factory=list)
+
+
 class Recorder:
     def __init__(self, folder: Path, setup: Setup, wiring: Wiring) -> None:
-        self.folder, self._wiring = folder, wiring
         if any((folder / name).exists() for name in (MANIFEST, *TABLES)):
             raise InputError(f"{folder} already holds a recording: choose another folder, or remove it")
-        manifest = {"version": FORMAT_VERSION, "riclab": riclab.__version__, "seed": setup.seed}
-        manifest |= {"xapps": {name: repr(xapp) for name, xapp in setup.xapps.items()}}
-        try:
-            folder.mkdir(parents=True, exist_ok=True)
-            text = json.dumps(manifest | {"scenario": setup.scenario.model_dump(mode="json")}, indent=2)
-            (folder / MANIFEST).write_text(text, encoding="utf-8")
-        except OSError as error:
-            raise InputError(f"cannot record into {folder}: {error.strerror}") from None
+        self.folder = folder
         self.last_controls: deque[Row] = deque(maxlen=20)
-        self._waiting: defaultdict[str, list[pl.DataFrame]] = defaultdict(list)
-        self._parts: Counter[str] = Counter()
-        self._flushed_at_s, self._bytes, self._cursor, self._most_steps = time.monotonic(), 0, 0, 1
+        self._wiring = wiring
+        self._next_files = {name: _NextFile() for name in TABLES}
+        self._flushed_at_s = time.monotonic()
+        self._waiting_bytes = 0
+        self._last_audit_number = 0
+        self._steps_per_call = 1
+        self._new_folders = list(takewhile(lambda path: not path.exists(), [folder, *folder.parents]))
+        try:
+            save({folder / MANIFEST: _manifest(setup)})
+        except RunError as error:
+            self._remove_new_folders()
+            raise InputError(f"cannot record into {folder}: {error}") from None
 
     def run(self, request: lab.RunRequest) -> lab.RunResponse:
         """The run, in pieces small enough to keep."""
+        request.record = True
         while True:
-            request.record, request.most_steps = True, self._most_steps
+            request.most_steps = self._steps_per_call
             try:
                 response = self._wiring.run(request)
             except RunError:
@@ -68,61 +90,114 @@ class Recorder:
             request.duration_us = response.left_us
 
     def flush(self) -> None:
-        for name, frames in self._waiting.items():
-            (self.folder / name).mkdir(exist_ok=True)
-            path = self.folder / name / f"{self._parts[name]:06d}.parquet"
-            # Hidden until it is whole, so that a reader of the folder never meets half a file.
-            pl.concat(frames).write_parquet(unfinished := self.folder / f".{name}.part")
-            unfinished.replace(path)
-            self._parts[name] += 1
-        self._waiting.clear()
-        self._flushed_at_s, self._bytes = time.monotonic(), 0
+        """If this is interrupted or fails, the next call writes the same file again: no row is lost or doubled."""
+        for name, file in self._next_files.items():
+            if file.frames:
+                parquet = io.BytesIO()
+                pl.concat(file.frames).write_parquet(parquet)
+                save({self.folder / name / f"{file.number:06d}.parquet": parquet.getvalue()})
+                self._next_files[name] = _NextFile(file.number + 1)
+        self._flushed_at_s = time.monotonic()
+        self._waiting_bytes = 0
+
+    def close(self) -> None:
+        """The last flush. No other will follow, so Ctrl-C waits for it."""
+        try:
+            self.flush()
+        except KeyboardInterrupt:
+            self.close()
+            raise
+
+    def remove_if_empty(self) -> None:
+        """A recording with no row is of no use, and would stand in the way of the next try."""
+        if not any(file.number or file.frames for file in self._next_files.values()):
+            (self.folder / MANIFEST).unlink(missing_ok=True)
+            self._remove_new_folders()
+
+    def _remove_new_folders(self) -> None:
+        with contextlib.suppress(OSError):  # Someone else has put a file there.
+            for folder in self._new_folders:
+                folder.rmdir()
 
     def _take(self, response: lab.RunResponse) -> None:
-        for name, table in response.truth.items():
-            self._keep(name, pl.DataFrame(tables.decode(table)))
+        # All are built before any is kept, so that after Ctrl-C the tables end at the same step.
+        for name, frame in list(_frames(response)):
+            self._keep(name, frame)
         if steps := response.truth["totals"].rows:
-            self._most_steps = int(np.clip(_UE_STEPS_PER_CALL * steps // (response.truth["ue_steps"].rows or 1), 1, 50))
-        for name, kind in REPORTS.items() if response.reports else ():
-            reports = [kind.decode(report.tables[name], report.time_us) for report in response.reports]
-            columns = {column: np.concatenate([report[column] for report in reports]) for column in reports[0].columns}
-            times_ms = np.repeat([report.time_ms for report in reports], list(map(len, reports)))
-            self._keep(name, pl.DataFrame({"time_ms": times_ms, **columns}))
-        if response.digest:
-            row = {"from_ms": (response.time_us - response.duration_us) / 1000, "to_ms": response.time_us / 1000}
-            kpis = pl.DataFrame([row | decode_kpis(response.kpis)]).cast(pl.Float64)
-            self._keep("kpis", kpis.with_columns(digest=pl.lit(response.digest)))
+            ue_steps = max(response.truth["ue_steps"].rows, 1)
+            self._steps_per_call = int(np.clip(_UE_STEPS_PER_CALL * steps // ue_steps, 1, _MOST_STEPS_PER_CALL))
         self._take_controls()
-        if self._bytes > FLUSH_BYTES or time.monotonic() - self._flushed_at_s > FLUSH_S:
+        if self._waiting_bytes > FLUSH_BYTES or time.monotonic() - self._flushed_at_s > FLUSH_S:
             self.flush()
 
     def _take_controls(self) -> None:
-        while (status := self._wiring.operate(audit_after=self._cursor)).audit:
-            if status.audit[0].number != self._cursor + 1:
+        while (status := self._wiring.operate(audit_after=self._last_audit_number)).audit:
+            if status.audit[0].number != self._last_audit_number + 1:
                 raise RunError("the xApps send more controls than can be recorded: over 8 MB in one simulated second")
             declared = {control.name: control for network in status.networks for control in network.controls}
             rows = [row for record in status.audit for row in _rows(record, declared.get(record.control.name))]
             self._keep("controls", pl.DataFrame(rows, schema=_CONTROLS))
+            self._last_audit_number = status.audit[-1].number
             self.last_controls.extend(rows)
-            self._cursor = status.audit[-1].number
 
     def _keep(self, name: str, frame: pl.DataFrame) -> None:
-        self._waiting[name].append(frame)
-        self._bytes += int(frame.estimated_size())
+        self._next_files[name].frames.append(frame)
+        self._waiting_bytes += int(frame.estimated_size())
+
+
+def _manifest(setup: Setup) -> bytes:
+    manifest = {
+        "version": FORMAT_VERSION,
+        "riclab": riclab.__version__,
+        "seed": setup.seed,
+        "xapps": {name: repr(xapp) for name, xapp in setup.xapps.items()},
+        "scenario": setup.scenario.model_dump(mode="json"),
+    }
+    return json.dumps(manifest, indent=2).encode()
+
+
+def _frames(response: lab.RunResponse) -> Iterator[tuple[str, pl.DataFrame]]:
+    """What a piece of a run adds to each table, by the table's name."""
+    for name, table in response.truth.items():
+        yield name, pl.DataFrame(tables.decode(table))
+    if response.reports:
+        for name in REPORTS:
+            yield name, _reports_frame(name, response.reports)
+    if response.digest:
+        span = {"from_ms": (response.time_us - response.duration_us) / 1000, "to_ms": response.time_us / 1000}
+        kpis = pl.DataFrame([span | decode_kpis(response.kpis)]).cast(pl.Float64)
+        yield "kpis", kpis.with_columns(digest=pl.lit(response.digest))
+
+
+def _reports_frame(table: str, encoded: Sequence[e2.Report]) -> pl.DataFrame:
+    reports = [REPORTS[table].decode(report.tables[table], report.time_us) for report in encoded]
+    columns = {column: np.concatenate([report[column] for report in reports]) for column in reports[0].columns}
+    times_ms = np.repeat([report.time_ms for report in reports], [len(report) for report in reports])
+    return pl.DataFrame({"time_ms": times_ms, **columns})
 
 
 def _rows(record: bus.AuditRecord, declared: e2.ControlType | None) -> list[Row]:
     entities = {parameter.name: parameter.entity for parameter in declared.parameters} if declared else {}
-    shared = {"sent_ms": record.sent_us / 1000, "ended_ms": record.ended_us / 1000, "xapp": record.sender}
-    shared |= {"control": record.control.name, "outcome": cause_name(record.outcome.cause)}
 
     def first_id(values: Mapping[str, float | None], entity: int) -> int | None:
         ids = (value for name, value in values.items() if entities.get(name) == entity)
         return next((int(id_) for id_ in ids if id_ is not None and abs(id_) < 2**63), None)
 
+    of_all_rows = {
+        "sent_ms": record.sent_us / 1000,
+        "ended_ms": record.ended_us / 1000,
+        "xapp": record.sender,
+        "control": record.control.name,
+        "outcome": cause_name(record.outcome.cause),
+        "detail": record.outcome.detail,
+    }
     return [
-        shared
-        | {key: first_id(values, entity) for key, entity in _ENTITIES.items()}
-        | {"detail": record.outcome.detail, "values": json.dumps(values), "reason": reason}
+        {
+            **of_all_rows,
+            "values": json.dumps(values),
+            "reason": reason,
+            "ue": first_id(values, e2.ENTITY_UE),
+            "cell": first_id(values, e2.ENTITY_CELL),
+        }
         for values, reason in control_rows(record)
     ]

@@ -78,6 +78,15 @@ def test_an_arm_that_crashes_is_named_and_the_others_are_kept(tmp_path, how, why
     assert "<b>" not in page_text(tmp_path / "out")
 
 
+def test_a_comparison_whose_runs_all_crash_replaces_nothing(tmp_path):
+    (tmp_path / "bad.py").write_text(MISBEHAVING)
+    (tmp_path / "results.csv").write_text("earlier")
+    command = ["compare", "hex", "--arm", "bad.py,how=raise", "--seeds", 1, "--out", ".", "--force"]
+    assert "crashed in 1 of 1 runs" in riclab(*command, code=1, cwd=tmp_path).stderr
+    assert (tmp_path / "results.csv").read_text() == "earlier"
+    assert not (tmp_path / "settings.json").exists()
+
+
 def test_the_quick_handover_study_judges_every_claim_and_settles_none(tmp_path):
     printed = riclab("reproduce", "handover", "--quick", "--out", tmp_path).stdout
     assert len(re.findall(r"heuristic has the least outage .* too close to call", printed)) == 3

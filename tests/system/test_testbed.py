@@ -3,6 +3,7 @@ import signal
 import sys
 import threading
 
+import numpy as np
 import psutil
 import pytest
 
@@ -34,6 +35,28 @@ def test_a_test_acts_from_outside_any_xapp(mode):
         assert result.controls == {"sent": 1, "applied": 1, "pending": 0, "failed": {}}
         with pytest.raises(TimeoutError, match=r"within 0\.1 simulated seconds"):
             bed.run_until(lambda: False, seconds=0.1)
+
+
+@pytest.mark.parametrize(
+    ("event", "keys"),
+    [
+        ("cell_fails", {"cell": 108}),
+        ("crowd_arrives", {"cell": 108, "count": 5}),
+        ("link_slows", {"cell": 108, "extra_ms": 30}),
+        ("traffic_surges", {"factor": 3}),
+    ],
+)
+def test_what_is_read_after_an_event_does_not_depend_on_what_was_read_before(event, keys):
+    def measurements(bed):
+        return [{name: report[name] for name in report.columns} for report in (bed.ues, bed.cells, bed.slices)]
+
+    with Testbed("slicing") as watched, Testbed("slicing") as unwatched:
+        measurements(watched)
+        for bed in (watched, unwatched):
+            bed.event(event, **keys)
+        np.testing.assert_equal(measurements(watched), measurements(unwatched))
+        assert watched.cells.on_air.all() == (event != "cell_fails")
+        assert watched.step().digest == unwatched.step().digest
 
 
 def test_a_chosen_xapp_replaces_the_scenarios_of_its_name():
