@@ -35,9 +35,17 @@ def environment():
 
     from riclab.gym import RicEnv
 
-    spaces = {"observation_space": Box(-3, 3, (1,)), "action_space": Box(-1, 1, (1,))}
     return RicEnv(
-        "vran", observe=observe, act=act, reward=reward, period_ms=PERIOD_MS, seconds=20, settings=SETTINGS, **spaces
+        "vran",
+        observe=observe,
+        act=act,
+        reward=reward,
+        observation_space=Box(-3, 3, (1,)),
+        action_space=Box(-1, 1, (1,)),
+        period_ms=PERIOD_MS,
+        seconds=20,
+        settings=SETTINGS,
+        name="rl-agent",  # As the xApp below, so that conflicts with other xApps end the same way.
     )
 
 

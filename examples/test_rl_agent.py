@@ -10,6 +10,7 @@ def test_the_environment_passes_gymnasiums_checks():
     check_env(rl_agent.environment())
 
 
+@pytest.mark.slow
 def test_the_trained_agent_does_as_an_xapp_just_what_it_did_in_its_environment(testbed, tmp_path):
     pytest.importorskip("stable_baselines3", reason="needs the extra [oracles]")
     agent, env = rl_agent.train(tmp_path / "agent.safetensors"), rl_agent.environment()

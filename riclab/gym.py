@@ -1,28 +1,50 @@
 """A Gymnasium environment made of three functions, which an xApp can then use as they are."""
 
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from e2proto.errors import InputError, require_extra
+from e2proto.errors import InputError, require_extra, unknown
+from e2proto.names import hyphenate
 from e2sim.scenario import load_scenario
 from e2sim.settings import DEFAULT_SECONDS
 from ric.sdk import Control, UeReport, XApp, on
+from riclab.modes.inproc import InProcess
 from riclab.testbed import Testbed
 
 require_extra("train", "riclab.gym", "gymnasium")
 
 import gymnasium  # noqa: E402
 
+_ROUNDING_MS = 1e-6
 
-class _Observer(XApp):
-    """A real subscription, so that the learner sees just what its xApp will."""
+
+class _Learner(XApp):
+    """The learner's place in the RIC. Its report is held back until the action for it has been chosen."""
 
     period_ms: float
 
+    def answer_with(self, controls: list[Control]) -> None:
+        self._controls = controls
+
     @on.ues(period_ms="period_ms")
-    def keep(self, ues: UeReport) -> None:
-        self.ues = ues
+    def answer(self, _: UeReport) -> None:
+        while self._controls:
+            self.send(self._controls.pop(0))
+
+
+class _RenderModeError(InputError, TypeError):
+    """Stable-Baselines3 asks for a render mode first, and tries without one only after a TypeError."""
+
+
+@dataclass
+class _Episode:
+    bed: Testbed
+    learner: _Learner
+    wiring: InProcess
+    end_ms: float
+    ues: UeReport  # The report that the next action answers.
 
 
 class RicEnv(gymnasium.Env[Any, Any]):
@@ -31,6 +53,9 @@ class RicEnv(gymnasium.Env[Any, Any]):
     `observe(ues)` gives the observation; `act(action, ues)` gives a control, several, or None; and `reward(ues)` is
     called on the report after the action. `info` has the step's true `kpis` and `controls`, and the run's `seed` and
     `digest`. `reset(options={"seed": N})` chooses the run's seed.
+
+    The learner is an xApp with that `name` and `priority`. Of two xApps with one priority that want the same target in
+    the same step, the first by name gets it, so give the name that your xApp will have.
     """
 
     def __init__(
@@ -46,38 +71,81 @@ class RicEnv(gymnasium.Env[Any, Any]):
         seconds: float | None = None,
         xapps: Iterable[str] = (),
         settings: Mapping[str, Any] | None = None,
+        name: str = "learner",
+        priority: int = 0,
+        render_mode: None = None,
     ) -> None:
+        if render_mode is not None:
+            raise _RenderModeError(f"render_mode is {render_mode!r}, but a RicEnv draws nothing: it takes only None")
         loaded = load_scenario(scenario, settings)
         if period_ms <= 0 or period_ms % loaded.step_ms:
             raise InputError(f"period_ms is {period_ms:g}, but should be a multiple of the step, {loaded.step_ms} ms")
-        self.observation_space, self.action_space = observation_space, action_space
-        self._scenario, self._xapps, self._settings = scenario, list(xapps), settings
-        self._observe, self._act, self._reward = observe, act, reward
-        self._period_ms, self._seconds = period_ms, seconds or loaded.duration_s or DEFAULT_SECONDS
-        self._bed: Testbed | None = None
+        self.observation_space = observation_space
+        self.action_space = action_space
+        self._scenario = scenario
+        self._xapps = list(xapps)
+        self._settings = settings
+        self._observe = observe
+        self._act = act
+        self._reward = reward
+        self._period_ms = period_ms
+        self._seconds = seconds or loaded.duration_s or DEFAULT_SECONDS
+        self._name = hyphenate(name)
+        self._priority = priority
+        self._episode: _Episode | None = None
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
+        options = options or {}
+        for option in options:
+            if option != "seed":
+                raise InputError(unknown("option of reset", str(option), ["seed"]))
         super().reset(seed=seed)
         self.close()
-        run_seed = (options or {}).get("seed", int(self.np_random.integers(2**32, 2**63)))
-        self._observer = _Observer(period_ms=self._period_ms)
-        self._bed = Testbed(self._scenario, [*self._xapps, self._observer], run_seed, self._settings)
-        self._bed.run(0)
-        return self._observe(self._observer.ues), {"seed": run_seed}
+        run_seed = options.get("seed", int(self.np_random.integers(2**32, 2**63)))
+        self._episode = self._start(run_seed)
+        return self._observe(self._episode.ues), {"seed": run_seed}
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        if self._bed is None:
+        episode = self._episode
+        if episode is None:
             raise gymnasium.error.ResetNeeded("call reset() before step()")
-        controls = self._act(action, self._observer.ues)
-        for control in [controls] if isinstance(controls, Control) else controls or ():
-            self._bed.send(control)
-        result = self._bed.step(self._period_ms)
-        ues = self._observer.ues
-        is_over = ues.time_ms + self._period_ms > 1000 * self._seconds + 1e-6
-        info = {"kpis": result.kpis, "controls": result.controls, "digest": result.digest, "seed": self._bed.seed}
-        return self._observe(ues), float(self._reward(ues)), False, is_over, info
+        episode.learner.answer_with(_as_list(self._act(action, episode.ues)))
+        result = episode.bed.step(self._period_ms)
+        ues = UeReport.of(episode.wiring.held_report(), "ues")
+        episode.ues = ues
+        truncated = ues.time_ms + self._period_ms > episode.end_ms + _ROUNDING_MS
+        info = {"kpis": result.kpis, "controls": result.controls, "digest": result.digest, "seed": episode.bed.seed}
+        return self._observe(ues), float(self._reward(ues)), False, truncated, info
 
     def close(self) -> None:
-        if self._bed:
-            self._bed.stop()
-            self._bed = None
+        if self._episode:
+            self._episode.bed.stop()
+            self._episode = None
+
+    def _start(self, seed: int) -> _Episode:
+        named_class = type(self._name, (_Learner,), {})  # An xApp is named after its class.
+        learner = named_class(period_ms=self._period_ms, priority=self._priority)
+        bed = Testbed(self._scenario, [*self._xapps, learner], seed, self._settings)
+        wiring = bed.wiring
+        assert isinstance(wiring, InProcess)
+        if wiring.end_ms < self._period_ms:
+            bed.stop()
+            file = bed.scenario.channel.trace or bed.scenario.ues.routes
+            raise InputError(f"{file} lasts {wiring.end_ms:g} ms, less than one period of {self._period_ms:g} ms")
+        wiring.hold_reports_of(next(name for name, xapp in bed.xapps.items() if xapp is learner))
+        bed.run(0)
+        return _Episode(
+            bed=bed,
+            learner=learner,
+            wiring=wiring,
+            end_ms=min(1000 * self._seconds, wiring.end_ms),
+            ues=UeReport.of(wiring.held_report(), "ues"),
+        )
+
+
+def _as_list(controls: Control | Iterable[Control] | None) -> list[Control]:
+    if controls is None:
+        return []
+    if isinstance(controls, Control):
+        return [controls]
+    return list(controls)

@@ -1,5 +1,6 @@
 """Everything in this process, joined by queues. The cores exchange the same bytes as over sockets."""
 
+import math
 from collections import deque
 from collections.abc import Hashable, Iterator
 from contextlib import ExitStack
@@ -22,12 +23,15 @@ from riclab.modes import NETWORK, Setup
 
 _SECRET = "in process"  # Nothing listens, so there is nobody to keep it from.
 _NOW_S = 0.0  # The wall clock only finds dead peers, and here there are none.
+_PROCEED = e2.RicMessage(proceed=e2.Proceed())
 
 
 class InProcess:
     def __init__(self, setup: Setup, stack: ExitStack) -> None:
         self._for_agent: deque[e2.RicMessage] = deque()
         self._for_peers: deque[tuple[bytes, bus.BrokerMessage]] = deque()
+        self._held_peer: bytes | None = None
+        self._held: bus.BrokerMessage | None = None
         self._broker = Broker(_SECRET, _SECRET, self._to_agent, lambda *sent: self._for_peers.append(sent), setup.rules)
         folder = Path(stack.enter_context(TemporaryDirectory(prefix="riclab-", ignore_cleanup_errors=True)))
         self._runtimes: dict[bytes, Runtime] = {}
@@ -45,7 +49,28 @@ class InProcess:
 
     def run(self, request: lab.RunRequest) -> lab.RunResponse:
         with self._threads.limit(limits=1):
+            self._release_held()
             return self._emulator.run(request, self._from_agent, self._agents_inbox())
+
+    @property
+    def end_ms(self) -> float:
+        """When the trace or the routes run out, or infinity."""
+        network = self._emulator.network
+        if network.source.end_us is None:
+            return math.inf
+        return network.scenario.steps(network.source.end_us / 1000) * network.scenario.step_ms
+
+    def hold_reports_of(self, xapp: str) -> None:
+        """That xApp gets each report only when the next run starts, so runs must end on the steps of its reports.
+
+        The broker meanwhile waits for its answer, as for a slow xApp. So what it then sends belongs to the step of the
+        report, and takes its turn among what the others sent in that step.
+        """
+        self._held_peer = xapp.encode()
+
+    def held_report(self) -> e2.Report:
+        assert self._held is not None
+        return e2.Report.FromString(self._held.tick.indications[0].report)
 
     def observe(self) -> e2.Report:
         with self._threads.limit(limits=1):
@@ -63,10 +88,29 @@ class InProcess:
 
     def _from_agent(self, message: e2.AgentMessage) -> None:
         self._broker.from_agent(NETWORK, message.SerializeToString(), _NOW_S)
+        self._serve_peers()
+
+    def _serve_peers(self) -> None:
         while self._for_peers:
-            peer, for_peer = self._for_peers.popleft()
-            if (answer := self._runtimes[peer].receive(for_peer)) is not None:
-                self._broker.from_peer(peer, answer.SerializeToString(), _NOW_S)
+            peer, message = self._for_peers.popleft()
+            if peer == self._held_peer and message.tick.indications:
+                self._held = message
+                self._for_agent.append(_PROCEED)  # In the broker's stead, so that this run can end.
+            else:
+                self._deliver(peer, message)
+
+    def _release_held(self) -> None:
+        if self._held is None or self._held_peer is None:
+            return
+        message = self._held
+        self._held = None
+        self._deliver(self._held_peer, message)
+        self._serve_peers()
+        self._for_agent.remove(_PROCEED)  # The broker's own, for a step whose Proceed the agent has had.
+
+    def _deliver(self, peer: bytes, message: bus.BrokerMessage) -> None:
+        if (answer := self._runtimes[peer].receive(message)) is not None:
+            self._broker.from_peer(peer, answer.SerializeToString(), _NOW_S)
 
     def _to_agent(self, _: Hashable, message: e2.RicMessage | None) -> None:
         if message is not None:
