@@ -6,6 +6,7 @@ from typing import Literal
 
 import polars as pl
 
+from riclab.experiments.report import Bad, Good
 from riclab.experiments.statistics import Estimate, difference, mean, number
 
 Verdict = Literal["holds", "does not hold", "too close to call"]
@@ -22,16 +23,34 @@ class Claim:
 def judge(margins: Iterable[Estimate]) -> Verdict:
     """Each margin is above 0 if the claim is true. One that is clearly below refutes it."""
     signs = [margin.sign for margin in margins]
-    return "does not hold" if -1 in signs else "holds" if signs and all(signs) else "too close to call"
+    if -1 in signs:
+        return "does not hold"
+    if signs and 0 not in signs:
+        return "holds"
+    return "too close to call"
 
 
 def leads(statement: str, paper: str, runs: pl.DataFrame, kpi: str, arms: Sequence[str], *, lowest: bool) -> Claim:
     """That the first of `arms` has the lowest, or the highest, mean of a KPI."""
     first, *rivals = arms
-    margins = [difference(runs, *((rival, first) if lowest else (first, rival)), kpi) for rival in rivals]
+    if lowest:
+        margins = [difference(runs, rival, first, kpi) for rival in rivals]
+    else:
+        margins = [difference(runs, first, rival, kpi) for rival in rivals]
     here = ", ".join(f"{arm} {number(mean(runs, arm, kpi).mean)}" for arm in arms)
     return Claim(statement, paper, here, judge(margins))
 
 
 def claim_rows(claims: Iterable[Claim]) -> list[list[str]]:
-    return [["claim", "the paper", "here", "verdict"], *([c.statement, c.paper, c.here, c.verdict] for c in claims)]
+    rows = [[claim.statement, claim.paper, claim.here, _coloured(claim.verdict)] for claim in claims]
+    return [["claim", "the paper", "here", "verdict"], *rows]
+
+
+def _coloured(verdict: Verdict) -> str:
+    match verdict:
+        case "holds":
+            return Good(verdict)
+        case "does not hold":
+            return Bad(verdict)
+        case "too close to call":
+            return verdict

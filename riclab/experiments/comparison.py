@@ -12,30 +12,53 @@ import polars as pl
 from e2proto.errors import InputError
 from e2sim.emulator import Emulator
 from e2sim.scenario import load_scenario, named_files
+from ric.sdk import XApp
 from riclab.catalogue import dapps, line_up
-from riclab.experiments.report import Report, Rows, arms_figure
+from riclab.experiments.report import Bad, Good, Report, Rows, arms_figure
 from riclab.experiments.runs import Job, failures
-from riclab.experiments.statistics import LEAST_PAIRS, difference, mean
+from riclab.experiments.statistics import LEAST_PAIRS, Estimate, difference, mean
 from riclab.packaging import users_code
 from riclab.testbed import microseconds
 
 # 1 where more is better, -1 where less is, and 0 where it depends.
 DIRECTIONS = {
-    "outage_pct": -1, "goodput_mean_mbps": 1, "goodput_p05_mbps": 1, "degradation_ms": -1, "qos_satisfaction_pct": 1,
-    "fairness": 1, "handover_attempts": 0, "handover_success_pct": 1, "admission_failure_pct": -1, "ping_pongs": -1,
-    "ping_pong_pct": -1, "rsrp_gain_db": 1, "interruption_pct": -1, "radio_link_failures": -1,
-    "prb_satisfaction_pct": 1, "load_balance": 1, "energy_j": -1, "energy_j_per_mbit": -1, "transport_latency_ms": -1,
-    "controllers": 0, "controller_moves": -1, "tx_power_mean_w": -1, "pdr_pct": 1, "cpu_need_pct": 0,
-    "cpu_over_pct": -1, "cpu_under_pct": -1, "cpu_violation_pct": -1,
-}  # fmt: skip
+    "outage_pct": -1,
+    "goodput_mean_mbps": 1,
+    "goodput_p05_mbps": 1,
+    "degradation_ms": -1,
+    "qos_satisfaction_pct": 1,
+    "fairness": 1,
+    "handover_attempts": 0,
+    "handover_success_pct": 1,
+    "admission_failure_pct": -1,
+    "ping_pongs": -1,
+    "ping_pong_pct": -1,
+    "rsrp_gain_db": 1,
+    "interruption_pct": -1,
+    "radio_link_failures": -1,
+    "prb_satisfaction_pct": 1,
+    "load_balance": 1,
+    "energy_j": -1,
+    "energy_j_per_mbit": -1,
+    "transport_latency_ms": -1,
+    "controllers": 0,
+    "controller_moves": -1,
+    "tx_power_mean_w": -1,
+    "pdr_pct": 1,
+    "cpu_need_pct": 0,
+    "cpu_over_pct": -1,
+    "cpu_under_pct": -1,
+    "cpu_violation_pct": -1,
+}
 # The KPIs that lead a comparison: the first two always, and each other group if its first moves.
-_SERVICE = ["outage_pct", "goodput_mean_mbps"]
-_LOOPS = [
+_KPIS_OF_SERVICE = ["outage_pct", "goodput_mean_mbps"]
+_KPIS_OF_LOOPS = [
     ["handover_attempts", "ping_pong_pct"],
     ["controllers", "transport_latency_ms"],
     ["tx_power_mean_w", "pdr_pct"],
     ["cpu_over_pct", "cpu_violation_pct"],
 ]
+_PANELS_IN_A_ROW = 4
 METHOD = (
     "Brackets are 95% intervals over the seeds, by Student's t. A difference is paired by seed, and gets a word only "
     f"if its interval excludes 0 with at least {LEAST_PAIRS} seeds. Where two arms do not differ, about one "
@@ -47,9 +70,11 @@ def parse_arms(texts: Iterable[str]) -> dict[str, tuple[str, ...]]:
     """`XAPP[+XAPP...]` or `none`, by labels that differ even if the arms do not."""
     arms: dict[str, tuple[str, ...]] = {}
     for text in map(str.strip, texts):
-        label, number = text, 1
+        label = text
+        number = 1
         while label in arms:
-            label = f"{text} #{(number := number + 1)}"
+            number += 1
+            label = f"{text} #{number}"
         # The plus of 1e+3, or of a folder called c++, joins nothing.
         arms[label] = () if text.lower() == "none" else tuple(re.split(r"(?<!\+)\+(?![\d+])", text))
     return arms
@@ -66,18 +91,16 @@ def plan(
     if len(set(scenarios)) < len(scenarios):
         raise InputError("the same scenario is given twice")
     loaded = {name: load_scenario(name, settings) for name in scenarios}
+    duration_us = None if seconds is None else microseconds(seconds)
     for scenario in loaded.values():
-        Emulator(scenario, "check", seeds[0], dapps(scenario.dapps), lockstep=True).steps_for(
-            None if seconds is None else microseconds(seconds)
-        )
+        emulator = Emulator(scenario, "check", seeds[0], dapps(scenario.dapps), lockstep=True)
+        emulator.steps_for(duration_us)  # It refuses a run that outlasts a trace or routes.
     files = {file for scenario in loaded.values() for file in named_files(scenario).values()}
     configurations = {}
     for (name, scenario), (label, specs) in product(loaded.items(), arms.items()):
         xapps = line_up(scenario.xapps, specs).values()
-        configurations[f"{name}: {label}"] = fields = [
-            {"class": type(xapp).__name__, **{key: getattr(xapp, key) for key in xapp.settings_model.model_fields}}
-            for xapp in xapps
-        ]
+        fields = [_fields(xapp) for xapp in xapps]
+        configurations[f"{name}: {label}"] = fields
         files |= {file for xapp in xapps for file in users_code(type(xapp))}
         files |= {value for config in fields for value in config.values() if isinstance(value, Path)}
     recipe = {
@@ -89,8 +112,15 @@ def plan(
             str(file): hashlib.sha256(file.read_bytes()).hexdigest() for file in sorted(files) if file.is_file()
         },
     }
-    jobs = [Job(name, arm, arms[arm], seed, seconds, settings) for name, seed, arm in product(scenarios, seeds, arms)]
+    jobs = [
+        Job(scenario=name, arm=arm, xapps=arms[arm], seed=seed, seconds=seconds, settings=settings)
+        for name, seed, arm in product(scenarios, seeds, arms)
+    ]
     return jobs, recipe
+
+
+def _fields(xapp: XApp) -> dict[str, Any]:
+    return {"class": type(xapp).__name__, **{key: getattr(xapp, key) for key in xapp.settings_model.model_fields}}
 
 
 def draw(results: pl.DataFrame, report: Report) -> None:
@@ -101,17 +131,20 @@ def draw(results: pl.DataFrame, report: Report) -> None:
     for (scenario,), runs in results.group_by("scenario", maintain_order=True):
         if runs["error"].is_not_null().all():
             continue
-        moved = [
-            loop
-            for loop in _LOOPS
-            if runs.group_by("seed").agg(pl.col(loop[0]).drop_nulls().round(6).n_unique())[loop[0]].gt(1).any()
-        ]
-        headline = [kpi for group in [_SERVICE, *moved] for kpi in group]
+        moved = [kpis for kpis in _KPIS_OF_LOOPS if _differs_between_arms(runs, kpis[0])]
+        headline = [kpi for group in [_KPIS_OF_SERVICE, *moved] for kpi in group]
         report.heading(scenario)
-        for start in range(0, len(headline), 4):
-            report.figure(arms_figure(runs, headline[start : start + 4]), 120 + 40 * runs["arm"].n_unique())
+        for start in range(0, len(headline), _PANELS_IN_A_ROW):
+            figure = arms_figure(runs, headline[start : start + _PANELS_IN_A_ROW])
+            report.figure(figure, height=120 + 40 * runs["arm"].n_unique())
         report.summary.append(against_first(runs, headline, scenario))
         report.table(against_first(runs, list(DIRECTIONS), "KPI"))
+
+
+def _differs_between_arms(runs: pl.DataFrame, kpi: str) -> bool:
+    """On any one seed."""
+    by_seed = runs.group_by("seed").agg(distinct=pl.col(kpi).drop_nulls().round(6).n_unique())
+    return (by_seed["distinct"] > 1).any()
 
 
 def against_first(runs: pl.DataFrame, kpis: Sequence[str], corner: str) -> Rows:
@@ -121,10 +154,19 @@ def against_first(runs: pl.DataFrame, kpis: Sequence[str], corner: str) -> Rows:
         rows.append([kpi, first, mean(runs, first, kpi).text(), ""])
         for arm in others:
             change = difference(runs, arm, first, kpi)
-            words = ("", " better", " worse") if DIRECTIONS[kpi] else ("", " more", " fewer")
-            verdict = words[change.sign * (DIRECTIONS[kpi] or 1)]
-            rows.append(["", arm, mean(runs, arm, kpi).text(), change.text(signed=True) + verdict])
+            rows.append(["", arm, mean(runs, arm, kpi).text(), _with_verdict(change, DIRECTIONS[kpi])])
     return rows
+
+
+def _with_verdict(change: Estimate, direction: int) -> str:
+    text = change.text(signed=True)
+    if change.sign == 0:
+        return text
+    if direction == 0:
+        return f"{text} more" if change.sign > 0 else f"{text} fewer"
+    if change.sign == direction:
+        return Good(f"{text} better")
+    return Bad(f"{text} worse")
 
 
 def means(runs: pl.DataFrame, arms: Iterable[str], kpis: Sequence[str], corner: str) -> Rows:

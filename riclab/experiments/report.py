@@ -27,14 +27,25 @@ table { border-collapse: collapse; font-variant-numeric: tabular-nums; font-size
 th, td { text-align: left; vertical-align: top; padding: .3rem 1rem .3rem 0; border-bottom: 1px solid #d8dee4; }
 .good { color: #116329; font-weight: 600; } .bad { color: #a40e26; font-weight: 600; }
 """
-_POLICY = "default-src 'none'; script-src 'unsafe-inline' 'unsafe-eval'; style-src 'unsafe-inline'; img-src data: blob:"
+_CONTENT_SECURITY = (
+    "default-src 'none'; script-src 'unsafe-inline' 'unsafe-eval'; style-src 'unsafe-inline'; img-src data: blob:"
+)
+
+
+class Good(str):
+    """The text of a table's cell that the page shows in green."""
+
+
+class Bad(str):
+    """The text of a table's cell that the page shows in red."""
 
 
 class Report:
     """Everything given to it is text, never markup. `summary` collects the tables that the terminal shows too."""
 
     def __init__(self, title: str) -> None:
-        self._title, self._parts = title, [f"<h1>{escape(title)}</h1>"]
+        self._title = title
+        self._parts = [f"<h1>{escape(title)}</h1>"]
         self.summary: list[Rows] = []
 
     def heading(self, text: str) -> None:
@@ -59,7 +70,7 @@ class Report:
         self._parts.append(plotly.io.to_html(figure, div_id=f"figure-{len(self._parts)}", **options))
 
     def write(self, path: Path) -> None:
-        head = f'<meta charset="utf-8"><meta http-equiv="Content-Security-Policy" content="{_POLICY}">'
+        head = f'<meta charset="utf-8"><meta http-equiv="Content-Security-Policy" content="{_CONTENT_SECURITY}">'
         head += f'<title>{escape(self._title)}</title><link rel="icon" href="data:,"><style>{_STYLE}</style>'
         page = f'<!doctype html><html lang="en"><head>{head}<script>{get_plotlyjs()}</script></head>'
         page += f"<body>{''.join(self._parts)}</body></html>"
@@ -67,9 +78,12 @@ class Report:
 
 
 def _cell(text: str) -> str:
-    good, bad = text == "holds" or text.endswith(" better"), text == "does not hold" or text.endswith(" worse")
-    kind = "good" if good else "bad" if bad else ""
-    return f'<td class="{kind}">{escape(text)}</td>'
+    css_class = ""
+    if isinstance(text, Good):
+        css_class = "good"
+    elif isinstance(text, Bad):
+        css_class = "bad"
+    return f'<td class="{css_class}">{escape(text)}</td>'
 
 
 def error_bars(estimates: Sequence[Estimate]) -> dict[str, object]:
@@ -88,13 +102,25 @@ def arms_figure(runs: pl.DataFrame, kpis: Sequence[str]) -> go.Figure:
     figure = make_subplots(1, len(kpis), subplot_titles=list(kpis), shared_yaxes=True, horizontal_spacing=0.04)
     for column, kpi in enumerate(kpis, 1):
         for index, arm in enumerate(arms):
-            values, estimate = runs.filter(pl.col("arm") == arm)[kpi].to_list(), mean(runs, arm, kpi)
-            dots = {"color": "#999", "size": 4}
-            figure.add_scatter(x=values, y=[index + 0.25] * len(values), mode="markers", marker=dots, row=1, col=column)
+            of_seeds = runs.filter(arm=arm)[kpi].to_list()
             figure.add_scatter(
-                x=[estimate.mean], y=[index], error_x=error_bars([estimate]), mode="markers", marker=style(index),
-                row=1, col=column,
-            )  # fmt: skip
+                x=of_seeds,
+                y=[index + 0.25] * len(of_seeds),
+                mode="markers",
+                marker={"color": "#999", "size": 4},
+                row=1,
+                col=column,
+            )
+            estimate = mean(runs, arm, kpi)
+            figure.add_scatter(
+                x=[estimate.mean],
+                y=[index],
+                error_x=error_bars([estimate]),
+                mode="markers",
+                marker=style(index),
+                row=1,
+                col=column,
+            )
     labels = [escape(arm, quote=False) for arm in arms]  # Plotly reads tags in labels.
     figure.update_yaxes(tickvals=list(range(len(arms))), ticktext=labels, range=[len(arms) - 0.4, -0.6])
     return figure.update_traces(hoverinfo="x").update_layout(showlegend=False).update_annotations(font_size=13)
@@ -107,7 +133,11 @@ def sweep_figure(runs: pl.DataFrame, x: str, kpi: str, x_title: str, y_title: st
         points = sorted(rows[x].unique())
         estimates = [mean(rows.filter(pl.col(x) == point), arm, kpi) for point in points]
         figure.add_scatter(
-            x=points, y=[e.mean for e in estimates], error_y=error_bars(estimates), name=escape(arm, quote=False),
-            mode="lines+markers", marker=style(index),
-        )  # fmt: skip
+            x=points,
+            y=[estimate.mean for estimate in estimates],
+            error_y=error_bars(estimates),
+            name=escape(arm, quote=False),
+            mode="lines+markers",
+            marker=style(index),
+        )
     return figure.update_layout(xaxis_title=x_title, yaxis_title=y_title, showlegend=True)

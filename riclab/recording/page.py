@@ -1,12 +1,15 @@
 """`riclab report`: a recording as one self-contained page."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from html import escape
+from typing import Any
 
 import plotly.graph_objects as go
 import polars as pl
 from plotly.subplots import make_subplots
 
+from e2proto import NO_CELL
 from e2proto.errors import InputError
 from riclab.experiments.report import COLOURS, Report
 from riclab.experiments.statistics import number
@@ -15,102 +18,161 @@ from riclab.recording import Recording
 MOST_UES = 200
 _BINS = 300
 _MOST_MARKS = 300  # Of one UE's controls.
+_MOST_CALLS = 6  # Of `run`, whose KPIs are shown.
+_MEANS = pl.mean("outage_pct", "goodput_mbps")
+
+
+@dataclass(frozen=True)
+class _Timeline:
+    """What is drawn of one UE. Each list has an entry for each panel: the serving cell, the goodput, the controls."""
+
+    label: str
+    x: list[Any]
+    y: list[Any]
+    notes: list[Any]
+    symbols: list[Any]
 
 
 def draw(recording: Recording, chosen: Sequence[int] = ()) -> Report:
-    manifest, steps = recording.manifest, recording.table("ue_steps")
+    manifest = recording.manifest
     report = Report(f"Recording: {recording.folder.resolve().name}")
     report.paragraph(f"{manifest['scenario']['description']} Seed {manifest['seed']}.")
-    report.table([["xApp", "configuration"], *map(list, manifest["xapps"].items())])
-    kpis, controls = (recording.table(name) for name in ("kpis", "controls"))
-    if kpis.collect_schema():
-        shown = kpis.tail(6).collect()
-        rows = [[name, *(v if isinstance(v, str) else number(v) for v in shown[name])] for name in shown.columns]
-        report.heading("KPIs")
-        report.table([["KPI", *["a call of run"] * len(shown)], *rows])
+    report.table([["xApp", "configuration"], *manifest["xapps"].items()])
+
+    kpis = recording.table("kpis")
+    if _has_rows(kpis):
+        _draw_kpis(report, kpis)
     else:
         report.paragraph("The run did not finish, so it has no KPIs.")
-    if controls.collect_schema():
-        counts = (
-            controls.group_by("xapp", "control", "outcome").len("rows").sort("xapp", "control", "outcome").collect()
+
+    controls = recording.table("controls")
+    if _has_rows(controls):
+        _draw_outcomes(report, controls)
+
+    ue_steps = recording.table("ue_steps")
+    if _has_rows(ue_steps) and (end_ms := ue_steps.select(pl.max("time_ms")).collect().item()):
+        bin_ms = max(end_ms / _BINS, 100)
+        ue_steps = ue_steps.with_columns(
+            time_s=(pl.col("time_ms") / bin_ms).ceil() * bin_ms / 1000,
+            outage_pct=_outage_pct(manifest["scenario"]["traffic"]["outage_mbps"]),
         )
-        report.heading("Controls")
-        report.table([counts.columns, *([*map(str, row)] for row in counts.rows())])
-    if steps.collect_schema() and (end_ms := steps.select(pl.max("time_ms")).collect().item()):
-        _timelines(recording, report, max(end_ms / _BINS, 100), chosen)
+        _draw_network(report, ue_steps)
+        _draw_ues(report, ue_steps, controls, chosen)
     return report
 
 
-def _timelines(recording: Recording, report: Report, bin_ms: float, chosen: Sequence[int]) -> None:
-    time_s = ((pl.col("time_ms") / bin_ms).ceil() * bin_ms / 1000).alias("time_s")
-    least_mbps = pl.lit(recording.manifest["scenario"]["traffic"]["outage_mbps"], pl.Float32)
-    in_outage = pl.col("goodput_mbps") < pl.min_horizontal(pl.col("demand_mbps").fill_nan(None), least_mbps)
-    steps = recording.table("ue_steps").with_columns(outage_pct=in_outage.cast(pl.Float64) * 100)
-    means = [pl.mean("outage_pct"), pl.mean("goodput_mbps")]
-    overall = steps.group_by(time_s).agg(*means).sort("time_s").collect(engine="streaming")
-    figure = make_subplots(2, 1, shared_xaxes=True, subplot_titles=["outage, %", "mean goodput, Mbit/s"])
-    for row, kpi in enumerate(("outage_pct", "goodput_mbps"), 1):
-        figure.add_scatter(
-            x=overall["time_s"].to_numpy(), y=overall[kpi].to_numpy(), line_color=COLOURS[0], row=row, col=1
-        )
-    report.heading("The network")
-    report.figure(figure.update_layout(showlegend=False).update_xaxes(title="time, s", row=2), 440)
+def _has_rows(table: pl.LazyFrame) -> bool:
+    return bool(table.collect_schema())
 
-    ranked = (
-        steps.group_by("id").agg(*means).sort("outage_pct", "id", descending=[True, False]).collect(engine="streaming")
-    )
-    if strangers := set(chosen) - set(ranked["id"]):
-        raise InputError(f"the recording has no UE {min(strangers)}")
-    outages = dict(
-        ranked.filter(pl.col("id").is_in(chosen) | (not chosen)).head(MOST_UES).select("id", "outage_pct").rows()
-    )
-    per_ue = steps.filter(pl.col("id").is_in(list(outages))).group_by("id", time_s)
-    series = per_ue.agg(*means, pl.col("serving_cell").sort_by("time_ms").last()).sort("time_s").collect()
-    controls = recording.table("controls")
-    marks = (
-        controls.filter(pl.col("ue").is_in(list(outages))).group_by("ue").tail(_MOST_MARKS).collect()
-        if controls.collect_schema()
-        else None
-    )
+
+def _outage_pct(outage_mbps: float) -> pl.Expr:
+    """100 for a UE's step in outage, and otherwise 0."""
+    least_mbps = pl.min_horizontal(pl.col("demand_mbps").fill_nan(None), pl.lit(outage_mbps, pl.Float32))
+    return (pl.col("goodput_mbps") < least_mbps).cast(pl.Float64) * 100
+
+
+def _draw_kpis(report: Report, kpis: pl.LazyFrame) -> None:
+    calls = kpis.tail(_MOST_CALLS).collect()
+    rows = [
+        [column.name, *(value if isinstance(value, str) else number(value) for value in column)]
+        for column in calls.iter_columns()
+    ]
+    report.heading("KPIs")
+    report.table([["KPI", *["a call of run"] * len(calls)], *rows])
+
+
+def _draw_outcomes(report: Report, controls: pl.LazyFrame) -> None:
+    keys = ["xapp", "control", "outcome"]
+    counts = controls.group_by(keys).len("rows").sort(keys).collect()
+    report.heading("Controls")
+    report.table([counts.columns, *([str(value) for value in row] for row in counts.rows())])
+
+
+def _draw_network(report: Report, ue_steps: pl.LazyFrame) -> None:
+    overall = ue_steps.group_by("time_s").agg(_MEANS).sort("time_s").collect(engine="streaming")
+    figure = make_subplots(2, 1, shared_xaxes=True, subplot_titles=["outage, %", "mean goodput, Mbit/s"])
+    times_s = overall["time_s"].to_numpy()
+    for row, kpi in enumerate(("outage_pct", "goodput_mbps"), 1):
+        figure.add_scatter(x=times_s, y=overall[kpi].to_numpy(), line_color=COLOURS[0], row=row, col=1)
+    report.heading("The network")
+    report.figure(figure.update_layout(showlegend=False).update_xaxes(title="time, s", row=2), height=440)
+
+
+def _draw_ues(report: Report, ue_steps: pl.LazyFrame, controls: pl.LazyFrame, chosen: Sequence[int]) -> None:
+    by_ue = ue_steps.group_by("id").agg(_MEANS)
+    worst_first = by_ue.sort("outage_pct", "id", descending=[True, False]).collect(engine="streaming")
+    if absent := set(chosen) - set(worst_first["id"]):
+        raise InputError(f"the recording has no UE {min(absent)}")
+    shown = worst_first.filter(pl.col("id").is_in(chosen)) if chosen else worst_first
+    shown = shown.head(MOST_UES)
+    ids = shown["id"].to_list()
+
+    last_cell = pl.col("serving_cell").sort_by("time_ms").last()
+    bins = ue_steps.filter(pl.col("id").is_in(ids)).group_by("id", "time_s").agg(_MEANS, last_cell)
+    series = bins.sort("time_s").collect()
+    marks = None
+    if _has_rows(controls):
+        marks = controls.filter(pl.col("ue").is_in(ids)).group_by("ue").tail(_MOST_MARKS).collect()
+    timelines = []
+    for ue, outage_pct in shown.select("id", "outage_pct").rows():
+        sent = [] if marks is None else marks.filter(ue=ue).to_dicts()
+        timelines.append(_timeline(f"UE {ue}: {outage_pct:.1f}% outage", series.filter(id=ue), sent))
+
     report.heading("Each UE")
     report.paragraph(
-        f"{len(outages)} of {len(ranked)} UEs, those with the most outage first; --ue picks others. "
+        f"{len(shown)} of {len(worst_first)} UEs, those with the most outage first; --ue picks others. "
         f"Point at a mark for the control's reason and outcome. Each UE's last {_MOST_MARKS} are shown."
     )
-    report.figure(_ue_figure(outages, series, marks), 520)
+    report.figure(_ue_figure(timelines), height=520)
 
 
-def _ue_figure(outages: dict[int, float], series: pl.DataFrame, marks: pl.DataFrame | None) -> go.Figure:
+def _timeline(label: str, series: pl.DataFrame, controls: list[dict[str, Any]]) -> _Timeline:
+    times_s = series["time_s"].round(3).to_list()
+    cells = ["none" if cell == NO_CELL else str(cell) for cell in series["serving_cell"]]
+    goodputs_mbps = series["goodput_mbps"].cast(float).round(3).to_list()
+    return _Timeline(
+        label=label,
+        x=[times_s, times_s, [control["sent_ms"] / 1000 for control in controls]],
+        y=[cells, goodputs_mbps, [escape(control["control"]) for control in controls]],
+        notes=[None, None, [_note(control) for control in controls]],
+        symbols=[None, None, ["circle" if control["outcome"] == "applied" else "x" for control in controls]],
+    )
+
+
+def _note(control: dict[str, Any]) -> str:
+    text = "{xapp}: {values}\n{reason}\n{outcome} {detail}".format_map(control)
+    return escape(text).replace("\n", "<br>")
+
+
+def _ue_figure(timelines: list[_Timeline]) -> go.Figure:
+    """It shows the first, and has a menu of all."""
     figure = make_subplots(3, 1, shared_xaxes=True, row_heights=[0.35, 0.45, 0.2], vertical_spacing=0.05)
-    views: list[dict[str, list[object]]] = []
-    for ue in outages:
-        own = series.filter(id=ue)
-        sent = [] if marks is None else marks.filter(ue=ue).to_dicts()
-        notes = [
-            escape(f"{c['xapp']}: {c['values']}\n{c['reason']}\n{c['outcome']} {c['detail']}").replace("\n", "<br>")
-            for c in sent
-        ]
-        times_s, cells = (
-            own["time_s"].round(3).to_list(),
-            [str(cell) if cell >= 0 else "none" for cell in own["serving_cell"]],
-        )
-        views.append(
-            {
-                "x": [times_s, times_s, [control["sent_ms"] / 1000 for control in sent]],
-                "y": [cells, own["goodput_mbps"].cast(float).round(3).to_list(), [escape(c["control"]) for c in sent]],
-                "text": [None, None, notes],
-                "marker.symbol": [None, None, ["circle" if c["outcome"] == "applied" else "x" for c in sent]],
-            }
-        )
-    first = views[0]
-    for row, title in enumerate(("serving cell", "goodput, Mbit/s", "controls")):
-        looks = {"mode": "markers", "hoverinfo": "text"} if row == 2 else {"mode": "lines", "line_shape": "hv"}
-        marker = {"symbol": first["marker.symbol"][row], "color": COLOURS[row]}
+    steps = {"mode": "lines", "line_shape": "hv"}
+    marks = {"mode": "markers", "hoverinfo": "text"}
+    panels = [
+        ("serving cell", "category", steps),
+        ("goodput, Mbit/s", "linear", steps),
+        ("controls", "category", marks),
+    ]
+    first = timelines[0]
+    for index, (title, axis_type, look) in enumerate(panels):
         figure.add_scatter(
-            x=first["x"][row], y=first["y"][row], text=first["text"][row], marker=marker, row=row + 1, col=1, **looks
+            x=first.x[index],
+            y=first.y[index],
+            text=first.notes[index],
+            marker={"symbol": first.symbols[index], "color": COLOURS[index]},
+            row=index + 1,
+            col=1,
+            **look,
         )
-        figure.update_yaxes(title=title, type="linear" if row == 1 else "category", row=row + 1)
-    labels = (f"UE {ue}: {outage:.1f}% outage" for ue, outage in outages.items())
-    buttons = [{"label": label, "method": "restyle", "args": [view]} for label, view in zip(labels, views, strict=True)]
+        figure.update_yaxes(title=title, type=axis_type, row=index + 1)
+    buttons = [
+        {
+            "label": timeline.label,
+            "method": "restyle",
+            "args": [{"x": timeline.x, "y": timeline.y, "text": timeline.notes, "marker.symbol": timeline.symbols}],
+        }
+        for timeline in timelines
+    ]
     menu = {"buttons": buttons, "x": 0, "xanchor": "left", "y": 1.12}
     return figure.update_xaxes(title="time, s", row=3).update_layout(showlegend=False, updatemenus=[menu])

@@ -1,10 +1,13 @@
+import re
+
 import numpy as np
 import polars as pl
 import pytest
 
 from riclab.experiments import ranking
-from riclab.experiments.claims import leads
-from riclab.experiments.comparison import DIRECTIONS, parse_arms
+from riclab.experiments.claims import claim_rows, leads
+from riclab.experiments.comparison import DIRECTIONS, against_first, parse_arms
+from riclab.experiments.report import Report
 from riclab.experiments.statistics import Estimate, difference
 from tests.support import run
 
@@ -63,6 +66,20 @@ def test_no_nan_and_no_false_winner(arms, text):
 def test_a_claim_must_beat_every_rival(rival, verdict):
     table = runs(ours=[1] * 6, weak=[9] * 6, rival=rival)
     assert leads("", "", table, "x", ["ours", "weak", "rival"], lowest=True).verdict == verdict
+
+
+def test_a_report_colours_verdicts_and_not_an_arm_that_is_named_like_one(tmp_path):
+    table = runs(**{"a": [5, 6] * 3, "no better": [1, 2] * 3, "holds": [8, 9] * 3})
+    table = table.with_columns(outage_pct="x", controllers="x")
+    report = Report("")
+    report.table(against_first(table, ["outage_pct", "controllers"], "KPI"))
+    report.table(claim_rows([leads("", "", table, "x", ["holds", "a"], lowest=True)]))
+    report.write(tmp_path / "report.html")
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    coloured = re.findall(r'<td class="(good|bad)">([^<]*)', page)
+    assert coloured == [("good", "-4 better"), ("bad", "+3 worse"), ("bad", "does not hold")]
+    assert ">-4 fewer<" in page
+    assert ">+3 more<" in page
 
 
 def test_every_kpi_has_a_direction():
