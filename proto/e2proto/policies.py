@@ -1,6 +1,7 @@
 """A1 policies as the SMO and the Testbed both check them, and their status."""
 
 import json
+from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
@@ -21,10 +22,7 @@ STATUS_SCHEMA = {
 
 
 def checked_policy(policy_type: str, schema: str, policy_id: str, body: Any) -> bus.Policy:
-    """Raises an InputError that says where the body breaks the schema. Nothing is ever fetched for a `$ref`."""
-    import jsonschema
-    import referencing.exceptions
-
+    """Raises an InputError that says where the body breaks the schema."""
     if not 0 < len(policy_id) <= MAX_ID_LENGTH or not policy_id.isprintable() or "/" in policy_id:
         raise InputError(f"a policy's id must be 1 to {MAX_ID_LENGTH} printable characters, with no slash")
     if not isinstance(body, dict):
@@ -35,6 +33,16 @@ def checked_policy(policy_type: str, schema: str, policy_id: str, body: Any) -> 
         raise InputError(f"the policy is not JSON: {error}") from None
     if len(text) > MAX_POLICY_BYTES:
         raise InputError(f"the policy is over the limit of {MAX_POLICY_BYTES:,} bytes")
+    if violation := schema_violation(policy_type, schema, body):
+        raise InputError(f"the policy is not a valid {policy_type}: {violation}")
+    return bus.Policy(type=policy_type, id=policy_id, json=text)
+
+
+def schema_violation(owner: str, schema: str, body: Any) -> str | None:
+    """Where and how the body breaks a JSON Schema, if it does. Nothing is ever fetched for a `$ref`."""
+    import jsonschema
+    import referencing.exceptions
+
     try:
         rules = json.loads(schema)
         validator = jsonschema.validators.validator_for(rules, jsonschema.Draft7Validator)
@@ -47,10 +55,8 @@ def checked_policy(policy_type: str, schema: str, policy_id: str, body: Any) -> 
         jsonschema.SchemaError,
         referencing.exceptions.Unresolvable,
     ) as error:
-        raise InputError(f"the schema of {policy_type} is broken, or refers outside itself: {error!s:.200}") from None
-    if fault:
-        raise InputError(f"the policy is not a valid {policy_type}: at {fault.json_path}, {fault.message:.300}")
-    return bus.Policy(type=policy_type, id=policy_id, json=text)
+        raise InputError(f"the schema of {owner} is broken, or refers outside itself: {error!s:.200}") from None
+    return f"at {fault.json_path}, {fault.message:.300}" if fault else None
 
 
 def declared_types(status: bus.Status) -> dict[str, str]:
@@ -66,5 +72,27 @@ def best_reason(reasons: Iterable[str]) -> str:
 
 def policy_status(status: bus.Status, policy_type: str, policy_id: str) -> dict[str, str]:
     said = (said for xapp in status.xapps for session in xapp.sessions for said in session.enforcements)
-    reason = best_reason(one.reason for one in said if (one.type, one.id) == (policy_type, policy_id))
+    return _status_object(best_reason(one.reason for one in said if (one.type, one.id) == (policy_type, policy_id)))
+
+
+def policy_verdicts(status: bus.Status, policies: Iterable[tuple[str, str]]) -> dict[tuple[str, str], dict[str, str]]:
+    """The status of each policy, by type and id, except for those that an xApp has yet to judge."""
+    said = defaultdict(list)
+    waiting_for_a_network = set()
+    for session in (session for xapp in status.xapps for session in xapp.sessions):
+        for enforcement in session.enforcements:
+            said[enforcement.type, enforcement.id].append(enforcement)
+        if not session.enforcements and not session.hello.grant.shadow:
+            waiting_for_a_network |= {kind.id for kind in session.hello.policy_types}
+    verdicts = {}
+    for policy_type, policy_id in policies:
+        enforcements = said[policy_type, policy_id]
+        reason = best_reason(one.reason for one in enforcements)
+        is_open = policy_type in waiting_for_a_network or any(one.undecided for one in enforcements)
+        if not (reason and is_open):
+            verdicts[policy_type, policy_id] = _status_object(reason)
+    return verdicts
+
+
+def _status_object(reason: str) -> dict[str, str]:
     return {"enforceStatus": "NOT_ENFORCED", "enforceReason": reason} if reason else {"enforceStatus": "ENFORCED"}

@@ -10,6 +10,7 @@ from e2proto import HOLD_MS
 from e2proto.credentials import OPERATOR, matches, peer_token, sign
 from e2proto.errors import unknown
 from e2proto.names import xapp_of
+from e2proto.starting import MAX_START_S
 from e2proto.v1 import bus_pb2 as bus
 from e2proto.v1 import e2_pb2 as e2
 from ric.broker import refusals
@@ -20,6 +21,7 @@ from ric.broker.refusals import RefusedError
 from ric.broker.sessions import Session, wants
 
 LEASE_S = 10.0
+STARTING_LEASE_S = 60.0  # A library that loads a model may keep the xApp's other thread from renewing its lease.
 _PROCEED = e2.RicMessage(proceed=e2.Proceed())
 
 
@@ -104,13 +106,23 @@ class Broker:
 
     def check_clocks(self, now_s: float) -> None:
         """Ends the leases that have run out, and the xApps that hang a lockstep run. Call it a few times a second."""
-        hang_s = self._rules.hang_s
         for session in list(self._sessions.values()):
-            tick = session.in_flight
-            if now_s - session.heard_at_s > LEASE_S:
-                self._end(session, _failure(session, f"has been silent for {LEASE_S:g} s: its process died or froze"))
-            elif tick and tick.mailbox.network.lockstep and now_s - tick.sent_at_s > hang_s:
-                self._end(session, _failure(session, f"has hung for {hang_s:g} s in:\n{session.stack}"))
+            if overrun := self._overrun(session, now_s):
+                self._end(session, _failure(session, overrun))
+
+    def _overrun(self, session: Session, now_s: float) -> str | None:
+        starting_s = session.starting_s(now_s)
+        lease_s = LEASE_S if starting_s is None else STARTING_LEASE_S
+        if now_s - session.heard_at_s > lease_s:
+            return f"has been silent for {lease_s:g} s: its process died or froze"
+        if session.in_flight is None or not session.in_flight.mailbox.network.lockstep:
+            return None
+        if session.busy_s(now_s) > self._rules.hang_s:
+            return f"has hung for {self._rules.hang_s:g} s in:\n{session.stack}"
+        start_limit_s = max(MAX_START_S, self._rules.hang_s)
+        if starting_s is not None and starting_s > start_limit_s:
+            return f"has not finished starting in {start_limit_s:g} s, and is in:\n{session.stack}"
+        return None
 
     def status(self, now_s: float) -> bus.Status:
         directives = self._directives or bus.Directives()
@@ -181,7 +193,7 @@ class Broker:
                 self._to_peer(older.peer, bus.BrokerMessage(error=error))
                 self._end(older, None)
             self._sessions[peer] = session = Session(peer, hello, self._accounts[name], now_s)
-        session.hello = hello
+        session.greeted(hello)
         welcome = bus.Welcome(epoch=self._epoch, session=session.secret, lease_ms=int(LEASE_S * 1000))
         self._to_peer(peer, bus.BrokerMessage(welcome=welcome))
         self._admit(session)
@@ -206,9 +218,14 @@ class Broker:
                 shown if shown.name == name and matches(shown.signature, sign(self._bus_key, shown).signature) else None
             )
         # An instance that the SMO no longer lists is about to be stopped, and must not act meanwhile.
-        last_word = not any(xapp_of(grant.name) == session.name for grant in self._directives.grants)
-        retired = bus.Grant(name=name, shadow=True, controls=["*"], keeps_store=last_word and session.grant.keeps_store)
-        return sign(self._bus_key, next((grant for grant in self._directives.grants if grant.name == name), retired))
+        retired = bus.Grant(name=name, shadow=True, controls=["*"], keeps_store=session.grant.keeps_store)
+        grant = bus.Grant()
+        grant.CopyFrom(next((listed for listed in self._directives.grants if listed.name == name), retired))
+        # The old version keeps the store to its end, so that what it writes as it stops reaches the new one.
+        versions = [other for other in self._sessions.values() if other.is_managed and other.name == session.name]
+        if any(other is not session and other.grant.keeps_store for other in versions):
+            grant.keeps_store = False
+        return sign(self._bus_key, grant)
 
     def _take_answer(self, session: Session | None, done: bus.Done, now_s: float) -> None:
         if session is None or done.epoch != self._epoch:
@@ -217,11 +234,6 @@ class Broker:
             raise RefusedError(e2.CAUSE_MALFORMED, "this Done answers no Tick")
         refusals.check_done(session, done, lockstep=tick.mailbox.network.lockstep)
         session.answered(tick, done, now_s)
-        if done.enforcements:
-            known = {(p.type, p.id) for p in self._directives.policies} if self._directives else set()
-            tick.mailbox.enforcements |= {
-                key: e.reason[:40] for e in done.enforcements if (key := (e.type, e.id)) in known
-            }
         link = next((link for link in self._links.values() if link.mailboxes.get(session) is tick.mailbox), None)
         if link is None:
             _count_as_unknown(session, done)
@@ -234,7 +246,7 @@ class Broker:
     def _keep_alive(self, keep_alive: bus.KeepAlive, now_s: float) -> None:
         for session in self._sessions.values():
             if secrets.compare_digest(session.secret, keep_alive.session):
-                session.heard_at_s, session.stack = now_s, keep_alive.stack[-10_000:]
+                session.kept_alive(keep_alive, now_s)
 
     def _end(self, session: Session, error: e2.Error | None) -> None:
         del self._sessions[session.peer]
@@ -245,6 +257,9 @@ class Broker:
             if link.network.lockstep:
                 link.answers = None
                 link.send(e2.RicMessage(error=error or _failure(session, "left in the middle of the run")))
+        for successor in self._sessions.values():
+            if successor.name == session.name and successor.hello.name != session.hello.name:
+                self._admit(successor)
 
     def _operate(self, request: bus.OperatorRequest, now_s: float) -> bus.Status:
         if not matches(request.token, peer_token(self._bus_key, OPERATOR)):
@@ -273,11 +288,8 @@ class Broker:
             if store.version > self._accounts[name].store.version:
                 self._accounts[name].store = store
         if before is None or before.policies != directives.policies:
-            same = {(p.type, p.id, p.json) for p in before.policies} if before else set()
-            standing = {(p.type, p.id) for p in directives.policies if (p.type, p.id, p.json) in same}
             for link in self._links.values():
-                for session, mailbox in link.mailboxes.items():
-                    mailbox.enforcements = {key: why for key, why in mailbox.enforcements.items() if key in standing}
+                for session in link.mailboxes:
                     link.announce(session, directives.policies)
         for session in self._sessions.values():
             self._admit(session)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from e2proto import subscriptions
+from e2proto.starting import longest_period_us
 from e2proto.v1 import bus_pb2 as bus
 from e2proto.v1 import e2_pb2 as e2
 from ric.broker.accounts import Audit
@@ -54,7 +55,9 @@ class Link:
         """Gives an xApp the present policies of its types."""
         if types := {kind.id for kind in session.hello.policy_types}:
             mailbox = self.mailboxes[session]
-            mailbox.notices.policies.CopyFrom(bus.Policies(policies=[p for p in policies if p.type in types]))
+            wanted = [policy for policy in policies if policy.type in types]
+            mailbox.notices.policies.CopyFrom(bus.Policies(policies=wanted))
+            mailbox.verdicts.expect(wanted, due_us=self.network.time_us + longest_period_us(session.hello))
             mailbox.released = mailbox.released or not self.network.lockstep
 
     def part(self, session: Session) -> None:
@@ -144,3 +147,4 @@ class Link:
     def _refuse(self, session: Session, index: int, error: e2.Error) -> None:
         session.account.last_error = session.refusal = f"{self.network.name}: {error.detail}"
         self.mailboxes[session].notices.refusals.add(subscription=index, error=error)
+        self.mailboxes[session].has_refusal = True

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from e2proto.v1 import bus_pb2 as bus
 from e2proto.v1 import e2_pb2 as e2
 from ric.broker.accounts import Account
+from ric.broker.verdicts import Verdicts
 
 # An xApp may fall this far behind on a subscription. Past that, it loses all its reports but the newest.
 BACKLOG_US, LEAST_BACKLOG = 500_000, 4
@@ -45,7 +46,8 @@ class Mailbox:
         self.network, self._account = network, account
         self.notices = bus.Tick(joined=network)  # The parts of the next tick that are never dropped.
         self.released = False  # Whether what is in it may go now, or waits for the network's next step.
-        self.enforcements: dict[tuple[str, str], str] = {}
+        self.verdicts = Verdicts()
+        self.has_refusal = False
         self._events = deque([Events(shadow=True, time_us=network.time_us)])
 
     @property

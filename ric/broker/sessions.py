@@ -24,12 +24,17 @@ def wants(hello: bus.Hello) -> tuple[object, ...]:
     return hello.name, list(hello.subscriptions), list(hello.timers_us), list(hello.topics), list(hello.policy_types)
 
 
+def _to_prove(hello: bus.Hello) -> set[int | None]:
+    """The subscriptions whose reports it must answer, and None for any tick."""
+    return {None, *(i for i, wanted in enumerate(hello.subscriptions) if wanted.period_us <= _PROVING_PERIOD_US)}
+
+
 class Session:
     def __init__(self, peer: bytes, hello: bus.Hello, account: Account, now_s: float) -> None:
         self.peer, self.hello, self.account = peer, hello, account
         self.name, self.is_managed = xapp_of(hello.name), "." in hello.name
         self.holder = hello.family if re.fullmatch(rf"{re.escape(hello.family)}-\d+", self.name) else self.name
-        self.grant = bus.Grant(priority=hello.priority, controls=["*"], keeps_store=True)
+        self.grant = bus.Grant(priority=hello.priority, controls=["*"], keeps_store=not self.is_managed)
         self.joined = False  # Whether it gets ticks.
         self.secret = secrets.token_bytes(16)
         self.started_at_s = self.heard_at_s = self._refilled_at_s = now_s
@@ -38,16 +43,41 @@ class Session:
         self.open_rows = self.open_controls = 0
         self.mailboxes: deque[Mailbox] = deque()
         self.in_flight: InFlight | None = None
-        self._unproven: set[int | None] = {None}
-        self._unproven |= {i for i, wanted in enumerate(hello.subscriptions) if wanted.period_us <= _PROVING_PERIOD_US}
+        self._starting_since_s: float | None = None
+        self._busy_since_s = now_s
+        self._unproven = _to_prove(hello)
         self._allowance_s = 1.0
+
+    def greeted(self, hello: bus.Hello) -> None:
+        if hello.grant.config != self.hello.grant.config:
+            self._unproven = _to_prove(hello)
+        self.hello = hello
+
+    def kept_alive(self, keep_alive: bus.KeepAlive, now_s: float) -> None:
+        self.heard_at_s = now_s
+        self.stack = keep_alive.stack[-10_000:]
+        was_starting = self._starting_since_s is not None
+        if keep_alive.starting and not was_starting and self.in_flight:
+            self._starting_since_s = now_s
+        elif was_starting and not keep_alive.starting:
+            self._starting_since_s = None
+            self._busy_since_s = now_s
+
+    def starting_s(self, now_s: float) -> float | None:
+        return None if self._starting_since_s is None else now_s - self._starting_since_s
+
+    def busy_s(self, now_s: float) -> float:
+        """For how long its handlers, other than those for a start, have had the present tick."""
+        return now_s - self._busy_since_s if self.in_flight and self._starting_since_s is None else 0
 
     def next_tick(self, now_s: float) -> bus.Tick | None:
         """Networks take turns, and only one tick is in flight."""
         if self.in_flight is not None or not (mailbox := next((box for box in self.mailboxes if box.released), None)):
             return None
         self.mailboxes.remove(mailbox)
-        (tick, self.in_flight), self.stack = mailbox.take(now_s), ""
+        tick, self.in_flight = mailbox.take(now_s)
+        self.stack = ""
+        self._busy_since_s = now_s
         if not tick.left:
             self.mailboxes.append(mailbox)
         if not mailbox.network.lockstep:
@@ -60,6 +90,8 @@ class Session:
     def answered(self, tick: InFlight, done: bus.Done, now_s: float) -> None:
         """Takes all of an answer that is not for the network."""
         self.in_flight = None
+        self._starting_since_s = None
+        tick.mailbox.verdicts.take(done.enforcements, tick.time_us)
         if self._unproven:
             self._unproven -= {None, *tick.subscriptions}
         self._allowance_s, self._refilled_at_s = min(self._allowance_s + now_s - self._refilled_at_s, 1), now_s
@@ -99,16 +131,16 @@ class Session:
         status = bus.SessionStatus(
             hello=self.hello,
             connected_s=now_s - self.started_at_s,
-            busy_s=now_s - tick.sent_at_s if tick else 0,
+            busy_s=self.busy_s(now_s),
+            starting_s=self.starting_s(now_s),
             proven=not self._unproven,
             acting=bool(
                 self.open_rows or (tick and not tick.shadow) or any(box.holds_real_events for box in self.mailboxes)
             ),
             refusal=self.refusal,
+            refused_by_all=bool(self.mailboxes) and all(mailbox.has_refusal for mailbox in self.mailboxes),
         )
         status.hello.token, status.hello.grant.signature, status.hello.left_session = "", "", b""
         for mailbox in () if self.grant.shadow else self.mailboxes:
-            status.enforcements.extend(
-                bus.Enforcement(type=t, id=i, reason=why) for (t, i), why in mailbox.enforcements.items()
-            )
+            status.enforcements.extend(mailbox.verdicts.encode())
         return status

@@ -3,6 +3,7 @@
 import copy
 import itertools
 import json
+from collections.abc import Callable
 from pathlib import Path
 
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
@@ -14,7 +15,7 @@ from e2proto.v1 import bus_pb2 as bus
 from e2proto.v1 import e2_pb2 as e2
 from ric.sdk.plan import Plan
 from ric.sdk.served import Served, log
-from ric.sdk.store import Store
+from ric.sdk.store import ShardStore, Store
 from ric.sdk.tracebacks import users_traceback
 from ric.sdk.xapp import XApp, configuration
 
@@ -27,15 +28,16 @@ class Runtime:
         self.name = xapp_of(name)
         self.sequences = itertools.count(1)
         self.warned: set[tuple[str, str]] = set()
-        self.store = Store()
         self.data_dir = data_dir
         self.policies: dict[tuple[str, str], str] = {}
         self.welcome, self._left_session = bus.Welcome(), b""
         self._identity = bus.Hello(protocol_version=PROTOCOL_VERSION, name=name, token=token)
         if name != self.name:
-            self._identity.config_schema = json.dumps(xapp.settings_model.model_json_schema(schema_generator=_Lenient))
+            self._identity.config_schema = config_schema(type(xapp))
         self._networks: dict[str, Served] = {}
         self._adopt(xapp, Plan(xapp, self.name))
+        self.store = ShardStore() if self.plan.shards > 1 else Store()
+        self.before_start: Callable[[], None] = lambda: None  # Called before each object is built and started.
 
     @property
     def hello(self) -> bus.PeerMessage:
@@ -74,6 +76,7 @@ class Runtime:
 
     def new_object(self) -> XApp:
         """First the very object that was given, and then new ones with its configuration."""
+        self.before_start()
         if self._unused:
             return self._unused.pop()
         try:
@@ -134,8 +137,12 @@ class Runtime:
         return bus.PeerMessage(done=done)
 
     def news_of_store(self) -> bus.Store | None:
-        """What a new version writes while it is on trial stays with it."""
+        """What a new version writes while it is on trial stays with it, until it takes over."""
         return self.store.news() if self._identity.grant.keeps_store or not self._identity.HasField("grant") else None
+
+
+def config_schema(cls: type[XApp]) -> str:
+    return json.dumps(cls.settings_model.model_json_schema(schema_generator=_Lenient))
 
 
 class _Lenient(GenerateJsonSchema):

@@ -255,7 +255,7 @@ class Policy(_message.Message):
     type: _builtins.str
     """Its type's id."""
     id: _builtins.str
-    """Unique in its type."""
+    """Its id."""
     json: _builtins.str
     """Its body."""
     def __init__(
@@ -306,22 +306,28 @@ class Enforcement(_message.Message):
     TYPE_FIELD_NUMBER: _builtins.int
     ID_FIELD_NUMBER: _builtins.int
     REASON_FIELD_NUMBER: _builtins.int
+    UNDECIDED_FIELD_NUMBER: _builtins.int
     type: _builtins.str
     """The policy's type."""
     id: _builtins.str
     """Its id."""
     reason: _builtins.str
     """Empty if it is enforced. Otherwise SCOPE_NOT_APPLICABLE, STATEMENT_NOT_APPLICABLE or OTHER_REASON."""
+    undecided: _builtins.bool
+    """In a Status: true while the xApp has said nothing but OTHER_REASON, and has not yet answered the reports and timers
+    of one period since it got the policy.
+    """
     def __init__(
         self,
         *,
         type: _builtins.str = ...,
         id: _builtins.str = ...,
         reason: _builtins.str = ...,
+        undecided: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["id", b"id", "reason", b"reason", "type", b"type"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["id", b"id", "reason", b"reason", "type", b"type", "undecided", b"undecided"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -375,7 +381,7 @@ class Grant(_message.Message):
     config: _builtins.str
     """The configuration that it should run with, as a JSON object. Answer a new one with a Hello."""
     keeps_store: _builtins.bool
-    """True for the one instance whose Store counts."""
+    """True for the one instance whose Store counts. In an upgrade, the new one gets it once the old one's session ends."""
     signature: _builtins.str
     """The broker's, over all the rest."""
     @_builtins.property
@@ -439,19 +445,25 @@ class KeepAlive(_message.Message):
 
     SESSION_FIELD_NUMBER: _builtins.int
     STACK_FIELD_NUMBER: _builtins.int
+    STARTING_FIELD_NUMBER: _builtins.int
     session: _builtins.bytes
     """From the Welcome."""
     stack: _builtins.str
     """Where a slow handler is now, for people. It is shown if the xApp hangs."""
+    starting: _builtins.bool
+    """True while the xApp starts something for this Tick, such as a model that it loads. That time does not count as a
+    hang for 10 minutes, and the lease lasts a minute. It ends with the Done, or with a KeepAlive without this.
+    """
     def __init__(
         self,
         *,
         session: _builtins.bytes = ...,
         stack: _builtins.str = ...,
+        starting: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["session", b"session", "stack", b"stack"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["session", b"session", "stack", b"stack", "starting", b"starting"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1034,16 +1046,24 @@ class SessionStatus(_message.Message):
     ACTING_FIELD_NUMBER: _builtins.int
     ENFORCEMENTS_FIELD_NUMBER: _builtins.int
     REFUSAL_FIELD_NUMBER: _builtins.int
+    STARTING_S_FIELD_NUMBER: _builtins.int
+    REFUSED_BY_ALL_FIELD_NUMBER: _builtins.int
     connected_s: _builtins.float
     """The wall time for which it has stood."""
     busy_s: _builtins.float
-    """The wall time for which its Tick has been in flight, or 0."""
+    """The wall time for which its Tick has been in flight, since the end of any start in it. 0 while it starts."""
     proven: _builtins.bool
-    """True once it has answered a Tick, and a report of each subscription that is due at least every 10 s."""
+    """True once it has answered a Tick, and a report of each subscription that is due at least every 10 s.
+    A new configuration must do so again.
+    """
     acting: _builtins.bool
     """True while it has Ticks from before it was put in shadow, or rows without an outcome."""
     refusal: _builtins.str
     """Why a network refused one of its subscriptions, if one did."""
+    starting_s: _builtins.float
+    """The wall time for which it has been starting in its present Tick. Absent if it is not."""
+    refused_by_all: _builtins.bool
+    """True if there are networks, and each has refused one of its subscriptions."""
     @_builtins.property
     def hello(self) -> Global___Hello:
         """Its latest Hello, without the token."""
@@ -1062,12 +1082,16 @@ class SessionStatus(_message.Message):
         acting: _builtins.bool = ...,
         enforcements: _abc.Iterable[Global___Enforcement] | None = ...,
         refusal: _builtins.str = ...,
+        starting_s: _builtins.float | None = ...,
+        refused_by_all: _builtins.bool = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["hello", b"hello"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_starting_s", b"_starting_s", "hello", b"hello", "starting_s", b"starting_s"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["acting", b"acting", "busy_s", b"busy_s", "connected_s", b"connected_s", "enforcements", b"enforcements", "hello", b"hello", "proven", b"proven", "refusal", b"refusal"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_starting_s", b"_starting_s", "acting", b"acting", "busy_s", b"busy_s", "connected_s", b"connected_s", "enforcements", b"enforcements", "hello", b"hello", "proven", b"proven", "refusal", b"refusal", "refused_by_all", b"refused_by_all", "starting_s", b"starting_s"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__starting_s: _TypeAlias = _typing.Literal["starting_s"]  # noqa: Y015
+    _WhichOneofArgType__starting_s: _TypeAlias = _typing.Literal["_starting_s", b"_starting_s"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__starting_s) -> _WhichOneofReturnType__starting_s | None: ...
 
 Global___SessionStatus: _TypeAlias = SessionStatus  # noqa: Y015
 
