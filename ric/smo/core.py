@@ -1,21 +1,20 @@
 """The SMO's parts together, and what takes more than one of them."""
 
-import contextlib
-import json
 import threading
 import time
 from collections.abc import Mapping
 
-from pydantic import JsonValue, ValidationError
+from pydantic import JsonValue
 
-from e2proto.errors import InputError, RunError, explain
+from e2proto.errors import InputError, RunError
 from e2proto.names import xapp_of
 from e2proto.rpc import Lab
 from e2proto.v1 import bus_pb2 as bus
-from ric.smo.descriptor import Descriptor
-from ric.smo.desired import Deployment, DesiredState
-from ric.smo.liaison import Liaison, Sight, config_text
-from ric.smo.reconciler import Observed, Reconciler, instance
+from ric.smo import settings
+from ric.smo.desired import ConflictError, DesiredState
+from ric.smo.liaison import Liaison, Sight
+from ric.smo.reconciler import STABLE_S, Observed, Reconciler, is_busy
+from ric.smo.records import Deployment, instance
 from ric.smo.runtimes import Runtime
 from ric.smo.views import Controls, State, XAppView
 
@@ -23,16 +22,16 @@ CRASH_LOOP = 3  # Failures in a row.
 _ANSWER_S = 10
 
 
-class ConflictError(InputError):
-    """The request is sound, but not in the present state."""
-
-
 class Smo:
     def __init__(
         self, desired: DesiredState, runtime: Runtime, bus_address: str, bus_key: str, lab: Lab | None
     ) -> None:
-        self.desired, self.runtime, self.bus_key, self.lab = desired, runtime, bus_key, lab
-        self.liaison, self.reconciler = Liaison(desired, bus_address, bus_key), Reconciler(desired, runtime, bus_key)
+        self.desired = desired
+        self.runtime = runtime
+        self.bus_key = bus_key
+        self.lab = lab
+        self.liaison = Liaison(desired, bus_address, bus_key)
+        self.reconciler = Reconciler(desired, runtime, bus_key)
         self._configuring = threading.Lock()
 
     @property
@@ -41,60 +40,102 @@ class Smo:
         return sight.status if (sight := self.liaison.sight) else bus.Status()
 
     def configure(self, name: str, changes: Mapping[str, JsonValue]) -> None:
-        """The running xApp tries the new configuration first, and only one that it accepts is stored."""
+        """An xApp that works tries the new settings first. For any other, the schema of its fields must do."""
         with self._configuring:
-            if (wanted := self.desired.xapps.now.get(name)) is None or self.xapps()[name].state != "running":
-                raise ConflictError(f"{name} checks its own configuration, so it must be running: or deploy it again")
-            old, key = wanted.current, instance(name, wanted.current)
+            release = self._configurable(name).current
+            config = release.descriptor.config
+            for key, default in (("shards", 1), ("shard", None)):
+                if key in changes and changes[key] != config.get(key, default):
+                    raise InputError(f"{key} cannot be changed live: deploy the xApp again, as in NAME,shards=2")
+            key = instance(name, release)
+            seen, session = self._seen(key, self.liaison.sight)
+            is_failing = _is_failing(seen, session)
+            served = session is not None and not session.refusal
             try:
-                descriptor = Descriptor.model_validate(
-                    dict(old.descriptor) | {"config": old.descriptor.config | dict(changes)}
-                )
-            except ValidationError as error:
-                raise InputError(explain(error, Descriptor, "key")) from None
-            self.liaison.trials = {key: config_text(descriptor.config)}
-            try:
-                if refusal := self._answer_to_trial(name, key):
-                    raise InputError(refusal)
-                self.desired.xapps.change(
-                    name,
-                    lambda now: now.but(current=old.but(descriptor=descriptor)) if now and now.current is old else now,
-                )
+                if self.xapps()[name].state in ("running", "refused") and not is_failing:
+                    self._ask_to_try(key, settings.with_settings(release.descriptor, changes).config)
+                else:
+                    settings.check_against_schema(name, release, changes)
+                with self.desired.lock:
+                    wanted = self._configurable(name)
+                    if wanted.current.revision != release.revision:
+                        raise ConflictError(f"{name} was deployed again meanwhile, so its settings were not changed")
+                    # Going back to settings under which it fails would only undo the steps of a cure.
+                    new = settings.changed(wanted, changes, can_go_back=not is_failing, served=served)
+                    self.desired.xapps.put(name, new)
             finally:
-                self.liaison.trials = {}
+                self.liaison.proposals = {}
                 self.liaison.sync()
-
-    def _answer_to_trial(self, name: str, key: str) -> str:
-        deadline_s = time.monotonic() + _ANSWER_S
-        while time.monotonic() < deadline_s:
-            self.liaison.sync()
-            session = sight.session(key) if (sight := self.liaison.sight) else None
-            if session and session.hello.grant.config == self.liaison.trials[key]:
-                return session.hello.config_error
-            time.sleep(0.02)
-        raise RunError(f"{name} did not answer within {_ANSWER_S} s, and keeps its configuration")
 
     def xapps(self) -> dict[str, XAppView]:
         sight = self.liaison.sight or Sight(bus.Status(), 0)
         statuses = {status.name: status for status in sight.status.xapps}
-        wanted, observed = self.desired.xapps.now, dict(self.reconciler.observed)
+        with self.desired.lock:
+            deployed = self.desired.xapps.now
+            trials = self.desired.trials.now.values()
+            upgrading = {name for trial in trials for name in self.desired.predecessors(trial.releases)}
+            leaving = set(self.desired.removals.now)
+        candidates = {name: release for trial in trials for name, release in trial.releases.items()}
         attached = {name for name in statuses if sight.session(name)}
-        active = {xapp_of(key) for key, seen in observed.items() if seen.phase != "stopped"}
+        leaving |= {xapp_of(key) for key, seen in dict(self.reconciler.observed).items() if seen.phase != "stopped"}
         views = {}
-        for name in sorted({*wanted, *attached, *active}):
-            resting: State = "stopping" if name in active else "attached" if name in attached else "stopped"
+        for name in sorted({*deployed, *candidates, *attached, *leaving}):
+            resting: State = "stopping" if name in leaving else "attached" if name in attached else "stopped"
             views[name] = view = _figures(name, resting, statuses.get(name, bus.XAppStatus()))
-            if deployment := wanted.get(name):
-                key = instance(name, deployment.current)
-                _describe(
-                    view, deployment, seen := observed.get(key, Observed()), sight.session(key, seen.started_at_s)
-                )
+            newest = candidates.get(name)
+            if wanted := deployed.get(name):
+                _describe(view, wanted, *self._seen(instance(name, wanted.current), sight))
+                newest = newest or wanted.current
+            if newest and self.liaison.sight:  # Without a broker, it could wait for ever.
+                seen, session = self._seen(instance(name, newest), sight)
+                view.busy = is_busy(session) if session else seen.phase == "started"
+            if name in candidates or name in upgrading:
+                view.state = "upgrading"
+            if name in sight.status.stores and self.liaison.storage_error:
+                view.last_error = f"its store is not saved yet: {self.liaison.storage_error}"
+            view.last_error = self.reconciler.troubles.get(name, view.last_error)
         return views
+
+    def _seen(self, key: str, sight: Sight | None) -> tuple[Observed, bus.SessionStatus | None]:
+        seen = self.reconciler.observed.get(key, Observed())
+        return seen, sight.session(key, seen.started_at_s) if sight else None
+
+    def _configurable(self, name: str) -> Deployment:
+        view = self.xapps().get(name)
+        if view is None or (wanted := self.desired.xapps.now.get(name)) is None:
+            raise ConflictError(f"{name} has been removed")
+        if view.state == "upgrading":
+            raise ConflictError(f"a new version of {name} is on trial: change its settings once that has ended")
+        return wanted
+
+    def _ask_to_try(self, key: str, config: Mapping[str, JsonValue]) -> None:
+        text = settings.config_text(config)
+        self.liaison.proposals = {key: text}
+        deadline_s = time.monotonic() + _ANSWER_S
+        while time.monotonic() < deadline_s:
+            self.liaison.sync()
+            if sight := self.liaison.sight:
+                session = sight.session(key)
+                if session is None:
+                    return  # It took them and ended at once. The reconciler rolls them back, as after any crash.
+                if session.hello.grant.config == text:
+                    if session.hello.config_error:
+                        raise InputError(session.hello.config_error)
+                    return
+            time.sleep(0.02)
+        raise RunError(f"{xapp_of(key)} did not answer within {_ANSWER_S} s, and keeps its settings")
+
+
+def _is_failing(seen: Observed, session: bus.SessionStatus | None) -> bool:
+    if session is None or not session.proven:
+        return seen.failures > 0
+    return seen.failures > 1 and session.connected_s < STABLE_S
 
 
 def _figures(name: str, state: State, status: bus.XAppStatus) -> XAppView:
     failed = {cause: count for cause, count in sorted(status.outcomes.items()) if cause != "applied"}
-    applied, ticks = status.outcomes.get("applied", 0), sum(status.handler_s.counts)
+    applied = status.outcomes.get("applied", 0)
+    ticks = sum(status.handler_s.counts)
     return XAppView(
         name=name,
         state=state,
@@ -111,21 +152,30 @@ def _figures(name: str, state: State, status: bus.XAppStatus) -> XAppView:
 
 
 def _describe(view: XAppView, wanted: Deployment, seen: Observed, session: bus.SessionStatus | None) -> None:
+    release = wanted.current
     for name in ("entry", "image", "version", "priority", "config"):
-        setattr(view, name, getattr(wanted.current.descriptor, name))
-    view.revision, view.shadow, view.upgrade_error = wanted.current.revision, wanted.shadow, wanted.upgrade_error
-    view.restarts, view.last_error = seen.restarts, seen.last_error or (session.refusal if session else "")
-    if session:
-        with contextlib.suppress(ValueError, RecursionError):
-            schema = json.loads(session.hello.config_schema, parse_constant=lambda _: None)
-            view.config_schema = schema if isinstance(schema, dict) else None
-    if not wanted.running:
-        return
-    if wanted.candidate:
-        view.state = "upgrading"
-    elif session and seen.phase == "started" and (seen.failures < CRASH_LOOP or session.proven):
-        view.state = "running"
-    elif seen.failures >= CRASH_LOOP:
-        view.state = "crash-loop"
-    else:
-        view.state = "backing-off" if seen.phase == "backing-off" else "starting"
+        setattr(view, name, getattr(release.descriptor, name))
+    view.revision = release.revision
+    view.changed_live = sorted(release.changed_live)
+    view.config_schema = settings.parsed_schema(session.hello.config_schema if session else release.config_schema)
+    view.shadow = wanted.shadow
+    view.upgrade_error = wanted.upgrade_error
+    view.config_error = wanted.config_error
+    view.restarts = seen.restarts
+    view.refusal = session.refusal if session else ""
+    view.last_error = view.refusal or seen.last_error
+    view.proven = session is not None and session.proven
+    if wanted.running:
+        view.state = _state(seen, session)
+
+
+def _state(seen: Observed, session: bus.SessionStatus | None) -> State:
+    if seen.phase != "started":
+        session = None
+    if seen.failures >= CRASH_LOOP and not (session and session.proven):
+        return "crash-loop"
+    if seen.phase == "backing-off":
+        return "backing-off"
+    if session is None or (session.HasField("starting_s") and not session.proven):
+        return "starting"
+    return "refused" if session.refused_by_all else "running"

@@ -78,3 +78,13 @@ class Descriptor(BaseModel):
 
     def contents(self) -> dict[str, bytes]:
         return {path: base64.b64decode(text) for path, text in self.files.items()}
+
+
+class DeployRequest(Descriptor):
+    """A descriptor, and what its sender knows of the xApp."""
+
+    config_schema: str = Field("", max_length=2**20)
+    """The JSON Schema of its fields, as text. With it, the SMO drops a live setting that this version lacks."""
+
+    def descriptor(self) -> Descriptor:
+        return Descriptor(**{key: getattr(self, key) for key in self.model_fields_set - {"config_schema"}})

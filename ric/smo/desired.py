@@ -1,76 +1,62 @@
-"""The desired state, in SQLite. A change is on disk before it is acknowledged."""
+"""The desired state, and the steps of a deployment's life. A change is on disk before it is acknowledged."""
 
-import secrets
-import sqlite3
 import threading
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Generic, Self, TypeVar
+from typing import Any, Generic, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import JsonValue
 
-from e2proto.errors import InputError, check_format
+from e2proto.errors import InputError, listing
+from e2proto.names import checked_name
 from ric.smo.descriptor import Descriptor
-
-FORMAT_VERSION = 1
-
-
-class Record(BaseModel):
-    model_config = ConfigDict(frozen=True)
-
-    def but(self, **changes: object) -> Self:
-        return self.model_copy(update=changes)
-
-
-class Release(Record):
-    descriptor: Descriptor
-    # New with each deployment, even of the same descriptor: its image may have been rebuilt.
-    revision: str = Field(default_factory=lambda: secrets.token_hex(4))
-
-
-class Deployment(Record):
-    current: Release
-    candidate: Release | None = None  # On trial, in shadow.
-    running: bool = True
-    shadow: bool = False
-    upgrade_error: str = ""  # Why the last candidate was turned down.
-
-
-class StoredPolicy(Record):
-    body: str
-    notify: str | None = None
-
-
-class Schema(Record):
-    text: str
-
-
-class XAppData(Record):
-    version: int
-    text: str
-
+from ric.smo.records import (
+    Deployment,
+    Layout,
+    Record,
+    Release,
+    Removal,
+    Schema,
+    StoredPolicy,
+    Trial,
+    XAppData,
+    new_revision,
+)
+from ric.smo.settings import inherit, live_settings, with_settings
+from ric.smo.statefile import Row, StateFile
 
 _Record = TypeVar("_Record", bound=Record)
 
 
-class Shelf(Generic[_Record]):
-    """Records of one kind, by key. `now` is replaced and never changed, so any thread may read it."""
+class ConflictError(InputError):
+    """The request is sound, but not in the present state."""
 
-    def __init__(self, desired: "DesiredState", kind: str, model: type[_Record]) -> None:
-        self._desired, self._kind = desired, kind
-        rows = desired.db.execute("SELECT key, json FROM records WHERE kind = ? ORDER BY key", [kind])
-        self.now: Mapping[str, _Record] = {key: model.model_validate_json(text) for key, text in rows}
+
+@dataclass(frozen=True)
+class Rollout:
+    """What a deployment has set going."""
+
+    revision: str
+    names: list[str]
+    predecessors: list[str]  # Those that run now, and act until it has passed its trial.
+    kept: dict[str, dict[str, JsonValue]]  # Settings that were changed live, by name.
+    dropped: dict[str, dict[str, JsonValue]]
+
+
+class Records(Generic[_Record]):
+    """Those of one kind, by key. `now` is replaced and never changed, so any thread may read it."""
+
+    def __init__(self, desired: "DesiredState", kind: str, records: Mapping[str, _Record]) -> None:
+        self._desired = desired
+        self.kind = kind
+        self.now = records
 
     def change(self, key: str, change: Callable[[_Record | None], _Record | None]) -> _Record | None:
         """Replaces a record by a function of it, in one step, and returns the old. None is no record."""
         with self._desired.lock:
             if (new := change(old := self.now.get(key))) is not old:
-                with self._desired.db as db:
-                    db.execute("DELETE FROM records WHERE kind = ? AND key = ?", [self._kind, key])
-                    if new is not None:
-                        db.execute("INSERT INTO records VALUES (?, ?, ?)", [self._kind, key, new.model_dump_json()])
-                self.now = {k: record for k, record in sorted({**self.now, key: new}.items()) if record is not None}
-                self._desired.generation += 1
+                self._desired.commit([self.row(key, new)])
             return old
 
     def put(self, key: str, record: _Record | None) -> _Record | None:
@@ -79,50 +65,180 @@ class Shelf(Generic[_Record]):
     def update(self, key: str, **changes: object) -> None:
         self.change(key, lambda old: old and old.but(**changes))
 
+    def row(self, key: str, record: _Record | None) -> Row:
+        return Row(self.kind, key, record)
+
 
 class DesiredState:
+    """Hold `lock` to read records of several kinds that must agree."""
+
     def __init__(self, path: Path, initial: Mapping[str, Descriptor]) -> None:
         """`initial` fills a new file only, so that what a user has removed stays removed."""
-        self.lock, self.generation = threading.RLock(), 0
+        self.lock = threading.RLock()
+        self.generation = 0
+        rows = [Row("xapp", name, Deployment(current=Release(descriptor=given))) for name, given in initial.items()]
+        self._file = StateFile(path, rows)
+        self._kinds: list[Records[Any]] = []
         try:
-            self.db = sqlite3.connect(path, check_same_thread=False)
-            (version,) = self.db.execute("PRAGMA user_version").fetchone()
-            if version == 0:
-                self._create(initial)
+            self.xapps = self._load("xapp", Deployment)
+            self.trials = self._load("trial", Trial)  # By revision.
+            self.removals = self._load("removal", Removal)
+            self.policy_types = self._load("policy type", Schema)
+            self.policies = self._load("policy", StoredPolicy)  # By "TYPE/ID".
+            self.data = self._load("data", XAppData)
+            self.commit(self._file.migration())  # Last, so that a file with a damaged record is left as it is.
+        except Exception:
+            self.close()
+            raise
+
+    def commit(self, rows: list[Row]) -> None:
+        """Makes all the changes or, with a StorageError, none."""
+        if not rows:
+            return
+        with self.lock:
+            self._file.write(rows)
+            for records in self._kinds:
+                if changes := {row.key: row.record for row in rows if row.kind == records.kind}:
+                    merged = {**records.now, **changes}
+                    records.now = {key: merged[key] for key in sorted(merged) if merged[key] is not None}
+            self.generation += 1
+
+    def close(self) -> None:
+        self._file.close()
+
+    def deploy(
+        self,
+        name: str,
+        descriptor: Descriptor,
+        *,
+        shadow: bool = False,
+        reset: bool = False,
+        shards: int = 1,
+        config_schema: str = "",
+    ) -> Rollout:
+        """If the xApp runs, whole or in any number of shards, the new version gets a trial first."""
+        revision = new_revision()
+        with self.lock:
+            releases: dict[str, Release] = {}
+            dropped = {}
+            for part, described in split(name, descriptor, shards).items():
+                release = Release(descriptor=described, revision=revision, config_schema=config_schema)
+                before = [wanted.current for wanted in self._same_xapp({part: release}).values()]
+                releases[part], dropped[part] = inherit(release, before, reset=reset)
+            running = self.predecessors(releases)
+            rows = self._ending_trials(releases)
+            if running:
+                rows += [self.xapps.row(old, wanted.but(upgrade_error="")) for old, wanted in running.items()]
+                rows.append(self.trials.row(revision, Trial(releases=releases, shadow=shadow)))
             else:
-                check_format(path, version, FORMAT_VERSION)
-            self.xapps = Shelf(self, "xapp", Deployment)
-            self.policy_types = Shelf(self, "policy type", Schema)
-            self.policies = Shelf(self, "policy", StoredPolicy)  # By "TYPE/ID".
-            self.data = Shelf(self, "data", XAppData)
-        except sqlite3.DatabaseError as error:
-            raise InputError(f"cannot open the SMO's state in {path}: {error}") from None
+                rows += self._taking_over(releases, shadow=shadow)
+            self.commit(rows)
+        kept = {part: live_settings(release) for part, release in releases.items()}
+        return Rollout(revision=revision, names=list(releases), predecessors=list(running), kept=kept, dropped=dropped)
 
-    def deploy(self, name: str, descriptor: Descriptor, *, shadow: bool = False) -> str:
-        """Returns the new revision. If the xApp runs, that is a candidate."""
-        release = Release(descriptor=descriptor)
+    def predecessors(self, releases: Mapping[str, Release]) -> dict[str, Deployment]:
+        """The running xApps whose place these would take."""
+        return {name: wanted for name, wanted in self._same_xapp(releases).items() if wanted.running}
 
-        def deployed(old: Deployment | None) -> Deployment:
-            if old and old.running:
-                return old.but(candidate=release, upgrade_error="", shadow=old.shadow or shadow)
-            return Deployment(current=release, shadow=shadow)
+    def promote(self, revision: str) -> None:
+        with self.lock:
+            if trial := self.trials.now.get(revision):
+                self.commit([self.trials.row(revision, None), *self._taking_over(trial.releases, shadow=trial.shadow)])
 
-        self.xapps.change(name, deployed)
-        return release.revision
+    def turn_down(self, revision: str, error: str) -> None:
+        with self.lock:
+            if trial := self.trials.now.get(revision):
+                rows = self._ending_trial(revision, spared={})
+                for name, wanted in self.predecessors(trial.releases).items():
+                    rows.append(self.xapps.row(name, wanted.but(upgrade_error=error)))
+                self.commit(rows)
+
+    def start(self, name: str) -> None:
+        with self.lock:
+            if (wanted := self.xapps.now.get(name)) is None or wanted.running:
+                return
+            if rivals := self.predecessors({name: wanted.current}):
+                raise ConflictError(f"{name} would act on the same cells as {listing(rivals)}: stop that first")
+            self.xapps.update(name, running=True)
+
+    def stop(self, name: str) -> None:
+        with self.lock:
+            if wanted := self.xapps.now.get(name):
+                self.commit([*self._ending_trials_of(name, wanted), self.xapps.row(name, wanted.but(running=False))])
 
     def remove(self, name: str) -> None:
         with self.lock:
-            self.xapps.put(name, None)
-            # The broker has a copy of its data, and the xApp may write a little more as it stops. This outranks both.
-            self.data.change(name, lambda old: XAppData(version=(old.version if old else 0) + 2**24, text="{}"))
+            if wanted := self.xapps.now.get(name):
+                rows = [self.xapps.row(name, None), self.removals.row(name, Removal()), self._emptying_store(name)]
+                self.commit(self._ending_trials_of(name, wanted) + rows)
 
-    def close(self) -> None:
-        self.db.close()
+    def finish_removal(self, name: str) -> None:
+        """Its instances have ended, and so has their writing to the store."""
+        with self.lock:
+            self.commit([self.removals.row(name, None), self._emptying_store(name)])
 
-    def _create(self, initial: Mapping[str, Descriptor]) -> None:
-        rows = [(name, Deployment(current=Release(descriptor=d)).model_dump_json()) for name, d in initial.items()]
-        with self.db:
-            self.db.execute("BEGIN")
-            self.db.execute("CREATE TABLE records (kind TEXT, key TEXT, json TEXT, PRIMARY KEY (kind, key))")
-            self.db.executemany("INSERT INTO records VALUES ('xapp', ?, ?)", rows)
-            self.db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+    def _load(self, kind: str, model: type[_Record]) -> Records[_Record]:
+        records = Records(self, kind, self._file.read(kind, model))
+        self._kinds.append(records)
+        return records
+
+    def _same_xapp(self, releases: Mapping[str, Release]) -> dict[str, Deployment]:
+        """Deployments of these names, and then those of the same xApp in another number of shards."""
+        deployed = self.xapps.now
+        found = {name: deployed[name] for name in releases if name in deployed}
+        return found | {name: wanted for name, wanted in deployed.items() if _clash(name, wanted.current, releases)}
+
+    def _taking_over(self, releases: Mapping[str, Release], *, shadow: bool) -> list[Row]:
+        running = self.predecessors(releases)
+        rows = []
+        for name, old in self._same_xapp(releases).items():
+            if name not in releases:
+                # It is stopped and not removed, which would delete its data. Its live settings have moved on.
+                replaced = Deployment(current=old.current.but(changed_live=frozenset()), running=False)
+                rows.append(self.xapps.row(name, replaced))
+        for name, release in releases.items():
+            before = [running[name]] if name in running else running.values()
+            in_shadow = shadow or any(old.shadow for old in before)
+            rows.append(self.xapps.row(name, Deployment(current=release, shadow=in_shadow)))
+        return rows
+
+    def _ending_trials_of(self, name: str, wanted: Deployment) -> list[Row]:
+        """One that was replaced earlier has no part in a trial, unless that has its name."""
+        rows = []
+        for revision, trial in self.trials.now.items():
+            if name in trial.releases or (wanted.running and _clash(name, wanted.current, trial.releases)):
+                rows += self._ending_trial(revision, spared={})
+        return rows
+
+    def _ending_trials(self, newer: Mapping[str, Release]) -> list[Row]:
+        rows = []
+        for revision, trial in self.trials.now.items():
+            if any(_clash(name, release, newer) for name, release in trial.releases.items()):
+                rows += self._ending_trial(revision, spared=newer)
+        return rows
+
+    def _ending_trial(self, revision: str, spared: Mapping[str, Release]) -> list[Row]:
+        """A name that only the trial had leaves nothing behind: nobody could remove it."""
+        unused = self.trials.now[revision].releases.keys() - self.xapps.now.keys() - spared.keys()
+        return [self.trials.row(revision, None), *(self.removals.row(name, Removal()) for name in unused)]
+
+    def _emptying_store(self, name: str) -> Row:
+        # The broker has a copy, which may be some versions ahead. This outranks it.
+        old = self.data.now.get(name)
+        return self.data.row(name, XAppData(version=(old.version if old else 0) + 2**24, text="{}"))
+
+
+def split(name: str, descriptor: Descriptor, shards: int) -> dict[str, Descriptor]:
+    """The xApp under its name, or as shards called NAME-0 and so on."""
+    if shards == 1:
+        return {name: descriptor}
+    return {
+        checked_name(f"{name}-{shard}"): with_settings(descriptor, {"shards": shards, "shard": shard})
+        for shard in range(shards)
+    }
+
+
+def _clash(name: str, release: Release, others: Mapping[str, Release]) -> bool:
+    """Whether it must not act beside the others: it has one's name, or is the same xApp split differently."""
+    layout = Layout.of(name, release.descriptor)
+    return name in others or any(layout.overlaps(Layout.of(key, other.descriptor)) for key, other in others.items())

@@ -1,21 +1,21 @@
 """The SMO's end of the bus: the desired state goes to the broker, and what the broker sees comes back."""
 
-import json
 import logging
 import secrets
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-
-from pydantic import JsonValue
 
 from e2proto.errors import RunError
 from e2proto.operator import ask_broker, operator_request
 from e2proto.policies import MAX_ID_LENGTH, declared_types
 from e2proto.v1 import bus_pb2 as bus
 from ric.smo.audit import AuditLog
-from ric.smo.desired import DesiredState, Release, Schema, XAppData
+from ric.smo.desired import DesiredState
+from ric.smo.records import Release, Schema, StoredPolicy, XAppData, instance
+from ric.smo.settings import config_text
+from ric.smo.statefile import Row, StorageError
 
 log = logging.getLogger(__name__)
 
@@ -28,17 +28,12 @@ class Sight:
 
     status: bus.Status
     at_s: float
+    policies: Mapping[str, StoredPolicy] | None = None  # Those that the broker had then, if that is known.
 
-    def session(self, instance: str, since_s: float = float("-inf")) -> bus.SessionStatus | None:
+    def session(self, key: str, since_s: float = float("-inf")) -> bus.SessionStatus | None:
         """One older than `since_s` is that of a killed predecessor, whose lease has not run out."""
         sessions = (session for xapp in self.status.xapps for session in xapp.sessions)
-        return next(
-            (s for s in sessions if s.hello.name == instance and self.at_s - s.connected_s >= since_s - 0.05), None
-        )
-
-
-def config_text(config: Mapping[str, JsonValue]) -> str:
-    return json.dumps(config, sort_keys=True)
+        return next((s for s in sessions if s.hello.name == key and self.at_s - s.connected_s >= since_s - 0.05), None)
 
 
 class Liaison:
@@ -47,7 +42,8 @@ class Liaison:
         self._lock, self._boot = threading.Lock(), secrets.token_hex(4)
         self.audit = AuditLog()
         self.sight: Sight | None = None  # None while the broker does not answer.
-        self.trials: dict[str, str] = {}  # Configurations that instances are asked to try, and that are not yet stored.
+        self.proposals: dict[str, str] = {}  # Configurations that instances are asked to try before they are stored.
+        self.storage_error = ""  # Why the xApps' stores are not on disk, if they are not.
 
     def sync(self) -> None:
         with self._lock:
@@ -62,42 +58,76 @@ class Liaison:
 
     def latest_report(self, network: str) -> bytes:
         request = operator_request(self._bus_key, network=network, watch=True)
-        return ask_broker(self._address, request, TIMEOUT_S).report
+        return self._ask(request).report
 
     def _revision(self) -> str:
-        return f"{self._boot} {self._desired.generation} {hash(frozenset(self.trials.items()))}"
+        return f"{self._boot} {self._desired.generation} {hash(frozenset(self.proposals.items()))}"
 
     def _exchange(self) -> None:
-        revision, asked_at_s = self._revision(), time.monotonic()
-        is_current = self.sight and self.sight.status.revision == revision
-        directives = None if is_current else self._directives(revision)
+        with self._desired.lock:
+            revision = self._revision()
+            is_current = self.sight and self.sight.status.revision == revision
+            directives = None if is_current else self._directives(revision)
+            policies = self._desired.policies.now
         request = operator_request(self._bus_key, directives=directives, audit_after=self.audit.cursor)
-        status = ask_broker(self._address, request, TIMEOUT_S)
+        asked_at_s = time.monotonic()
+        status = self._ask(request)
         self.audit.take(status)
-        self.sight = Sight(status, (asked_at_s + time.monotonic()) / 2)
-        for name, data in status.stores.items():
-            newer = XAppData(version=data.version, text=data.json)
-            self._desired.data.change(name, lambda old, new=newer: old if old and old.version >= new.version else new)  # type: ignore[misc]
-        for type_id, text in declared_types(status).items():
+        known = policies if status.revision == revision else None
+        self.sight = Sight(status, (asked_at_s + time.monotonic()) / 2, known)
+        self._save(self.sight)
+
+    def _ask(self, request: bytes) -> bus.Status:
+        return ask_broker(self._address, request, TIMEOUT_S)
+
+    def _save(self, sight: Sight) -> None:
+        """What cannot be written now is written later: the broker goes on sending it."""
+        try:
+            with self._desired.lock:
+                self._desired.commit(list(self._news(sight)))
+        except StorageError as error:
+            if not self.storage_error:
+                log.warning("%s The xApps go on, and their stores are saved once there is room.", error)
+            self.storage_error = str(error)
+        else:
+            self.storage_error = ""
+
+    def _news(self, sight: Sight) -> Iterator[Row]:
+        desired = self._desired
+        for name, store in sight.status.stores.items():
+            saved = desired.data.now.get(name)
+            if saved is None or saved.version < store.version:
+                yield desired.data.row(name, XAppData(version=store.version, text=store.json))
+        for type_id, text in declared_types(sight.status).items():
             usable = 0 < len(type_id) <= MAX_ID_LENGTH and "/" not in type_id
-            if usable and self._desired.policy_types.now.get(type_id) != Schema(text=text):
-                self._desired.policy_types.put(type_id, Schema(text=text))
+            if usable and desired.policy_types.now.get(type_id) != Schema(text=text):
+                yield desired.policy_types.row(type_id, Schema(text=text))
+        for name, wanted in desired.xapps.now.items():
+            session = sight.session(instance(name, wanted.current))
+            if session and session.hello.config_schema not in ("", wanted.current.config_schema):
+                release = wanted.current.but(config_schema=session.hello.config_schema)
+                yield desired.xapps.row(name, wanted.but(current=release))
 
     def _directives(self, revision: str) -> bus.Directives:
         directives = bus.Directives(revision=revision)
 
         def grant(name: str, release: Release, *, shadow: bool, keeps_store: bool) -> None:
-            instance, descriptor = f"{name}.{release.revision}", release.descriptor
+            key = instance(name, release)
             directives.grants.add(
-                name=instance, priority=descriptor.priority, controls=descriptor.controls, shadow=shadow,
-                keeps_store=keeps_store, config=self.trials.get(instance, config_text(descriptor.config)),
-            )  # fmt: skip
+                name=key,
+                priority=release.descriptor.priority,
+                controls=release.descriptor.controls,
+                shadow=shadow,
+                keeps_store=keeps_store,
+                config=self.proposals.get(key, config_text(release.descriptor.config)),
+            )
 
         for name, wanted in self._desired.xapps.now.items():
             if wanted.running:
                 grant(name, wanted.current, shadow=wanted.shadow, keeps_store=True)
-                if wanted.candidate:
-                    grant(name, wanted.candidate, shadow=True, keeps_store=False)
+        for trial in self._desired.trials.now.values():
+            for name, release in trial.releases.items():
+                grant(name, release, shadow=True, keeps_store=False)
         for key, policy in self._desired.policies.now.items():
             type_id, policy_id = key.split("/")
             directives.policies.add(type=type_id, id=policy_id, json=policy.body)

@@ -1,23 +1,36 @@
-"""Drives a runtime towards the desired state: starts, restarts, upgrades and stops."""
+"""Drives a runtime towards the desired state: starts, restarts, upgrades, rollbacks and stops. It reads no clock."""
 
 import logging
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Literal
 
 from e2proto.credentials import peer_token
 from e2proto.errors import RunError
-from ric.smo.desired import Deployment, DesiredState, Release
+from e2proto.names import xapp_of
+from e2proto.starting import MAX_START_S, longest_period_us
+from e2proto.v1 import bus_pb2 as bus
+from ric.smo.desired import DesiredState
 from ric.smo.liaison import Sight
+from ric.smo.records import Deployment, Release, Trial, instance
 from ric.smo.runtimes import Launch, Runtime
+from ric.smo.settings import config_text, rolled_back
 
 log = logging.getLogger(__name__)
 
 FIRST_BACKOFF_S = 0.5
 MAX_BACKOFF_S = 30
-STABLE_S = 30  # An xApp that has run this long starts again from the first back-off.
-CONNECT_S, RECONNECT_S = 90, 5  # For which an xApp may be missing from a broker that answers.
+STABLE_S = 30  # An xApp that has run this long starts again from the first back-off, and its settings stand.
+RECONNECT_S = 5  # For which an xApp may be missing from a broker that answers.
 TRIAL_S = 2  # For which a new version must stay well before it takes over.
 DRAIN_S = 3  # For which an old version may finish its ticks and hear their outcomes.
+
+
+@dataclass(frozen=True)
+class Fault:
+    text: str
+    blame: Literal["xapp", "runtime", "unknown"]  # A kill may be a crash in native code, or an operator's doing.
 
 
 @dataclass
@@ -28,123 +41,229 @@ class Observed:
     started_at_s: float = float("-inf")  # An adopted xApp has run for who knows how long.
     has_connected: bool = False
     missing_since_s: float | None = None
-    proven_since_s: float | None = None
+    well_since_s: float | None = None
+    retired_at_s: float | None = None
+    config: str = ""  # As it was wanted in the last pass.
     restarts: int = 0
     failures: int = 0  # In a row, each soon after its start.
     retry_at_s: float = 0
     last_error: str = ""
 
 
-def instance(name: str, release: Release) -> str:
-    return f"{name}.{release.revision}"
+@dataclass(frozen=True)
+class _Pass:
+    """What one pass goes by."""
+
+    now_s: float
+    sight: Sight | None
+    exit_codes: Mapping[str, int | None]
+    being_removed: frozenset[str]
+
+    def is_alive(self, key: str) -> bool:
+        return key in self.exit_codes and self.exit_codes[key] is None
+
+    def session(self, key: str, seen: Observed) -> bus.SessionStatus | None:
+        return self.sight.session(key, seen.started_at_s) if self.sight else None
 
 
 class Reconciler:
     def __init__(self, desired: DesiredState, runtime: Runtime, bus_key: str) -> None:
-        self._desired, self._runtime, self._bus_key = desired, runtime, bus_key
+        self._desired = desired
+        self._runtime = runtime
+        self._bus_key = bus_key
         self.observed: dict[str, Observed] = {}
-        self._retired_at_s: dict[str, float] = {}
+        self.troubles: dict[str, str] = {}  # What could not be done in the last pass, by instance or name.
+        self._new_troubles: dict[str, str] = {}
 
     def reconcile(self, now_s: float, sight: Sight | None) -> None:
         """One pass. Trouble with one xApp does not hold up the others."""
-        deployments, exit_codes = self._desired.xapps.now, self._runtime.list()
-        wanted = {
-            instance(name, release): (name, deployment, release)
-            for name, deployment in deployments.items()
-            for release in (deployment.current, deployment.candidate)
-            if release
-        }
-        for key in sorted({*wanted, *exit_codes, *self.observed}):
-            seen = self.observed.setdefault(key, Observed())
-            try:
-                if key in wanted:
-                    self._converge(*wanted[key], seen, exit_codes, now_s, sight)
-                elif self._has_drained(key, now_s, sight):
-                    if key in exit_codes:
-                        self._runtime.stop(key, forget=True)
-                    del self.observed[key], self._retired_at_s[key]
-            except RunError as error:
+        with self._desired.lock:
+            deployments = self._desired.xapps.now
+            trials = self._desired.trials.now
+            being_removed = frozenset(self._desired.removals.now)
+        this = _Pass(now_s, sight, self._runtime.list(), being_removed)
+        wanted = {instance(name, deployment.current) for name, deployment in deployments.items()}
+        wanted |= {instance(name, release) for trial in trials.values() for name, release in trial.releases.items()}
+        self._new_troubles = {}
+        for key in sorted({*this.exit_codes, *self.observed} - wanted):
+            with self._noting_trouble(key):
+                self._retire(key, this)
+        for name in being_removed - {xapp_of(key) for key in self.observed.keys() - wanted}:
+            with self._noting_trouble(name):
+                self._runtime.remove_data(name)
+                self._desired.finish_removal(name)
+        for name, deployment in deployments.items():
+            with self._noting_trouble(name):
+                self._converge(name, deployment, this)
+        for revision, trial in trials.items():
+            with self._noting_trouble(min(trial.releases)):
+                self._judge(revision, trial, this)
+        self.troubles = self._new_troubles
+
+    @contextmanager
+    def _noting_trouble(self, key: str) -> Iterator[None]:
+        try:
+            yield
+        except RunError as error:
+            self._new_troubles[key] = str(error)
+            if self.troubles.get(key) != str(error):  # It is tried again in each pass.
                 log.warning("xApp %s: %s", key, error)
 
-    def _has_drained(self, key: str, now_s: float, sight: Sight | None) -> bool:
-        since_s = self._retired_at_s.setdefault(key, now_s)
-        session = sight.session(key) if sight else None
-        return session is None or (session.hello.grant.shadow and not session.acting) or now_s - since_s > DRAIN_S
+    def _retire(self, key: str, this: _Pass) -> None:
+        if self._has_drained(key, self.observed.setdefault(key, Observed()), this):
+            if key in this.exit_codes:
+                self._runtime.stop(key, forget=True)
+            del self.observed[key]
 
-    def _converge(
-        self, name: str, wanted: Deployment, release: Release, seen: Observed, exit_codes: dict[str, int | None],
-        now_s: float, sight: Sight | None,
-    ) -> None:  # fmt: skip
-        key, fault = instance(name, release), None
-        alive = exit_codes.get(key, 1) is None
+    def _has_drained(self, key: str, seen: Observed, this: _Pass) -> bool:
+        if seen.retired_at_s is None:
+            seen.retired_at_s = this.now_s
+        session = this.sight.session(key) if this.sight else None
+        if session is None or this.now_s - seen.retired_at_s > DRAIN_S:
+            return True
+        return session.hello.grant.shadow and not session.acting
+
+    def _converge(self, name: str, wanted: Deployment, this: _Pass) -> None:
+        key = instance(name, wanted.current)
+        seen = self.observed.setdefault(key, Observed())
         if not wanted.running:
-            if alive:
+            if this.is_alive(key):
+                if not self._has_drained(key, seen, this):
+                    return
                 self._runtime.stop(key)
-            seen.phase, seen.failures = "stopped", 0
-        elif alive:
-            seen.phase = "started"
-            if fault := self._illness(key, release, seen, now_s, sight):
-                self._runtime.stop(key)
-        elif seen.phase == "started":
-            fault = self._why_ended(key, exit_codes.get(key))
-        elif seen.phase == "stopped" or now_s >= seen.retry_at_s:
-            fault = self._start(key, release, seen, now_s)
-        if release is wanted.candidate:
-            self._judge(name, release, seen, fault, now_s, sight)
-        elif fault:
-            seen.failures = 1 if now_s - seen.started_at_s >= STABLE_S else seen.failures + 1
-            wait_s = min(FIRST_BACKOFF_S * 2 ** min(seen.failures - 1, 10), MAX_BACKOFF_S)
-            seen.last_error, seen.retry_at_s, seen.phase = fault, now_s + wait_s, "backing-off"
-            log.warning("xApp %s: %s; next start in %g s", name, fault, wait_s)
+            seen.phase = "stopped"
+            seen.failures = 0
+            return
+        seen.retired_at_s = None
+        if fault := self._keep_running(name, wanted.current, seen, this):
+            self._back_off(name, seen, fault, this.now_s)
+        if wanted.fallbacks:
+            self._judge_settings(name, wanted, seen, fault, this)
 
-    def _start(self, key: str, release: Release, seen: Observed, now_s: float) -> str | None:
-        seen.restarts += seen.phase == "backing-off"
-        seen.started_at_s, seen.has_connected, seen.missing_since_s = now_s, False, None
+    def _keep_running(self, name: str, release: Release, seen: Observed, this: _Pass) -> Fault | None:
+        key = instance(name, release)
+        if seen.config != (config := config_text(release.descriptor.config)):
+            seen.config = config
+            seen.well_since_s = None
+            seen.retry_at_s = this.now_s  # New settings may be the cure.
+        fault = None
+        if this.is_alive(key):
+            seen.phase = "started"
+            if hang := self._hang(key, release, seen, this):
+                self._runtime.stop(key)
+                fault = Fault(hang, blame="xapp")
+        elif seen.phase == "started":
+            fault = self._why_ended(key, this.exit_codes.get(key))
+        elif name not in this.being_removed and (seen.phase == "stopped" or this.now_s >= seen.retry_at_s):
+            fault = self._start(key, release, seen, this.now_s)
+        if fault or not _is_well(this.session(key, seen)):
+            seen.well_since_s = None
+        elif seen.well_since_s is None:
+            seen.well_since_s = this.now_s
+        return fault
+
+    def _back_off(self, name: str, seen: Observed, fault: Fault, now_s: float) -> None:
+        is_first = now_s - seen.started_at_s >= STABLE_S
+        seen.failures = 1 if is_first else seen.failures + 1
+        wait_s = min(FIRST_BACKOFF_S * 2 ** min(seen.failures - 1, 10), MAX_BACKOFF_S)
+        seen.last_error = fault.text
+        seen.retry_at_s = now_s + wait_s
+        seen.phase = "backing-off"
+        log.warning("xApp %s: %s; next start in %g s", name, fault.text, wait_s)
+
+    def _start(self, key: str, release: Release, seen: Observed, now_s: float) -> Fault | None:
+        if seen.phase == "backing-off":
+            seen.restarts += 1
+        seen.started_at_s = now_s
+        seen.has_connected = False
+        seen.missing_since_s = None
         try:
             self._runtime.start(Launch(key, release.descriptor, peer_token(self._bus_key, key)))
         except RunError as error:
-            return str(error)
+            return Fault(str(error), blame="runtime")
         seen.phase = "started"
         return None
 
-    def _illness(self, key: str, release: Release, seen: Observed, now_s: float, sight: Sight | None) -> str | None:
-        session = sight.session(key, seen.started_at_s) if sight else None
-        if sight is None or session:
-            seen.missing_since_s, seen.has_connected = None, seen.has_connected or sight is not None
-            limit_s = release.descriptor.limits.tick_s
-            return f"hung for over {limit_s:g} s in one tick" if session and session.busy_s > limit_s else None
-        seen.missing_since_s = now_s if seen.missing_since_s is None else seen.missing_since_s
-        if now_s - seen.missing_since_s > (RECONNECT_S if seen.has_connected else CONNECT_S):
-            return "it stopped answering the broker" if seen.has_connected else f"it did not connect in {CONNECT_S} s"
-        return None
+    def _hang(self, key: str, release: Release, seen: Observed, this: _Pass) -> str | None:
+        """How a process that is still there has stopped working, if it has."""
+        tick_s = release.descriptor.limits.tick_s
+        start_s = max(MAX_START_S, tick_s)
+        if this.sight is None:
+            seen.missing_since_s = None
+            return None
+        if session := this.session(key, seen):
+            seen.missing_since_s = None
+            seen.has_connected = True
+            if session.starting_s > start_s:
+                return f"did not finish starting in {start_s:g} s"
+            return f"hung for over {tick_s:g} s in one tick" if session.busy_s > tick_s else None
+        if seen.missing_since_s is None:
+            seen.missing_since_s = this.now_s
+        missing_s = this.now_s - seen.missing_since_s
+        if seen.has_connected:
+            return "it stopped answering the broker" if missing_s > RECONNECT_S else None
+        return f"it did not connect in {start_s:g} s" if missing_s > start_s else None
 
-    def _why_ended(self, key: str, exit_code: int | None) -> str:
+    def _why_ended(self, key: str, exit_code: int | None) -> Fault:
         if exit_code is None:
-            return "it was removed from outside"
+            return Fault("it was removed from outside", blame="runtime")
         # Python's own failures end in a line that says why. A kill leaves whatever was logged last.
         last_line = self._runtime.logs(key, 1).strip()
-        telling = exit_code in (1, 2) or last_line.startswith("riclab: ")
-        why = f": {last_line.removeprefix('riclab: ')[:500]}" if telling and last_line else ""
-        return f"exited with {exit_code}{why}"
+        if exit_code not in (1, 2) and not last_line.startswith("riclab: "):
+            return Fault(f"exited with {exit_code}", blame="unknown")
+        why = f": {last_line.removeprefix('riclab: ')[:500]}" if last_line else ""
+        return Fault(f"exited with {exit_code}{why}", blame="xapp")
 
-    def _judge(
-        self, name: str, candidate: Release, seen: Observed, fault: str | None, now_s: float, sight: Sight | None
-    ) -> None:
-        """A candidate gets one chance. It takes over once it has answered its reports, and gone on doing so."""
+    def _judge_settings(self, name: str, wanted: Deployment, seen: Observed, fault: Fault | None, this: _Pass) -> None:
+        """A change of its fields is rolled back if the xApp fails before it has run well with them for a while."""
 
-        def decide(**changes: object) -> None:
-            self._desired.xapps.change(
-                name, lambda now: now.but(candidate=None, **changes) if now and now.candidate is candidate else now
-            )
+        def replace(new: Deployment) -> None:
+            self._desired.xapps.change(name, lambda now: new if now is wanted else now)
 
-        key = instance(name, candidate)
-        session = sight.session(key, seen.started_at_s) if sight else None
-        if fault := fault or (session and (session.refusal or session.hello.config_error)):
-            log.warning("xApp %s keeps its version; the new one: %s", name, fault)
-            decide(upgrade_error=f"{self._runtime.logs(key, 30)}{fault}")
-        elif session is None or not session.proven or session.busy_s > TRIAL_S / 2:
-            seen.proven_since_s = None
-        elif seen.proven_since_s is None:
-            seen.proven_since_s = now_s
-        elif now_s - seen.proven_since_s >= TRIAL_S:
-            decide(current=candidate)
+        session = this.session(instance(name, wanted.current), seen)
+        if session and session.hello.grant.config != seen.config:
+            session = None  # It has not heard of the change yet, or is trying a later one.
+        harm = ""
+        if fault and (fault.blame == "xapp" or (fault.blame == "unknown" and seen.failures > 1)):
+            harm = fault.text
+        elif session:
+            harm = session.hello.config_error or (session.refusal if wanted.fallbacks[-1].was_served else "")
+        if harm:
+            replace(restored := rolled_back(wanted, harm))
+            seen.failures = 0
+            log.warning("xApp %s: %s", name, restored.config_error)
+        elif session and seen.well_since_s is not None:
+            two_periods_s = 2 * longest_period_us(session.hello) / 1e6
+            if this.now_s - seen.well_since_s >= max(STABLE_S, two_periods_s):
+                replace(wanted.but(fallbacks=()))
+
+    def _judge(self, revision: str, trial: Trial, this: _Pass) -> None:
+        """A new version gets one chance. It takes over once each shard has answered its reports, and gone on so."""
+        passed = []
+        for name, release in trial.releases.items():
+            key = instance(name, release)
+            seen = self.observed.setdefault(key, Observed())
+            # The failure is remembered, since a full disk may keep the verdict from being stored.
+            seen.last_error = seen.last_error or self._failure_on_trial(name, release, seen, this)
+            if seen.last_error:
+                self._desired.turn_down(revision, f"{self._runtime.logs(key, 30)}{seen.last_error}")
+                log.warning("xApp %s keeps its version; the new one: %s", name, seen.last_error)
+                return
+            passed.append(seen.well_since_s is not None and this.now_s - seen.well_since_s >= TRIAL_S)
+        if all(passed):
+            self._desired.promote(revision)
+
+    def _failure_on_trial(self, name: str, release: Release, seen: Observed, this: _Pass) -> str:
+        if fault := self._keep_running(name, release, seen, this):
+            return fault.text
+        session = this.session(instance(name, release), seen)
+        return session.refusal or session.hello.config_error if session else ""
+
+
+def is_busy(session: bus.SessionStatus) -> bool:
+    """Whether it has had its present tick for so long that it may yet turn out to hang."""
+    return max(session.busy_s, session.starting_s) > TRIAL_S / 2
+
+
+def _is_well(session: bus.SessionStatus | None) -> bool:
+    return session is not None and session.proven and not is_busy(session)

@@ -18,7 +18,8 @@ _PERIOD_S = 0.2
 def serve(smo: Smo, token: str, bundled: Mapping[str, str], host: str, port: int, ready: Callable[..., None]) -> None:
     """Runs until the process is interrupted. Calls `ready(smo=port)` once it listens."""
     try:
-        listener = socket.create_server((host, port))
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server((host.strip("[]"), port), family=family)
     except OSError:
         raise busy_port(host, port, "the SMO") from None
     stopping = threading.Event()

@@ -10,7 +10,9 @@ from e2proto import tables
 from e2proto.kpis import Kpis
 from e2proto.v1.table_pb2 import Table
 
-State = Literal["starting", "running", "upgrading", "backing-off", "crash-loop", "stopping", "stopped", "attached"]
+State = Literal[
+    "starting", "running", "refused", "upgrading", "backing-off", "crash-loop", "stopping", "stopped", "attached"
+]
 Tables = dict[str, dict[str, list[Any]]]  # By table and column. A value is a number, a flag, null or a list of them.
 
 
@@ -38,7 +40,14 @@ class Controls(View):
 class XAppView(View):
     name: str
     state: State
-    """`running` once it is connected to the broker. An `attached` one was not started by the SMO."""
+    """`running` once it has connected and started; `refused` if each network then refused a subscription of its.
+
+    An `attached` one was not started by the SMO.
+    """
+    proven: bool = False
+    """Whether it has answered its reports with its present settings."""
+    busy: bool = False
+    """Whether its newest version is loading, or slow over a tick. The SMO's limits bring that to an end."""
     shadow: bool = False
     entry: str | None = None
     image: str | None = None
@@ -48,6 +57,8 @@ class XAppView(View):
     priority: int = 0
     config: dict[str, JsonValue] = {}
     config_schema: dict[str, JsonValue] | None = None
+    changed_live: list[str] = []
+    """The settings that a new version keeps, unless its deployment names them."""
     restarts: int = 0
     reports: int
     dropped: int
@@ -60,6 +71,22 @@ class XAppView(View):
     last_error: str
     upgrade_error: str = ""
     """Why its last new version was turned down."""
+    config_error: str = ""
+    """Which change of its settings was rolled back, and why."""
+    refusal: str = ""
+    """Why a network refused one of its subscriptions."""
+
+
+class RolloutView(View):
+    revision: str
+    names: list[str]
+    """The xApp's, or its shards'."""
+    predecessors: list[str]
+    """Those that act until the new version has passed its trial. With none, it has no trial."""
+    kept: dict[str, dict[str, JsonValue]]
+    """For each name, the settings that were changed live and still hold."""
+    dropped: dict[str, dict[str, JsonValue]]
+    """Those that do not: they were reset or named, the new version lacks them, or the old shards differed."""
 
 
 class About(View):
@@ -67,6 +94,8 @@ class About(View):
     """Whether this SMO has an emulator, and so serves `/api/lab`."""
     bundled: dict[str, str]
     """The `entry` of each xApp that comes with riclab, by name."""
+    python: str
+    """The version that runs xApps which bring no image of their own, such as `3.11`."""
 
 
 class MeasurementView(View):

@@ -69,7 +69,7 @@ def xapp_table(xapps: Iterable[Mapping[str, Any]]) -> Table:
     rows = [
         [
             xapp["name"],
-            xapp["state"] + ", in shadow" * xapp["shadow"],
+            f"{xapp['state']}, in shadow" if xapp["shadow"] else xapp["state"],
             *(xapp[key] for key in ("restarts", "reports", "dropped", "gaps")),
             None if xapp["report_age_s"] is None else f"{xapp['report_age_s']:.1f}",
             *(xapp["controls"][key] for key in ("sent", "applied")),

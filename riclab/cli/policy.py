@@ -63,7 +63,8 @@ def list_() -> None:
     for kind in smo.call("GET", _TYPES).json():
         ids = smo.call("GET", _path(kind)).json()
         rows += [[kind, id_, " ".join(smo.call("GET", _path(kind, id_, "status")).json().values())] for id_ in ids]
-        rows += [[kind, None, None]] * (not ids)
+        if not ids:
+            rows.append([kind, None, None])
     show(table(["type", "policy", "status"], rows))
 
 

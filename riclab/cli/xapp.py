@@ -2,28 +2,23 @@
 
 import json
 import logging
-import time
-from collections.abc import Container
+import os
+import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
-from e2proto.errors import RunError
+from e2proto.errors import InputError, RunError
 from e2proto.names import checked_name
-from riclab.cli import options
+from riclab.cli import options, rollout
 from riclab.cli.options import Json, group
-
-if TYPE_CHECKING:
-    from riclab.login import Login
 
 app = group("Make an xApp, or work with those of a running RIC.")
 
 _XAPP_HELP = "A bundled xApp, path.py:Class or module:Class, and then ,key=value for each field."
 Name = Annotated[str, typer.Argument(help="As `riclab xapp list` shows it.")]
 NewName = Annotated[str | None, typer.Option(help="By default the class's name, in lower case with hyphens.")]
-_WAIT_S = 120
-_POLL_S = 0.1
 
 
 def login(
@@ -68,7 +63,7 @@ def attach(
     name = checked_name(name or default_name(type(built)))
     token = ric.call("POST", f"/api/credentials/{name}").json()["token"]
     logging.basicConfig(level=logging.INFO, format="%(message)s")
-    serve(Runtime(built, name, token, Path.cwd()), ric.bus)
+    serve(Runtime(built, name, token, _attached_data_dir(name)), ric.bus)
 
 
 @app.command()
@@ -79,20 +74,18 @@ def deploy(
         str | None, typer.Option(metavar="IMAGE[,KEY=VALUE...]", help="Run this image: its own command, or XAPP in it.")
     ] = None,
     shadow: Annotated[bool, typer.Option("--shadow", help="Record its controls, and apply none.")] = False,
+    reset: Annotated[bool, typer.Option("--reset", help="Drop the settings that were changed live.")] = False,
 ) -> None:
     """Hand an xApp to the SMO, which keeps it running. If one of that name runs, this is its upgrade."""
-    from riclab.deployments import deployments
+    from riclab.deployments import deployment
 
-    descriptors, ric = deployments(xapp, image, name and checked_name(name)), options.ric()
-    answers = {
-        part: ric.call("PUT", _path(part), json=descriptor.model_dump(mode="json"), params={"shadow": shadow}).json()
-        for part, descriptor in descriptors.items()
-    }
-    for part, answer in answers.items():
-        now = _wait(ric, part, while_in={"upgrading"})
-        if now.get("revision") != answer["revision"]:
-            raise RunError(f"{part} keeps its version, because the new one failed:\n{now.get('upgrade_error')}")
-        _report_start(ric, part)
+    wanted = deployment(xapp, image, name and checked_name(name))
+    ric = options.ric()
+    # What is left unset is not named, and so keeps the value that it was given live.
+    request = wanted.descriptor.model_dump(mode="json", exclude_unset=True) | {"config_schema": wanted.config_schema}
+    params = {"shadow": shadow, "reset": reset, "shards": wanted.shards}
+    answer = ric.call("PUT", _path(wanted.name), json=request, params=params).json()
+    rollout.report_rollout(ric, answer, in_rics_image=wanted.descriptor.image is None)
 
 
 @app.command()
@@ -100,22 +93,29 @@ def config(
     name: Name,
     changes: Annotated[list[str] | None, typer.Argument(metavar="[KEY=VALUE]...", help="Or none, to look.")] = None,
 ) -> None:
-    """Change a running xApp's fields. If it refuses one, nothing changes."""
+    """Show or change an xApp's settings. If it refuses one, nothing changes; if it then fails, they are rolled back."""
     from e2sim.scenario import parse_yaml
     from riclab.catalogue import split_fields
 
+    name = name.lower()
     ric = options.ric()
     ric.call("GET", f"{_path(name)}/logs", params={"lines": 1})  # It names the nearest, if there is no such xApp.
+    xapp = rollout.views(ric)[name]
     if changes:
-        fields = (_wait(ric, name, while_in=())["config_schema"] or {}).get("properties", {})
         values = {
-            key: text if fields.get(key, {}).get("type") == "string" else parse_yaml(text, key)
+            key: text if _fields(xapp).get(key, {}).get("type") == "string" else parse_yaml(text, key)
             for key, text in split_fields(",".join([name, *changes]))[1].items()
         }
         ric.call("PATCH", f"{_path(name)}/config", json=values)
-    xapp = _wait(ric, name, while_in=())
-    defaults = {key: field.get("default") for key, field in (xapp["config_schema"] or {}).get("properties", {}).items()}
+        xapp = rollout.watch_settings(ric, name)
+        if xapp["config_error"]:
+            raise RunError(f"{name} has its earlier settings again. {xapp['config_error']}")
+    defaults = {key: field.get("default") for key, field in _fields(xapp).items()}
     print(json.dumps(defaults | xapp["config"] | {"priority": xapp["priority"]}, indent=2))
+    if xapp["config_error"]:
+        print(f"{name}: {xapp['config_error']}", file=sys.stderr)
+    if xapp["state"] != "running":
+        print(rollout.state_line(xapp), file=sys.stderr)
 
 
 @app.command("shadow")
@@ -136,7 +136,7 @@ def list_(as_json: Json = False) -> None:
         return
     show(xapp_table(xapps))
     for xapp in xapps:
-        for key in ("last_error", "upgrade_error"):
+        for key in ("last_error", "upgrade_error", "config_error"):
             if xapp[key].strip():
                 print(f"{xapp['name']}, {key.replace('_', ' ')}: {cell(xapp[key].strip().splitlines()[-1])}")
 
@@ -151,7 +151,7 @@ def logs(name: Name, lines: Annotated[int, typer.Option(min=1, max=10_000, help=
 def stop(name: Name) -> None:
     """Stop a deployed xApp, and keep it for `start`."""
     (ric := options.ric()).call("POST", f"{_path(name)}/stop")
-    _wait(ric, name, while_in={"stopping"})
+    rollout.wait_while(ric, [name.lower()], "stopping")
     print(f"{name} is stopped")
 
 
@@ -159,14 +159,14 @@ def stop(name: Name) -> None:
 def start(name: Name) -> None:
     """Start an xApp that was stopped."""
     (ric := options.ric()).call("POST", f"{_path(name)}/start")
-    _report_start(ric, name)
+    rollout.report_start(ric, [name.lower()])
 
 
 @app.command()
 def remove(name: Name) -> None:
-    """Stop a deployed xApp and forget it."""
+    """Stop a deployed xApp, and delete it with its store and its data folder."""
     (ric := options.ric()).call("DELETE", _path(name))
-    _wait(ric, name, while_in={"stopping"})
+    rollout.wait_while(ric, [name.lower()], "stopping")
     print(f"{name} is removed")
 
 
@@ -174,23 +174,16 @@ def _path(name: str) -> str:
     return f"/api/xapps/{checked_name(name.lower())}"
 
 
-def _wait(ric: "Login", name: str, while_in: Container[str]) -> dict[str, Any]:
-    deadline_s = time.monotonic() + _WAIT_S
-    while True:
-        xapp: dict[str, Any] = next((x for x in ric.call("GET", "/api/xapps").json() if x["name"] == name.lower()), {})
-        if xapp.get("state") not in while_in:
-            return xapp
-        if time.monotonic() > deadline_s:
-            raise RunError(f"{name} is still {xapp['state']} after {_WAIT_S} s: see `riclab xapp logs {name}`")
-        time.sleep(_POLL_S)
+def _attached_data_dir(name: str) -> Path:
+    folder = Path(os.environ.get("RICLAB_HOME") or Path.home() / ".riclab").absolute() / "data" / name
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"cannot make {folder}: {error.strerror}. Set RICLAB_HOME to a folder of yours.") from None
+    return folder
 
 
-def _report_start(ric: "Login", name: str) -> None:
-    xapp = _wait(ric, name, while_in={"starting"})
-    if xapp.get("state") != "running":
-        log = ric.call("GET", f"{_path(name)}/logs", params={"lines": 30}).text.strip()
-        raise RunError(
-            f"{name} did not start:\n{log or xapp.get('last_error')}\n"
-            f"The SMO keeps trying, until you deploy it again or run `riclab xapp remove {name}`."
-        )
-    print(f"{name} is running")
+def _fields(xapp: rollout.View) -> dict[str, Any]:
+    """The schema of each of its fields."""
+    fields: dict[str, Any] = (xapp["config_schema"] or {}).get("properties", {})
+    return fields

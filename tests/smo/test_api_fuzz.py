@@ -8,7 +8,8 @@ from hypothesis.errors import Unsatisfiable
 from ric.smo.api import create_app
 from ric.smo.core import Smo
 from ric.smo.descriptor import Descriptor
-from ric.smo.desired import DesiredState, Schema, StoredPolicy
+from ric.smo.desired import DesiredState
+from ric.smo.records import Schema, StoredPolicy
 from ric.smo.runtimes.processes import Processes
 
 
@@ -39,4 +40,5 @@ def test_schemathesis_finds_no_server_error(tmp_path):
 
             with contextlib.suppress(Unsatisfiable, SkipTest):  # An operation with no input has no invalid input.
                 no_server_error()
+    desired.close()
     assert DesiredState(tmp_path / "db", {}).xapps.now == desired.xapps.now

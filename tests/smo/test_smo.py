@@ -13,7 +13,8 @@ from ric.smo import api, liaison
 from ric.smo.core import Smo
 from ric.smo.descriptor import Descriptor
 from ric.smo.desired import DesiredState
-from ric.smo.reconciler import STABLE_S, instance
+from ric.smo.reconciler import STABLE_S
+from ric.smo.records import instance
 from ric.smo.runtimes.processes import Processes
 from tests.support import eventually
 
@@ -52,6 +53,7 @@ def test_the_desired_state_outlives_the_smo_and_is_seeded_only_once(tmp_path):
     first = DesiredState(tmp_path / "db", {"a": program("1"), "b": program("2")})
     first.remove("a")
     first.xapps.update("b", running=False)
+    first.close()
     assert DesiredState(tmp_path / "db", {"a": program("1")}).xapps.now == first.xapps.now
     assert [(name, d.running) for name, d in first.xapps.now.items()] == [("b", False)]
 

@@ -13,7 +13,7 @@ from e2proto import TRAFFIC_STEERING
 from riclab.login import Login
 from tests.support import background, eventually, riclab, steering
 
-pytestmark = pytest.mark.xdist_group("lifecycle")
+pytestmark = [pytest.mark.xdist_group("lifecycle"), pytest.mark.slow]
 POLICIES = f"/A1-P/v2/policytypes/{TRAFFIC_STEERING}/policies"
 
 COUNTER = """
@@ -250,3 +250,71 @@ def test_metrics_and_the_audit_log_say_what_happened(ric, tmp_path):
     assert rival["conflicts_total"] == rival["outcomes_total"] > 0
     assert 0 < rival["loop_seconds_count"] <= rival["handler_seconds_count"]
     assert {"report_age_seconds", "drops_total", "gaps_total", "restarts_total"} <= set(rival)
+
+
+def test_the_commands_say_which_state_and_settings_they_leave(ric, tmp_path):
+    fussy = "assert self.label != 'bad'"
+    assert "its controls are applied" in riclab("xapp", "deploy", counter(tmp_path, fussy)).stdout
+    riclab("xapp", "config", "counter", "label=live", "priority=2")
+    assert 'label="bad" was rolled back' in riclab("xapp", "config", "counter", "label=bad", code=1).stderr
+    assert 'counter, config error: label="bad" was rolled back' in riclab("xapp", "list").stdout
+    failed = riclab("xapp", "deploy", counter(tmp_path, "1 / 0"), "--shadow", code=1).stderr
+    assert failed.endswith("counter is running, and its controls are applied\n")
+    passed = riclab("xapp", "deploy", counter(tmp_path), "--shadow").stdout
+    assert 'changed live: label="live", priority=2.' in passed
+    assert "counter is running, in shadow" in passed
+    riclab("xapp", "stop", "counter")
+    shown = json.loads(riclab("xapp", "config", "counter", "period_ms=80").stdout)
+    assert (shown["label"], shown["period_ms"], shown["shards"]) == ("live", 80, 1)
+    assert "no longer has" in riclab("xapp", "deploy", counter(tmp_path), "--reset").stdout
+    assert (ric.xapp("counter")["config"], ric.xapp("counter")["priority"]) == ({}, 0)
+
+
+def test_deploy_fails_for_an_xapp_whose_subscription_is_refused(ric, tmp_path):
+    (tmp_path / "deaf.py").write_text(COUNTER.format(fault="").replace("measurements=[]", "measurements=['nonsense']"))
+    refused = riclab("xapp", "deploy", tmp_path / "deaf.py", code=1)
+    assert (refused.stdout, "nonsense" in refused.stderr, ric.xapp("counter")["state"]) == ("", True, "refused")
+
+
+SLOW = """
+import time
+from ric.sdk import XApp, on
+
+class Slow(XApp):
+    per = "site"
+
+    @on.start
+    def load(self):
+        first = self.store.setdefault("first", self.group)
+        time.sleep(2 if self.group in (first, first + 1) else 0)
+
+    @on.cells(period_ms=100, measurements=[])
+    def act(self, cells):
+        pass
+"""
+
+
+def test_a_slow_start_is_no_hang_at_first_or_on_trial(ric, tmp_path):
+    (tmp_path / "slow.py").write_text(SLOW)
+    (tmp_path / "xapp.yaml").write_text("format: 1\nxapp: slow.py\nlimits: {tick_s: 1}")
+    for _ in range(2):
+        assert "slow is running" in riclab("xapp", "deploy", tmp_path).stdout
+        assert (ric.xapp("slow")["restarts"], ric.xapp("slow")["proven"]) == (0, True)
+
+
+def test_a_data_folder_lasts_until_the_xapp_is_removed(ric, tmp_path):
+    def deployed_finds():
+        look = "if self.ticks == 1: print('found', len(list(self.data_dir.glob('*.run'))))"
+        write = "if self.ticks == 1: (self.data_dir / f'{cells.time_ms}.run').touch()"
+        riclab("xapp", "deploy", counter(tmp_path, f"{look}\n        {write}"))
+        return int(ric.http.get("/api/xapps/counter/logs").text.partition("found")[2].split()[0])
+
+    assert [deployed_finds(), deployed_finds()] == [0, 1]
+    ric.http.delete("/api/xapps/counter")
+    assert deployed_finds() == 0
+
+
+def test_an_attached_xapp_has_a_data_folder_of_its_own(ric, tmp_path, monkeypatch):
+    monkeypatch.setenv("RICLAB_HOME", str(tmp_path / "home"))
+    with background("xapp", "attach", counter(tmp_path, "(self.data_dir / 'mark').touch()") / "counter.py"):
+        eventually((tmp_path / "home" / "data" / "counter" / "mark").exists)

@@ -1,6 +1,8 @@
 """The SMO's REST API: who may use it, and how it refuses."""
 
 import json
+import mimetypes
+import sysconfig
 from collections.abc import Awaitable, Callable, Mapping
 from http import HTTPStatus
 from pathlib import Path
@@ -11,18 +13,24 @@ from fastapi.responses import FileResponse
 from fastapi.security import HTTPBearer
 from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from e2proto.credentials import matches
 from e2proto.errors import InputError, RunError
 from ric.smo.api import a1, lab, networks, xapps
-from ric.smo.core import ConflictError, Smo
+from ric.smo.core import Smo
 from ric.smo.descriptor import MAX_FILES_MB
+from ric.smo.desired import ConflictError
+from ric.smo.statefile import StorageError
 from ric.smo.views import About, Problem
 
 _STATIC = Path(__file__).parents[1] / "static"
 _MAX_BODY_BYTES = 2 * MAX_FILES_MB * 2**20
 _PAGE_POLICY = "default-src 'self'; frame-ancestors 'none'"
 _PROBLEM = "application/problem+json"
+_TOO_LARGE = f"a request may be {_MAX_BODY_BYTES // 2**20} MB at most"
+# Python takes these from the registry on Windows, where they are often wrong. A browser then runs no module.
+_MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css", ".html": "text/html", ".svg": "image/svg+xml"}
 
 
 def create_app(smo: Smo, token: str, bundled: Mapping[str, str] = {}) -> FastAPI:
@@ -34,11 +42,14 @@ def create_app(smo: Smo, token: str, bundled: Mapping[str, str] = {}) -> FastAPI
         app.include_router(
             routes.router, dependencies=[Depends(HTTPBearer(auto_error=False))], responses={"default": refusal}
         )
+    for suffix, media_type in _MEDIA_TYPES.items():
+        mimetypes.add_type(media_type, suffix)
+    app.add_middleware(_limit_body)
     app.mount("/static", StaticFiles(directory=_STATIC))
 
     @app.get("/api/about", dependencies=[Depends(HTTPBearer(auto_error=False))], responses={"default": refusal})
     def about() -> About:
-        return About(lab=smo.lab is not None, bundled=dict(bundled))
+        return About(lab=smo.lab is not None, bundled=dict(bundled), python=sysconfig.get_python_version())
 
     @app.get("/health")
     def health() -> dict[str, str]:
@@ -56,15 +67,32 @@ def create_app(smo: Smo, token: str, bundled: Mapping[str, str] = {}) -> FastAPI
         public = path in ("/", "/health") or path.startswith("/static/")
         if not public and not (scheme.lower() == "bearer" and matches(given, token)):
             return _problem(401, "this needs the SMO's bearer token", {"WWW-Authenticate": "Bearer"})
-        if "transfer-encoding" in request.headers:
-            return _problem(411, "a request with a body must state its length")
         if int(request.headers.get("content-length", 0)) > _MAX_BODY_BYTES:
-            return _problem(413, f"a request may be {_MAX_BODY_BYTES // 2**20} MB at most")
+            return _problem(413, _TOO_LARGE)
         return await proceed(request)
 
     for kind in (HTTPException, RequestValidationError, InputError, RunError, UnicodeEncodeError):
         app.add_exception_handler(kind, _refuse)
     return app
+
+
+def _limit_body(app: ASGIApp) -> ASGIApp:
+    """A chunked request does not state its length, so it is counted as it comes."""
+
+    async def limited(scope: Scope, receive: Receive, send: Send) -> None:
+        received = 0
+
+        async def counting() -> Message:
+            nonlocal received
+            message = await receive()
+            received += len(message.get("body", b""))
+            if received > _MAX_BODY_BYTES:
+                raise HTTPException(413, _TOO_LARGE)
+            return message
+
+        await app(scope, counting, send)
+
+    return limited
 
 
 def _refuse(_: Request, error: Exception) -> Response:
@@ -75,6 +103,8 @@ def _refuse(_: Request, error: Exception) -> Response:
             return _problem(400, "; ".join(f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()[:10]))
         case ConflictError():
             return _problem(409, str(error))
+        case StorageError():
+            return _problem(507, str(error))
         case RunError():
             return _problem(503, str(error))
     return _problem(400, str(error))

@@ -10,7 +10,7 @@ from pydantic import AnyHttpUrl
 from e2proto.errors import unknown
 from e2proto.policies import STATUS_SCHEMA, checked_policy, policy_status
 from ric.smo.api.context import TheSmo
-from ric.smo.desired import StoredPolicy
+from ric.smo.records import StoredPolicy
 
 PREFIX = "/A1-P/v2"
 MAX_POLICIES, MAX_POLICIES_BYTES = 10_000, 8 * 2**20
@@ -64,14 +64,27 @@ def put_policy(
     """Creates or updates a policy. Each change of its status is posted to `notificationDestination`."""
     key, schema = f"{type_id}/{policy_id}", smo.desired.policy_types.now[type_id].text
     text = checked_policy(type_id, schema, policy_id, body).json
-    others = [len(policy.body) for other, policy in smo.desired.policies.now.items() if other != key]
-    if len(others) >= MAX_POLICIES or sum(others) + len(text) > MAX_POLICIES_BYTES:
-        raise HTTPException(507, f"the limits are {MAX_POLICIES:,} policies and {MAX_POLICIES_BYTES:,} bytes in all")
-    if smo.desired.policies.put(key, StoredPolicy(body=text, notify=notify and str(notify))) is None:
+    with smo.desired.lock:
+        _check_id_is_free(type_id, policy_id, smo)
+        _check_room(key, text, smo)
+        replaced = smo.desired.policies.put(key, StoredPolicy(body=text, notify=notify and str(notify)))
+    if replaced is None:
         response.status_code = 201
         response.headers["Location"] = f"{router.prefix}/{quote(type_id)}/policies/{quote(policy_id)}"
     smo.liaison.sync()
     return body
+
+
+def _check_id_is_free(type_id: str, policy_id: str, smo: TheSmo) -> None:
+    users = [kind for kind in smo.desired.policy_types.now if f"{kind}/{policy_id}" in smo.desired.policies.now]
+    if users and type_id not in users:
+        raise HTTPException(400, f"the id '{policy_id}' is that of a policy of the type {users[0]}: choose another")
+
+
+def _check_room(key: str, text: str, smo: TheSmo) -> None:
+    others = [len(policy.body) for other, policy in smo.desired.policies.now.items() if other != key]
+    if len(others) >= MAX_POLICIES or sum(others) + len(text) > MAX_POLICIES_BYTES:
+        raise HTTPException(507, f"the limits are {MAX_POLICIES:,} policies and {MAX_POLICIES_BYTES:,} bytes in all")
 
 
 @router.get("/{type_id}/policies/{policy_id}")

@@ -10,10 +10,10 @@ from e2proto.credentials import OPERATOR, peer_token
 from e2proto.errors import InputError, unknown
 from e2proto.names import NAME_PATTERN, NAME_RULE
 from ric.smo.api.context import TheSmo
-from ric.smo.core import ConflictError
-from ric.smo.descriptor import Descriptor
-from ric.smo.reconciler import instance
-from ric.smo.views import XAppView
+from ric.smo.descriptor import DeployRequest
+from ric.smo.desired import ConflictError, split
+from ric.smo.records import instance
+from ric.smo.views import RolloutView, XAppView
 
 router = APIRouter(prefix="/api", tags=["xApps"])
 
@@ -41,16 +41,28 @@ def list_xapps(smo: TheSmo) -> list[XAppView]:
 
 
 @router.put("/xapps/{name}")
-def deploy_xapp(name: Name, descriptor: Descriptor, smo: TheSmo, shadow: bool = False) -> dict[str, str]:
-    """Runs an xApp, and returns its `revision`. If one of that name runs, this is an upgrade, which may fail."""
-    if smo.liaison.sight and smo.liaison.sight.session(name):
-        raise ConflictError(f"an xApp named '{name}' is attached: stop it, or choose another name")
-    return {"revision": smo.desired.deploy(name, descriptor, shadow=shadow)}
+def deploy_xapp(
+    name: Name,
+    request: DeployRequest,
+    smo: TheSmo,
+    shadow: bool = False,
+    reset: Annotated[bool, Query(description="Drops the settings that were changed live.")] = False,
+    shards: Annotated[int, Query(ge=1, le=64, description="Runs it as NAME-0, NAME-1 and so on.")] = 1,
+) -> RolloutView:
+    """Runs an xApp. If it runs already, whole or in shards, this is an upgrade, which may fail."""
+    descriptor = request.descriptor()
+    for part in {name, *split(name, descriptor, shards)}:
+        if smo.liaison.sight and smo.liaison.sight.session(part):
+            raise ConflictError(f"an xApp named '{part}' is attached: stop it, or choose another name")
+    rollout = smo.desired.deploy(
+        name, descriptor, shadow=shadow, reset=reset, shards=shards, config_schema=request.config_schema
+    )
+    return RolloutView(**vars(rollout))
 
 
 @router.patch("/xapps/{name}/config", status_code=204)
 def configure_xapp(name: Deployed, changes: dict[str, JsonValue], smo: TheSmo) -> None:
-    """Changes some fields while it runs. If it refuses them, nothing changes."""
+    """Changes some settings. If it refuses them, nothing changes; if it then fails, see its `config_error`."""
     smo.configure(name, changes)
 
 
@@ -63,19 +75,19 @@ def shadow_xapp(name: Deployed, shadow: Annotated[bool, Body(embed=True)], smo: 
 
 @router.post("/xapps/{name}/stop", status_code=204)
 def stop_xapp(name: Deployed, smo: TheSmo) -> None:
-    """Stops it, and keeps its descriptor, its store and its log. An upgrade under way ends."""
-    smo.desired.xapps.update(name, running=False, candidate=None)
+    """Stops it, and keeps its descriptor, its store, its data folder and its log. An upgrade under way ends."""
+    smo.desired.stop(name)
 
 
 @router.post("/xapps/{name}/start", status_code=204)
 def start_xapp(name: Deployed, smo: TheSmo) -> None:
     """Starts one that was stopped."""
-    smo.desired.xapps.update(name, running=True)
+    smo.desired.start(name)
 
 
 @router.delete("/xapps/{name}", status_code=204)
 def remove_xapp(name: Deployed, smo: TheSmo) -> None:
-    """Stops it, and forgets it with its store."""
+    """Stops it, and forgets it with its store and its data folder."""
     smo.desired.remove(name)
 
 
@@ -89,6 +101,8 @@ def xapp_logs(name: Deployed, smo: TheSmo, lines: Annotated[int, Query(ge=1, le=
 @router.post("/credentials/{name}")
 def issue_credential(name: Name, smo: TheSmo) -> dict[str, str]:
     """The `token` with which an xApp that you run yourself says Hello on the bus."""
-    if (deployment := smo.desired.xapps.now.get(name)) and deployment.running:
+    deployment = smo.desired.xapps.now.get(name)
+    is_on_trial = any(name in trial.releases for trial in smo.desired.trials.now.values())
+    if is_on_trial or (deployment and deployment.running):
         raise ConflictError(f"an xApp named '{name}' is deployed: stop it, or choose another name")
     return {"token": peer_token(smo.bus_key, name)}

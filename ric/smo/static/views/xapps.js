@@ -51,7 +51,7 @@ export function xappsView() {
     for (const part of [title, errors, log, entries, panel.root]) part.hidden = !xapp;
     if (!xapp) return;
     setText(title, `${xapp.name}: its log and latest controls`);
-    setText(errors, [xapp.last_error, xapp.upgrade_error].filter(Boolean).join("\n"));
+    setText(errors, [xapp.last_error, xapp.upgrade_error, xapp.config_error].filter(Boolean).join("\n"));
     panel.update();
   }
 
@@ -112,7 +112,7 @@ function settings(current) {
     setText(power, isStopped() ? "Start" : "Stop");
     setText(shadow, current().shadow ? "Leave shadow" : "Put in shadow");
     form.hidden = !config_schema;
-    const code = `${entry ?? image}${config_schema ? "" : ". It shows its settings while it runs."}`;
+    const code = `${entry ?? image}${config_schema ? "" : ". It shows its settings once it has run."}`;
     setText(note, revision ? code : "It is attached, so whoever started it controls it.");
     const source = JSON.stringify([name, config, priority, config_schema]);
     const isBeingEdited = fields && JSON.parse(madeFrom)[0] === name && Object.keys(fields.changes()).length > 0;
