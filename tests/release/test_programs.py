@@ -1,34 +1,20 @@
 """Programs that follow 0.1's examples and manual keep working, and so do peers that were built from its protos."""
 
-import io
+import os
 import re
 import shutil
 import subprocess
 import sys
 import sysconfig
-import zipfile
+from contextlib import contextmanager
 
 import pytest
 
-from tests.support import ROOT
+from riclab.login import Login
+from tests.support import ROOT, eventually, riclab
 
-RELEASE = "0bdcebb09d9feb9631ab48d13087ca3300735c67"
 EXAMPLES = ["anomaly", "energy_saver", "kpm_logger", "rl_agent", "slice_quotas", "strongest"]
 PAGES = ["policy", "porting", "sdk", "testing"]
-
-
-@pytest.fixture(scope="module")
-def release(tmp_path_factory):
-    """0.1's examples, manual and protos. None of its Python packages can be imported from here."""
-    git = ["git", "-C", ROOT]
-    if not shutil.which("git") or subprocess.run([*git, "cat-file", "-e", RELEASE], capture_output=True).returncode:
-        pytest.skip(f"needs git, and release 0.1 (commit {RELEASE[:7]}) in the history: try `git fetch --unshallow`")
-    archive = subprocess.check_output(
-        [*git, "archive", "--format=zip", RELEASE, "README.md", "docs", "examples", "proto"]
-    )
-    folder = tmp_path_factory.mktemp("release")
-    zipfile.ZipFile(io.BytesIO(archive)).extractall(folder)
-    return folder
 
 
 def python_blocks(page):
@@ -70,6 +56,45 @@ def test_the_readmes_xapp_passes_its_test(release, tmp_path):
 def test_a_pages_python_runs(release, page, tmp_path):
     (tmp_path / "page.py").write_text("\n".join(python_blocks(release / "docs" / f"{page}.md")), encoding="utf-8")
     assert succeed(sys.executable, "page.py", cwd=tmp_path).stderr == ""
+
+
+@contextmanager
+def running(*command, **options):
+    with subprocess.Popen(command, **options) as process:
+        try:
+            yield
+        finally:
+            process.kill()
+
+
+def cells_with_a_quota(xapp, network):
+    entries = Login.current().call("GET", "/api/audit", params={"xapp": xapp}).json()
+    return {
+        entry["values"]["cell"] for entry in entries if (entry["network"], entry["outcome"]) == (network, "applied")
+    }
+
+
+@pytest.mark.slow
+def test_the_agent_in_plain_grpc_takes_controls(release, stored, ric):
+    broker = ric("new-state")
+    token = (stored / "secrets" / "agent" / "token").read_text()
+    riclab("xapp", "deploy", "counter")
+    with running(sys.executable, release / "examples" / "plain_agent.py", broker["e2"], token):
+        assert eventually(lambda: cells_with_a_quota("counter", "plain")) == {1}
+
+
+@pytest.mark.slow
+def test_the_xapp_in_javascript_acts_with_the_old_protos(release, ric):
+    modules = ROOT / "examples" / "javascript" / "node_modules"
+    if not (shutil.which("node") and modules.is_dir()):
+        pytest.skip("needs Node.js, and `npm install` in examples/javascript")
+    script = release / "examples" / "javascript" / "xapp.js"
+    shutil.copytree(modules, script.with_name("node_modules"))
+    broker = ric("new-state")
+    token = Login.current().call("POST", "/api/credentials/js").json()["token"]
+    identity = {"RICLAB_BUS": broker["bus"], "RICLAB_XAPP_NAME": "js", "RICLAB_XAPP_TOKEN": token}
+    with running("node", script, env=os.environ | identity):
+        eventually(lambda: 101 in cells_with_a_quota("js", "campus-base"))
 
 
 def test_the_protos_break_nothing(release):

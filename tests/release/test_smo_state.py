@@ -1,38 +1,16 @@
 """Today's SMO, started on the state that 0.1's left, and given a descriptor that was written for 0.1."""
 
 import json
-from contextlib import ExitStack
 
 import pytest
 
 from e2proto import TRAFFIC_STEERING
 from riclab.login import Login
-from tests.support import background, eventually, riclab, steering, xapps
+from tests.support import eventually, riclab, steering, xapps
 
 pytestmark = pytest.mark.slow
 STOPPED = ["cpu-forecast", "ddqn", "heuristic", "lookahead", "placement"]
 FIRST_STORED = {"label": "007", "values": [0.5, None]}
-
-
-@pytest.fixture
-def ric(stored, monkeypatch):
-    """A RIC whose SMO has the state in that folder."""
-    secrets = stored / "secrets"
-    riclab("serve", "secrets", "--secrets", secrets)
-    with ExitStack() as stack:
-
-        def serve(*arguments):
-            service = stack.enter_context(background("serve", *arguments, "--secrets", secrets, stderr=None))
-            return {purpose: f"127.0.0.1:{port}" for purpose, port in json.loads(service.stdout.readline()).items()}
-
-        def start(state):
-            broker = serve("broker", "--e2-port", 0, "--bus-port", 0)
-            serve("emulator", "campus-base", "--set", "ues.count=30", "--ric", broker["e2"], "--lab-port", 0)
-            smo = serve("smo", "--state", state, "--bus", broker["bus"], "--port", 0)
-            monkeypatch.setenv("RICLAB_URL", f"http://{smo['smo']}")
-            monkeypatch.setenv("RICLAB_TOKEN", (secrets / "api" / "token").read_text())
-
-        yield start
 
 
 def get(path, **params):
