@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from ric.sdk import Array
+from ric.sdk import Array, Values
 from xapps.weights import Weights, initial_weights
 
 torch.set_num_threads(1)  # With more, sums differ in their last bits between runs.
@@ -15,13 +15,15 @@ torch.set_num_threads(1)  # With more, sums differ in their last bits between ru
 
 def mlp(sizes: Sequence[int], rng: np.random.Generator) -> nn.Sequential:
     """The twin of `xapps.weights.Mlp`."""
-    layers = [layer for shape in pairwise(sizes) for layer in (nn.Linear(*shape), nn.ReLU())]
+    layers: list[nn.Module] = []
+    for inputs, outputs in pairwise(sizes):
+        layers += [nn.Linear(inputs, outputs), nn.ReLU()]
     network = nn.Sequential(*layers[:-1])
     set_weights(nn.ModuleDict({"new": network}), initial_weights("new", sizes, rng))
     return network
 
 
-def tensor(values: Array) -> torch.Tensor:
+def tensor(values: Values) -> torch.Tensor:
     return torch.tensor(values, dtype=torch.float32)
 
 
@@ -35,12 +37,11 @@ def set_weights(module: nn.Module, weights: Mapping[str, Array]) -> None:
 
 
 def state_of(optimiser: torch.optim.Optimizer) -> Weights:
-    states = optimiser.state_dict()["state"].items()
-    return {
-        f"{index}.{key}": value.numpy().reshape(value.shape or 1)
-        for index, state in states
-        for key, value in state.items()
-    }
+    saved = {}
+    for index, state in optimiser.state_dict()["state"].items():
+        for key, value in state.items():
+            saved[f"{index}.{key}"] = np.atleast_1d(value.numpy())
+    return saved
 
 
 def set_state(optimiser: torch.optim.Optimizer, saved: Mapping[str, Array]) -> None:
@@ -49,12 +50,3 @@ def set_state(optimiser: torch.optim.Optimizer, saved: Mapping[str, Array]) -> N
         index, key = name.split(".")
         states.setdefault(int(index), {})[key] = tensor(values[0] if key == "step" else values)
     optimiser.load_state_dict(optimiser.state_dict() | {"state": states})
-
-
-def nested(**parts: Mapping[str, Array]) -> Weights:
-    """Several sets of tensors as one, for a checkpoint."""
-    return {f"{part}/{name}": values for part, tensors in parts.items() for name, values in tensors.items()}
-
-
-def part_of(saved: Mapping[str, Array], part: str) -> Weights:
-    return {name.removeprefix(f"{part}/"): values for name, values in saved.items() if name.startswith(f"{part}/")}

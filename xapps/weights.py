@@ -1,15 +1,19 @@
 """Trained weights: their files, and inference in NumPy."""
 
+import glob
+import os
+import secrets
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 import safetensors
 import safetensors.numpy
 
 from e2proto.errors import InputError, check_format, listing, read_bytes
-from ric.sdk import Array
+from ric.sdk import Array, Values
 
 FORMAT_VERSION = 1
 _MAX_FILE_MB = 32
@@ -19,12 +23,24 @@ Shapes = Mapping[str, tuple[int, ...]]
 
 
 def write_weights(path: Path, model: str, weights: Mapping[str, Array], recipe: str) -> None:
-    """Replaces the file in one step, so that an interruption leaves the old one whole."""
+    """Replaces the file in one step, so that a kill, a power cut, a full disk or a second writer leaves a whole one."""
     tensors = {name: np.ascontiguousarray(values) for name, values in weights.items()}
     tensors[f"riclab_{model}_version"] = np.array([FORMAT_VERSION])
-    unfinished = path.with_name(f"{path.name}.part")
-    unfinished.write_bytes(safetensors.numpy.save(tensors, {"recipe": recipe}))
-    unfinished.replace(path)
+    unfinished = path.with_name(f"{path.name}.{secrets.token_hex(4)}.part")
+    try:
+        with unfinished.open("wb") as file:
+            file.write(safetensors.numpy.save(tensors, {"recipe": recipe}))
+            file.flush()
+            os.fsync(file.fileno())
+        unfinished.replace(path)
+    finally:
+        unfinished.unlink(missing_ok=True)
+
+
+def remove_unfinished(path: Path) -> None:
+    """Removes what a process left behind if it was killed while it wrote that file."""
+    for unfinished in path.parent.glob(f"{glob.escape(path.name)}.*.part"):
+        unfinished.unlink(missing_ok=True)
 
 
 def read_weights(path: Path, model: str, shapes: Shapes, most_mb: int = _MAX_FILE_MB) -> Weights:
@@ -43,31 +59,52 @@ def read_weights(path: Path, model: str, shapes: Shapes, most_mb: int = _MAX_FIL
     return tensors
 
 
+def nested(**parts: Mapping[str, Array]) -> Weights:
+    """Several sets of tensors as one, for a checkpoint."""
+    return {f"{part}/{name}": values for part, tensors in parts.items() for name, values in tensors.items()}
+
+
+def part_of(saved: Mapping[str, Array], part: str) -> Weights:
+    return {name.removeprefix(f"{part}/"): values for name, values in saved.items() if name.startswith(f"{part}/")}
+
+
 def initial_weights(name: str, sizes: Sequence[int], rng: np.random.Generator) -> Weights:
     """Those of an untrained Mlp: drawn as torch draws them, but from `rng` and not from a global seed."""
-    shapes = Mlp.shapes(name, sizes)
-    return {
-        key: (rng.uniform(-1, 1, shape) / np.sqrt(sizes[index // 2])).astype(np.float32)
-        for index, (key, shape) in enumerate(shapes.items())
-    }
+    weights = {}
+    for layer, (inputs, outputs) in enumerate(pairwise(sizes)):
+        weight = rng.uniform(-1, 1, (outputs, inputs)) / np.sqrt(inputs)
+        bias = rng.uniform(-1, 1, outputs) / np.sqrt(inputs)
+        weights[tensor_name(name, layer, "weight")] = weight.astype(np.float32)
+        weights[tensor_name(name, layer, "bias")] = bias.astype(np.float32)
+    return weights
+
+
+def tensor_name(network: str, layer: int, part: Literal["weight", "bias"]) -> str:
+    """As torch names it in a Sequential, where each ReLU takes a number too."""
+    return f"{network}.{2 * layer}.{part}"
 
 
 class Mlp:
-    """Linear layers with ReLU between them, named as torch names those of a Sequential."""
+    """Linear layers with ReLU between them."""
 
     def __init__(self, weights: Mapping[str, Array], name: str) -> None:
-        layers = range(0, sum(key.startswith(f"{name}.") for key in weights), 2)
-        self._layers = [(weights[f"{name}.{i}.weight"].T, weights[f"{name}.{i}.bias"]) for i in layers]
+        self._layers: list[tuple[Values, Values]] = []
+        while tensor_name(name, len(self._layers), "weight") in weights:
+            layer = len(self._layers)
+            weight = weights[tensor_name(name, layer, "weight")]
+            bias = weights[tensor_name(name, layer, "bias")]
+            self._layers.append((weight.T, bias))
 
     @staticmethod
     def shapes(name: str, sizes: Sequence[int]) -> dict[str, tuple[int, ...]]:
-        return {
-            f"{name}.{2 * layer}.{part}": shape
-            for layer, (inputs, outputs) in enumerate(pairwise(sizes))
-            for part, shape in (("weight", (outputs, inputs)), ("bias", (outputs,)))
-        }
+        shapes: dict[str, tuple[int, ...]] = {}
+        for layer, (inputs, outputs) in enumerate(pairwise(sizes)):
+            shapes[tensor_name(name, layer, "weight")] = (outputs, inputs)
+            shapes[tensor_name(name, layer, "bias")] = (outputs,)
+        return shapes
 
-    def __call__(self, inputs: Array) -> Array:
+    def __call__(self, inputs: Values) -> Values:
+        """(..., outputs) from (..., inputs)."""
         values = inputs.astype(np.float32, copy=False)
         for weight, bias in self._layers[:-1]:
             values = np.maximum(values @ weight + bias, 0)

@@ -82,7 +82,7 @@ class Preferences:
             rows, scopes = table.match(traits, len(cells))
             words[rows] = np.maximum(words[rows], table.words(scopes, cells[rows]))
             table.report(scopes)
-        return self._RANK_OF_WORD[words]
+        return np.asarray(self._RANK_OF_WORD[words])
 
     def _build_tables(self) -> list["_RuleTable"]:
         by_traits: defaultdict[tuple[str, ...] | None, list[_Rule]] = defaultdict(list)
@@ -130,7 +130,7 @@ class _RuleTable:
     def report(self, matched_scopes: Indexes) -> None:
         has_ues = np.zeros(len(self._scope_keys), bool)
         has_ues[matched_scopes] = True
-        # This runs for each policy in each report, and assigning takes half the time of calling `enforced()`.
+        # This runs for each policy in each report, and assigning takes a quarter of the time of calling `enforced()`.
         for rule, applies in zip(self._rules, has_ues[self._scope_of_rule].tolist(), strict=True):
             if not applies:
                 rule.policy.reason = "SCOPE_NOT_APPLICABLE"

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from e2proto.tables import Array
+from e2proto.arrays import Values
 from riclab.experiments.runs import Row, Runner
 
 Bounds = Mapping[str, tuple[float, float]]
@@ -25,32 +25,36 @@ class Budget:
 def nsga2(
     xapp: str,
     bounds: Bounds,
-    guesses: Array,
+    guesses: Values,
     objectives: Sequence[str],
     measure: Callable[[str, list[str]], pl.DataFrame],
     budget: Budget,
 ) -> pl.DataFrame:
-    """The last front. It starts from the guesses and from random points.
+    """The last front. It starts from the guesses (guesses, fields) and from random points.
 
     `measure(task, arms)` gives a row for each `arm`, with the objectives to minimise and a `breach` to keep at 0.
     """
     from pymoo.algorithms.moo.nsga2 import NSGA2
     from pymoo.core.problem import Problem
 
-    def arm(values: Array) -> str:
+    def arm(values: Values) -> str:
         return ",".join([xapp, *(f"{name}={value:.3g}" for name, value in zip(bounds, values, strict=True))])
 
     low, high = np.array(list(bounds.values()), float).T
-    first = np.vstack([guesses, np.random.default_rng(budget.seed).uniform(low, high, (budget.population, len(low)))])
-    search = NSGA2(pop_size=budget.population, sampling=first[: budget.population])
+    random_points = np.random.default_rng(budget.seed).uniform(low, high, (budget.population, len(bounds)))
+    first_population = np.vstack([guesses, random_points])[: budget.population]
+    search = NSGA2(pop_size=budget.population, sampling=first_population)
     problem = Problem(n_var=len(bounds), n_obj=len(objectives), n_ieq_constr=1, xl=low, xu=high)
     search.setup(problem, seed=budget.seed, termination=("n_gen", budget.generations))
     seen: dict[str, Row] = {}
     for generation in range(1, budget.generations + 1):
         population = search.ask()
         arms = [arm(values) for values in population.get("X")]
-        seen |= {row["arm"]: row for row in measure(f"Generation {generation}", list(dict.fromkeys(arms))).to_dicts()}
-        scores = np.array([[seen[name][key] for key in (*objectives, "breach")] for name in arms], float)
-        population.set(F=scores[:, :-1], G=scores[:, -1:], H=np.empty((len(arms), 0)))
+        measured = measure(f"Generation {generation}", list(dict.fromkeys(arms)))
+        seen |= {row["arm"]: row for row in measured.to_dicts()}
+        scores = np.array([[seen[name][objective] for objective in objectives] for name in arms], float)
+        breaches = np.array([[seen[name]["breach"]] for name in arms], float)
+        population.set(F=scores, G=breaches, H=np.empty((len(arms), 0)))
         search.tell(infills=population)
-    return pl.DataFrame([seen[name] for name in dict.fromkeys(map(arm, search.opt.get("X")))])
+    front = dict.fromkeys(arm(values) for values in search.opt.get("X"))
+    return pl.DataFrame([seen[name] for name in front])

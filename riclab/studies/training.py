@@ -7,8 +7,7 @@ from typing import Protocol
 import numpy as np
 
 from e2proto.errors import InputError
-from xapps.learning import nested, part_of
-from xapps.weights import Weights, read_weights, write_weights
+from xapps.weights import Weights, nested, part_of, read_weights, remove_unfinished, write_weights
 
 _MAX_CHECKPOINT_MB = 1024
 
@@ -35,25 +34,37 @@ def checkpoint_path(out: Path) -> Path:
 
 def train(trainer: Trainer, rounds: int, seed: int, out: Path, report: Callable[[int, str], None]) -> None:
     """Keeps the best weights so far in `out`, with their history. Tells `report` the rounds done and any news."""
-    path, kind = checkpoint_path(out), f"{trainer.model}_checkpoint"
-    history, best, first = np.empty((0, 2)), trainer.weights(), 0
+    path = checkpoint_path(out)
+    kind = f"{trainer.model}_checkpoint"
+    remove_unfinished(out)
+    remove_unfinished(path)
+    history = np.empty((0, 2))  # A row for each validation: the rounds done, and the measure.
+    best = trainer.weights()
+    done = 0
     if path.exists():
         saved = read_weights(path, kind, {"plan": (3,)}, _MAX_CHECKPOINT_MB)
-        *plan, first = saved["plan"].tolist()
-        if plan != [seed, rounds]:
-            raise InputError(f"{path} is of a training with seed {plan[0]} and {plan[1]} rounds: use those, or --force")
+        saved_seed, saved_rounds, done = saved["plan"].tolist()
+        if (saved_seed, saved_rounds) != (seed, rounds):
+            raise InputError(
+                f"{path} is of a training with seed {saved_seed} and {saved_rounds} rounds: use those, or --force"
+            )
         trainer.restore(part_of(saved, "trainer"))
-        history, best = saved["history"], part_of(saved, "best")
-        report(first, f"resuming after round {first}")
-    for number in range(first, rounds):
-        news = ""
-        if (measure := trainer.train(number, rounds)) is not None:
-            is_best = measure < float(history[:, 1].min(initial=np.inf))
-            best = {name: values.copy() for name, values in trainer.weights().items()} if is_best else best
-            history = np.vstack([history, [number + 1, measure]])
-            write_weights(out, trainer.model, best | {"history": history}, f"seed {seed}, {rounds} rounds")
-            state = nested(trainer=trainer.checkpoint(), best=best)
-            write_weights(path, kind, state | {"history": history, "plan": np.array([seed, rounds, number + 1])}, "")
-            news = f"round {number + 1}: {trainer.measure} {measure:.4g}{', the best so far' * is_best}"
+        history = saved["history"]
+        best = part_of(saved, "best")
+        report(done, f"resuming after round {done}")
+    for number in range(done, rounds):
+        measure = trainer.train(number, rounds)
+        if measure is None:
+            report(1, "")
+            continue
+        news = f"round {number + 1}: {trainer.measure} {measure:.4g}"
+        if measure < float(history[:, 1].min(initial=np.inf)):
+            best = {name: values.copy() for name, values in trainer.weights().items()}
+            news += ", the best so far"
+        history = np.vstack([history, [number + 1, measure]])
+        write_weights(out, trainer.model, best | {"history": history}, recipe=f"seed {seed}, {rounds} rounds")
+        state = nested(trainer=trainer.checkpoint(), best=best)
+        plan = np.array([seed, rounds, number + 1])
+        write_weights(path, kind, state | {"history": history, "plan": plan}, recipe="")
         report(1, news)
     path.unlink(missing_ok=True)

@@ -9,7 +9,8 @@ pytestmark = pytest.mark.usefixtures("torch")
 
 
 @pytest.mark.parametrize(
-    ("policy", "model", "kind"), [("derric", "placement", "Orchestrator"), ("ppo", "power", "Controller")]
+    ("policy", "model", "kind"),
+    [("derric", "placement", "OrchestratorNetworks"), ("ppo", "power", "ControllerNetworks")],
 )
 def test_numpy_infers_as_torch_does(policy, model, kind):
     from xapps import learning
@@ -25,11 +26,11 @@ def test_numpy_infers_as_torch_does(policy, model, kind):
 
 def test_ppo_moves_towards_what_is_rewarded_and_no_further_than_its_clip():
     from xapps.placement.power_policy import EXPLORATION, SIZES
-    from xapps.placement.ppo import Controller, Ppo
+    from xapps.placement.ppo import ControllerNetworks, Ppo
     from xapps.placement.rollout import NONE, Rollout
 
     rng, states = np.random.default_rng(0), np.ones((512, SIZES[0]), np.float32)
-    agent = Controller(rng)
+    agent = ControllerNetworks(rng)
     agent.epochs = 150
     actor = Mlp((ppo := Ppo(agent)).weights, "actor")
     before, rollout = actor(states)[0, 0], Rollout()

@@ -4,7 +4,7 @@ import pytest
 from ric.sdk import NO_CELL, XApp, on
 from tests.support import read_csv, run, traced
 from xapps.handover.a3 import A3
-from xapps.handover.trigger import Dwell
+from xapps.handover.trigger import TriggerTimers
 
 
 class Requests(XApp):
@@ -54,9 +54,9 @@ def test_the_lead_must_pass_3_db_for_640_ms_without_a_break(tmp_path, leads_db, 
 
 
 def test_each_neighbour_keeps_its_own_timer_when_ranks_change():
-    dwell, ue, pad = Dwell(), np.array([1]), [NO_CELL] * 6
-    dwell.update(0, ue, np.array([[11, 22, *pad]]), np.arange(8)[None] < 1)
-    assert dwell.update(100, ue, np.array([[22, 11, *pad]]), np.arange(8)[None] < 2)[0, :2].tolist() == [0, 100]
+    timers, ue, pad = TriggerTimers(), np.array([1]), [NO_CELL] * 6
+    timers.update(0, ue, np.array([[11, 22, *pad]]), np.arange(8)[None] < 1)
+    assert timers.update(100, ue, np.array([[22, 11, *pad]]), np.arange(8)[None] < 2)[0, :2].tolist() == [0, 100]
 
 
 def test_a_ue_leaves_a_cell_that_it_no_longer_hears(tmp_path):

@@ -8,8 +8,9 @@ from ric.sdk import XApp, on
 from riclab import InputError, Testbed, catalogue
 from tests.support import Reasons, run
 from xapps.cpu_forecast import federation, margin
-from xapps.cpu_forecast.federation import Aggregator, Lesson, answer
+from xapps.cpu_forecast.federation import Aggregator, answer
 from xapps.cpu_forecast.forecaster import CpuForecast, shipped
+from xapps.cpu_forecast.hyperparameters import FLMR
 from xapps.cpu_forecast.margin import Margin, conformal_quantile
 from xapps.cpu_forecast.model import PARAMETERS, Model, next_period_samples
 from xapps.weights import read_weights
@@ -97,7 +98,7 @@ def test_replies_of_any_length_cross_in_one_matrix():
 def test_the_scaling_comes_from_sums_alone(model):
     clients = [some_samples(model, count, seed=count) for count in (10, 0, 30)]
     aggregator = Aggregator(None, np.random.default_rng(0))
-    for client, reply in enumerate(answer(aggregator.open_round(Lesson()), clients)):
+    for client, reply in enumerate(answer(aggregator.open_round(FLMR), clients)):
         assert len(reply) == 12
         aggregator.take(client, reply)
     assert aggregator.close_round() == 2
@@ -107,7 +108,7 @@ def test_the_scaling_comes_from_sums_alone(model):
 
 def test_a_round_is_the_mean_by_counts_of_the_sound_replies(model):
     aggregator = Aggregator(model, np.random.default_rng(0))
-    now, old = aggregator.open_round(Lesson())[0], model.parameters
+    now, old = aggregator.open_round(FLMR)[0], model.parameters
     replies = {
         "small": [now, 100, old + 0.4],
         "large": [now, 300, old - 0.4],
@@ -123,7 +124,7 @@ def test_a_round_is_the_mean_by_counts_of_the_sound_replies(model):
         aggregator.take(sender, np.hstack(parts))
     assert aggregator.close_round() == 2
     assert aggregator.model.parameters == pytest.approx(old - 0.2)
-    aggregator.open_round(Lesson())
+    aggregator.open_round(FLMR)
     assert (aggregator.close_round(), aggregator.model.parameters) == (0, pytest.approx(old - 0.2))
 
 
@@ -160,7 +161,7 @@ def test_numpy_infers_as_torch_does_and_the_axioms_notice_a_falling_forecast(tor
 
 def test_a_vbs_learns_the_same_alone_as_beside_others(torch, model):
     request, clients = (
-        Aggregator(model, np.random.default_rng(0)).open_round(Lesson()),
+        Aggregator(model, np.random.default_rng(0)).open_round(FLMR),
         [some_samples(model, n) for n in (20, 50)],
     )
     together, (alone,) = answer(request, clients), answer(request, clients[:1])

@@ -129,7 +129,7 @@ def test_advantages_follow_each_chain_of_decisions():
     first, second, third = (rollout.add(np.zeros((n, 1)), np.zeros(n)) for n in (2, 2, 1))
     rollout.reward(first, np.array([1.0, 2]), second[::-1])
     rollout.reward(second, np.array([3.0, 4]), np.array([NONE, third[0]]))
-    advantages = rollout.advantages(np.array([10, 20, 30, 40, 50.0]), gamma=0.9, smoothing=0.5)
+    advantages = rollout.advantages(np.array([10, 20, 30, 40, 50.0]), gamma=0.9, gae_lambda=0.5)
     ends, goes_on = 3 - 30, 4 + 0.9 * 50 - 40
     expected = [1 + 0.9 * 40 - 10 + 0.45 * goes_on, 2 + 0.9 * 30 - 20 + 0.45 * ends, ends, goes_on, np.nan]
     assert advantages == pytest.approx(expected, nan_ok=True)

@@ -4,14 +4,15 @@ import math
 
 import numpy as np
 
-from ric.sdk import Array
+from ric.sdk import Values
 
 _STEP = 0.08  # How far one violation moves the margin, in deviations of the scores.
 
 
-def conformal_quantile(scores: Array, violations: float) -> float:
+def conformal_quantile(scores: Values, violations: float) -> float:
     """The score that a new one exceeds with at most that chance; the highest, if there are too few to say."""
-    return float(np.sort(scores)[min(math.ceil((len(scores) + 1) * (1 - violations)), len(scores)) - 1])
+    rank = math.ceil((len(scores) + 1) * (1 - violations))
+    return float(np.sort(scores)[min(rank, len(scores)) - 1])
 
 
 class Margin:
@@ -21,13 +22,15 @@ class Margin:
     the traffic does.
     """
 
-    def __init__(self, scores: Array, violations: float) -> None:
+    def __init__(self, scores: Values, violations: float) -> None:
         self.spreads = conformal_quantile(scores, violations)
-        self._target, self._step = violations, _STEP * float(scores.std())
+        self._target = violations
+        self._step = _STEP * float(scores.std())
 
-    def learn(self, quota: Array, need: Array) -> None:
+    def learn(self, quota: Values, need: Values) -> None:
         # At a full quota no margin could have helped: that is overload.
         telling = (quota < 1) & ~np.isnan(need)
-        self.spreads += self._step * float(((need > quota)[telling] - self._target).sum())
+        misses = np.where(need[telling] > quota[telling], 1, 0)
+        self.spreads += self._step * float((misses - self._target).sum())
         # But if every quota is full, nothing would ever narrow a margin that has grown too wide.
-        self.spreads -= self._step * self._target * float(((quota >= 1) & (need <= 1)).sum())
+        self.spreads -= self._step * self._target * int(np.count_nonzero((quota >= 1) & (need <= 1)))

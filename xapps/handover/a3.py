@@ -4,8 +4,8 @@ import numpy as np
 from pydantic import Field
 
 from ric.sdk import UeReport, on
-from xapps.handover.steering import DEMAND, MEASUREMENTS, Steering, reserved_prbs
-from xapps.handover.trigger import Dwell
+from xapps.handover.steering import DEMAND, MEASUREMENTS, Steering, reserved_prbs, unheard_as_lowest
+from xapps.handover.trigger import TriggerTimers
 
 
 class A3(Steering):
@@ -19,7 +19,7 @@ class A3(Steering):
 
     @on.start
     def start_timers(self) -> None:
-        self._dwell = Dwell()
+        self._timers = TriggerTimers()
 
     @property
     def plain_period_ms(self) -> float | None:
@@ -32,14 +32,15 @@ class A3(Steering):
     @on.ues(period_ms="plain_period_ms", measurements=MEASUREMENTS, cell_measurements=[])
     @on.ues(period_ms="filter_period_ms", measurements=MEASUREMENTS + DEMAND, cell_measurements=["free_prbs"])
     def steer(self, ues: UeReport) -> None:
-        lead_db = ues.neighbour_rsrp_dbm - np.fmax(ues.rsrp_dbm, -np.inf)[:, None]  # Any cell beats an unheard one.
+        lead_db = ues.neighbour_rsrp_dbm - unheard_as_lowest(ues.rsrp_dbm)[:, None]  # (UEs, neighbours)
         entered = (lead_db - self.hysteresis_db > self.offset_db) & self.open_to(ues)
-        fired = self._dwell.update(ues.time_ms, ues.id, ues.neighbour_cell, entered) >= self.ttt_ms
-        if not np.count_nonzero(fired):
+        held_ms = self._timers.update(ues.time_ms, ues.id, ues.neighbour_cell, entered)
+        fired = held_ms >= self.ttt_ms
+        if not fired.any():
             return
         if self.prb_filter:
             fired &= ues.cells.at(ues.neighbour_cell).free_prbs >= reserved_prbs(ues)[:, None]
         rows = np.flatnonzero(fired.any(axis=1))
-        best = fired[rows].argmax(axis=1)
+        best = fired[rows].argmax(axis=1)  # Neighbours come strongest first.
         reasons = [f"A3: {lead:.1f} dB stronger for {self.ttt_ms:g} ms" for lead in lead_db[rows, best].tolist()]
         self.hand_over(ues, rows, best, reasons)

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
-from ric.sdk import Array, UeReport, on
-from xapps.handover.frames import ACTIONS, CELL_MEASUREMENTS, FEATURES, FRAMES, UE_MEASUREMENTS, Frames
+from ric.sdk import Indexes, UeReport, Values, on
+from xapps.handover.frames import ACTIONS, CELL_MEASUREMENTS, FEATURES, FRAMES, STAY, UE_MEASUREMENTS, Frames
 from xapps.handover.steering import Steering
 from xapps.weights import Mlp, read_weights
 
@@ -37,9 +37,10 @@ class Ddqn(Steering):
         states, masks = self._frames.update(ues)
         values = np.where(masks, self.network(states), -np.inf)
         actions = self.choose(ues, states, values)
-        rows = np.flatnonzero(actions)
-        reasons = [f"Q {values[row, actions[row]]:.2f} against {values[row, 0]:.2f} for staying" for row in rows]
+        rows = np.flatnonzero(actions != STAY)
+        reasons = [f"Q {values[row, actions[row]]:.2f} against {values[row, STAY]:.2f} for staying" for row in rows]
         self.hand_over(ues, rows, actions[rows] - 1, reasons)
 
-    def choose(self, ues: UeReport, states: Array, values: Array) -> Array:
+    def choose(self, ues: UeReport, states: Values, values: Values) -> Indexes:
+        """Each UE's action, from the Q-values (UEs, actions), which are -inf for an action that is not open."""
         return np.asarray(values.argmax(axis=1))

@@ -2,12 +2,15 @@
 
 import numpy as np
 
-from ric.sdk import NO_CELL, Array, PerId, UeReport
+from ric.sdk import NO_CELL, Flags, PerId, UeReport, Values
 from xapps.handover.link import THRESHOLD_MBPS, Slopes, expected_goodput_mbps, usual_prbs
-from xapps.handover.steering import DEMAND, MEASUREMENTS, Steering, reserved_prbs, with_serving
+from xapps.handover.steering import APPLIED, DEMAND, FAILED, MEASUREMENTS, Steering, reserved_prbs, with_serving
 
-ACTIONS = 4  # Stay, or go to one of the three strongest neighbours.
-FRAMES, FEATURES = 4, 64
+CANDIDATES = 3  # The strongest neighbours.
+STAY = 0  # The first action. Going to each candidate follows.
+ACTIONS = 1 + CANDIDATES
+FRAMES = 4
+FEATURES = 64
 VALID_SINR_DB = -6
 
 UE_MEASUREMENTS = [*MEASUREMENTS, *DEMAND, "goodput_mbps", "speed_mps", "latency_sensitive"]
@@ -15,33 +18,37 @@ UE_MEASUREMENTS += ["sinr_db", "rsrq_db", "neighbour_sinr_db", "neighbour_rsrq_d
 CELL_MEASUREMENTS = ["load_pct", "free_prbs", "prbs_available"]
 
 
-def service_threshold_mbps(ues: UeReport) -> Array:
+def service_threshold_mbps(ues: UeReport) -> Values:
     return np.asarray(np.fmin(ues.demand_mbps, THRESHOLD_MBPS))
 
 
 class Frames:
     def __init__(self, history: Steering) -> None:
-        self._history, self._slopes = history, Slopes(memory_ms=200)
-        self._frames, self._served_ms = PerId(np.full((FRAMES, FEATURES), np.nan, np.float32)), PerId(np.nan)
+        self._history = history
+        self._slopes = Slopes(memory_ms=200)
+        self._frames = PerId(np.full((FRAMES, FEATURES), np.nan, np.float32))
+        self._served_ms = PerId(np.nan)  # When each UE last had its service.
 
-    def update(self, ues: UeReport) -> tuple[Array, Array]:
+    def update(self, ues: UeReport) -> tuple[Values, Flags]:
         """The states (UEs, 256), newest frame first, and the masks (UEs, 4)."""
-        per_cell, feasible = self._cell_features(ues)
-        frame = np.nan_to_num(np.concatenate([per_cell, self._ue_features(ues)], axis=1), copy=False).clip(-3, 3)
+        cell_features, feasible = self._cell_features(ues)
+        frame = np.concatenate([cell_features, self._ue_features(ues)], axis=1)
+        frame = np.nan_to_num(frame, copy=False).clip(-3, 3)
         frames = self._frames.align(ues.id)
-        new = np.isnan(frames[:, 0, 0])
+        is_new = np.isnan(frames[:, 0, 0])
         frames[:, 1:] = frames[:, :-1]
-        frames[:, 0], frames[new] = frame, frame[new, None]
-        masks = with_serving(np.ones(len(ues), bool), feasible[:, 1:] & self._history.open_to(ues)[:, : ACTIONS - 1])
-        return frames.reshape(len(ues), FRAMES * FEATURES), masks
+        frames[:, 0] = frame
+        frames[is_new] = frame[is_new, None]  # A new UE has no past, so its one frame fills all four.
+        may_stay = np.ones(len(ues), bool)
+        may_go = feasible[:, 1:] & self._history.open_to(ues)[:, :CANDIDATES]
+        return frames.reshape(len(ues), FRAMES * FEATURES), with_serving(may_stay, may_go)
 
-    def _cell_features(self, ues: UeReport) -> tuple[Array, Array]:
-        """13 each for the serving cell and the three candidates."""
-        ids = with_serving(ues.serving_cell, ues.neighbour_cell[:, : ACTIONS - 1])
-        rsrp, sinr, rsrq = (
-            with_serving(ues[name], ues[f"neighbour_{name}"][:, : ACTIONS - 1])
-            for name in ("rsrp_dbm", "sinr_db", "rsrq_db")
-        )
+    def _cell_features(self, ues: UeReport) -> tuple[Values, Flags]:
+        """13 features each for the serving cell and the candidates (UEs, 52), and which could serve (UEs, 4)."""
+        ids = with_serving(ues.serving_cell, ues.neighbour_cell[:, :CANDIDATES])
+        rsrp = with_serving(ues.rsrp_dbm, ues.neighbour_rsrp_dbm[:, :CANDIDATES])
+        sinr = with_serving(ues.sinr_db, ues.neighbour_sinr_db[:, :CANDIDATES])
+        rsrq = with_serving(ues.rsrq_db, ues.neighbour_rsrq_db[:, :CANDIDATES])
         cells = ues.cells.at(ids)
         feasible = (cells.free_prbs >= reserved_prbs(ues)[:, None]) & (sinr >= VALID_SINR_DB)
         features = [
@@ -61,10 +68,10 @@ class Frames:
         ]
         return np.concatenate(features, axis=1, dtype=np.float32), feasible
 
-    def _ue_features(self, ues: UeReport) -> Array:
-        """12."""
-        threshold_mbps, served_ms = service_threshold_mbps(ues), self._served_ms.align(ues.id)
-        served = ues.goodput_mbps >= threshold_mbps
+    def _ue_features(self, ues: UeReport) -> Values:
+        """(UEs, 12)."""
+        served = ues.goodput_mbps >= service_threshold_mbps(ues)
+        served_ms = self._served_ms.align(ues.id)
         served_ms[served | np.isnan(served_ms)] = ues.time_ms
         since_move_s = (ues.time_ms - self._history.moved_ms.align(ues.id)) / 1000
         last_outcome = self._history.last_outcome.align(ues.id)
@@ -79,7 +86,7 @@ class Frames:
             since_move_s <= 1,
             ues.in_handover,
             ues.serving_cell != NO_CELL,
-            last_outcome > 0,
-            last_outcome < 0,
+            last_outcome == APPLIED,
+            last_outcome == FAILED,
         ]
         return np.array(features, np.float32).T

@@ -1,10 +1,27 @@
 """What every bundled handover controller does alike."""
 
 from collections.abc import Sequence
+from typing import TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ric.sdk import NO_CELL, TRAFFIC_STEERING, Array, Handover, Outcome, PerId, Policy, Preferences, UeReport, XApp, on
+from ric.sdk import (
+    NO_CELL,
+    TRAFFIC_STEERING,
+    Counts,
+    Flags,
+    Handover,
+    Indexes,
+    Outcome,
+    PerId,
+    Policy,
+    Preferences,
+    UeReport,
+    Values,
+    XApp,
+    on,
+)
 
 MEASUREMENTS = ["serving_cell", "rsrp_dbm", "neighbour_cell", "neighbour_rsrp_dbm", "in_handover"]
 DEMAND = ["demand_prbs", "demand_mbps"]
@@ -12,7 +29,16 @@ _FOR_POLICIES = [*MEASUREMENTS, *DEMAND, "sinr_db", "neighbour_sinr_db", "tx_pow
 
 # A UE leaves a forbidden cell for any that carries data. For a mere preference it wants a good one, and stays there
 # until the link is about to fail.
-_USABLE_SINR_DB, _ENTER_SINR_DB, _LEAVE_SINR_DB = -4, 1, -3
+_USABLE_SINR_DB = -4
+_ENTER_SINR_DB = 1
+_LEAVE_SINR_DB = -3
+
+# How a UE's last handover ended.
+NONE_YET = 0
+APPLIED = 1
+FAILED = -1
+
+_Item = TypeVar("_Item", bound=np.generic)
 
 
 class Steering(XApp):
@@ -20,9 +46,14 @@ class Steering(XApp):
 
     @on.start
     def begin(self) -> None:
-        self._waiting, self.moved_ms, self.previous_cell = PerId(False), PerId(-np.inf), PerId(NO_CELL)
-        self.last_outcome = PerId(0)  # 1 if applied, and -1 if not.
-        self._preferences, self._classes, self._struggling = Preferences(), PerId([-1, 0]), PerId(False)
+        self.moved_ms = PerId(-np.inf)
+        self.previous_cell = PerId(NO_CELL)
+        self.last_outcome = PerId(NONE_YET)
+        self._waiting = PerId(False)
+        self._preferences = Preferences()
+        self._slice = PerId(-1)  # Until `obey` has seen the UE, it is in no slice.
+        self._latency_sensitive = PerId(False)
+        self._struggling = PerId(False)
 
     @on.policy(TRAFFIC_STEERING)
     def take_policy(self, policy: Policy) -> None:
@@ -31,12 +62,13 @@ class Steering(XApp):
     @on.ues(period_ms=200, measurements=_FOR_POLICIES, cell_measurements=["free_prbs", "max_power_w"])
     def obey(self, ues: UeReport) -> None:
         """Moves each UE to the best-ranked cell that can serve it, where that outranks its own."""
-        self._classes.align(ues.id)[:] = np.transpose([ues.slice, ues.latency_sensitive])
+        self._slice.align(ues.id)[:] = ues.slice
+        self._latency_sensitive.align(ues.id)[:] = ues.latency_sensitive
         if not self._preferences:
             return
         # What a power controller holds back does not make a cell unusable.
         spare_db = 10 * np.log10(ues.cells.at(ues.serving_cell).max_power_w / np.maximum(ues.tx_power_w, 1e-9))
-        self._struggling.align(ues.id)[:] = ~(ues.sinr_db + spare_db >= _LEAVE_SINR_DB)
+        self._struggling.align(ues.id)[:] = ~(ues.sinr_db + spare_db >= _LEAVE_SINR_DB)  # Or it is unknown.
         ranks = self._ranks(ues)
         least_db = np.where(ranks[:, :1] == Preferences.FORBIDDEN, _USABLE_SINR_DB, _ENTER_SINR_DB)
         better = (ranks[:, 1:] > ranks[:, :1]) & (ues.neighbour_sinr_db + spare_db[:, None] >= least_db)
@@ -46,7 +78,7 @@ class Steering(XApp):
         best = np.where(better, ranks[:, 1:], Preferences.FORBIDDEN)[rows].argmax(axis=1)
         self.hand_over(ues, rows, best, ["an A1 traffic-steering policy ranks the target higher"])
 
-    def open_to(self, ues: UeReport) -> Array:
+    def open_to(self, ues: UeReport) -> Flags:
         """The neighbours that a controller may choose now: (UEs, 8), or with no policy (UEs, 1).
 
         Never a forbidden cell, and one ranked under the serving cell only to save a failing link.
@@ -58,34 +90,43 @@ class Steering(XApp):
         no_worse = (ranks[:, 1:] >= ranks[:, :1]) | self._struggling.align(ues.id)[:, None]
         return np.asarray(movable & no_worse & (ranks[:, 1:] > Preferences.FORBIDDEN))
 
-    def _ranks(self, ues: UeReport) -> Array:
-        cells = with_serving(ues.serving_cell, ues.neighbour_cell)
-        slices, latency_sensitive = self._classes.align(ues.id).T
-        return self._preferences.ranks(ues.id, slices, latency_sensitive, cells)
+    def _ranks(self, ues: UeReport) -> Counts:
+        """(UEs, 9), with the serving cell first."""
+        return self._preferences.ranks(
+            ues=ues.id,
+            slices=self._slice.align(ues.id),
+            latency_sensitive=self._latency_sensitive.align(ues.id),
+            cells=with_serving(ues.serving_cell, ues.neighbour_cell),
+        )
 
-    def movable(self, ues: UeReport) -> Array:
+    def movable(self, ues: UeReport) -> Flags:
         """Connected UEs for which no handover is on its way or under way."""
         return np.asarray(~(self._waiting.align(ues.id) | ues.in_handover) & (ues.serving_cell != NO_CELL))
 
-    def hand_over(self, ues: UeReport, rows: Array, ranks: Array, reasons: Sequence[str]) -> None:
-        """Sends the UEs in those rows to their neighbours of those ranks."""
+    def hand_over(self, ues: UeReport, rows: Indexes, columns: Indexes, reasons: Sequence[str]) -> None:
+        """Sends the UEs in those rows to the neighbours in those columns."""
         if len(rows):
             self._waiting.align(ues.id)[rows] = True
             self.moved_ms.align(ues.id)[rows] = ues.time_ms
             self.previous_cell.align(ues.id)[rows] = ues.serving_cell[rows]
-            self.send(Handover(ue=ues.id[rows], target_cell=ues.neighbour_cell[rows, ranks], reason=reasons))
+            self.send(Handover(ue=ues.id[rows], target_cell=ues.neighbour_cell[rows, columns], reason=reasons))
 
     @on.outcome
     def ended(self, outcome: Outcome) -> None:
         self._waiting.put(outcome["ue"], False)
-        self.last_outcome.put(outcome["ue"], 1 if outcome.applied else -1)
+        self.last_outcome.put(outcome["ue"], APPLIED if outcome.applied else FAILED)
 
 
-def with_serving(serving: Array, neighbours: Array) -> Array:
+def with_serving(serving: NDArray[_Item], neighbours: NDArray[_Item]) -> NDArray[_Item]:
     """(UEs, 9): the serving cell's column, and then the neighbours'."""
     return np.concatenate([serving[:, None], neighbours], axis=1)
 
 
-def reserved_prbs(ues: UeReport) -> Array:
+def unheard_as_lowest(values_db: Values) -> Values:
+    """-inf in place of NaN, so that any cell beats one that is not heard."""
+    return np.fmax(values_db, -np.inf)
+
+
+def reserved_prbs(ues: UeReport) -> Values:
     """What admission will want for each UE. A session, which has a demand in Mbit/s, reserves nothing."""
-    return np.asarray(ues.demand_prbs * np.isnan(ues.demand_mbps))
+    return np.where(np.isnan(ues.demand_mbps), ues.demand_prbs, 0)

@@ -2,20 +2,20 @@
 
 import numpy as np
 
-from ric.sdk import Array
+from ric.sdk import Flags, Ids, Values
 
 
-class Dwell:
+class TriggerTimers:
     """How long a condition has held without a break, for each UE and each of its neighbours on its own."""
 
     def __init__(self) -> None:
         self._since_ms: dict[tuple[int, int], float] = {}  # By UE and cell, for the few pairs where it holds.
 
-    def update(self, now_ms: float, ues: Array, neighbours: Array, holds: Array) -> Array:
-        """In the shape of `neighbours`: milliseconds, or NaN where the condition does not hold."""
-        (places,) = holds.ravel().nonzero()
-        pairs = list(zip(ues[places // holds.shape[1]].tolist(), neighbours.take(places).tolist(), strict=True))
+    def update(self, now_ms: float, ues: Ids, neighbours: Ids, holds: Flags) -> Values:
+        """Milliseconds, or NaN where the condition does not hold. All but `ues` are (UEs, neighbours)."""
+        rows, columns = holds.nonzero()
+        pairs = list(zip(ues[rows].tolist(), neighbours[rows, columns].tolist(), strict=True))
         self._since_ms = {pair: self._since_ms.get(pair, now_ms) for pair in pairs}
         held_ms = np.full(holds.shape, np.nan)
-        held_ms.put(places, [now_ms - self._since_ms[pair] for pair in pairs])
+        held_ms[rows, columns] = [now_ms - self._since_ms[pair] for pair in pairs]
         return held_ms

@@ -2,11 +2,12 @@
 
 from typing import TYPE_CHECKING, Literal
 
+import numpy as np
 from pydantic import Field
 
-from ric.sdk import Array, CellReport, ControllerSite, Message, on
+from ric.sdk import CellReport, ControllerSite, Flags, Message, on
 from xapps.placement import site_policy, solvers
-from xapps.placement.agent import Agent
+from xapps.placement.agent import PpoAgent
 from xapps.placement.problem import MEASUREMENTS, Problem
 from xapps.weights import Weights
 
@@ -15,15 +16,17 @@ if TYPE_CHECKING:
 
 TOPIC = "placement.controllers"
 _SOLVERS = {"sosc": solvers.best_single_site, "greedy": solvers.greedy, "optimal": solvers.optimal}
-_TRIALS, _ROLLOUT = 8, 128
+_TRIALS = 8  # Episodes of exploration for each report.
+_ROLLOUT = 128
 
 
-class Placement(Agent):
+class Placement(PpoAgent):
     """Gives each node a controller site near its UEs, with as few controllers as pay their way."""
 
     policy: Literal["derric", "sodc", "sosc", "greedy", "optimal"] = "derric"
     period_ms: float = Field(default=1000, gt=0)
 
+    model = "placement"
     sizes = site_policy.SIZES
 
     @property
@@ -31,12 +34,12 @@ class Placement(Agent):
         return None if self.policy in ("sosc", "sodc") else "domain"
 
     def load(self) -> Weights | None:
-        return None if self.policy in _SOLVERS else self.read("placement", self.policy)
+        return None if self.policy in _SOLVERS else self.read()
 
     def new_learner(self) -> "Ppo":
-        from xapps.placement.ppo import Orchestrator, Ppo
+        from xapps.placement.ppo import OrchestratorNetworks, Ppo
 
-        return Ppo(Orchestrator(self.rng), self.start_weights)
+        return Ppo(OrchestratorNetworks(self.rng), self.start_weights)
 
     @on.message(TOPIC)
     def hear(self, message: Message) -> None:
@@ -50,16 +53,19 @@ class Placement(Agent):
         sites = self.choose(problem)
         site = cells.id[problem.assign(sites)]
         moved = site != cells.site
-        reason = f"{self.policy}: {sites.sum()} of {len(cells)} nodes are sites, costing {problem.cost(sites):.3g} ms"
+        controllers = int(np.count_nonzero(sites))
+        reason = f"{self.policy}: {controllers} of {len(cells)} nodes are sites, costing {problem.cost(sites):.3g} ms"
         self.send(ControllerSite(cell=cells.id[moved], site=site[moved], reason=reason))
-        self.tell(TOPIC, int(sites.sum()))
+        self.tell(TOPIC, controllers)
 
-    def choose(self, problem: Problem) -> Array:
+    def choose(self, problem: Problem) -> Flags:
         if self.policy in _SOLVERS:
             return _SOLVERS[self.policy](problem)
         peers = sum(self.peers_summaries())
-        # A placement's cost follows from the report, so the agent can explore without trying each on the network.
-        for _ in range(_TRIALS * self.learn):
-            site_policy.choose_sites(problem, peers, self.actor, (self.rollout, self.rng))
-        self.learn_after(_ROLLOUT)
+        if self.learn:
+            # A placement's cost follows from the report, so the agent can explore without trying each on the network.
+            exploration = site_policy.Exploration(self.rollout, self.rng)
+            for _ in range(_TRIALS):
+                site_policy.choose_sites(problem, peers, self.actor, exploration)
+            self.learn_after(_ROLLOUT)
         return site_policy.choose_sites(problem, peers, self.actor)

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ric.sdk import Array, CellReport
+from ric.sdk import CellReport, Flags, Indexes, Values
 
 ORCHESTRATOR_WEIGHT = 0.2
 CONTROLLER_CHARGE = 0.025  # Of the best single site's mean latency, as is the charge for a move.
@@ -18,11 +18,11 @@ MEASUREMENTS = ["site", "orchestrator", "ue_share", "latency_ms", "node_index", 
 class Problem:
     """One orchestrator's nodes, by their rows. A placement is a mask over them. The domains' costs add up."""
 
-    latency_ms: Array  # (nodes, nodes)
-    ue_share: Array  # Of the whole network's UEs.
-    orchestrator_ms: Array
-    in_use: Array
-    scale_ms: float
+    latency_ms: Values  # (nodes, nodes)
+    ue_share: Values  # Of the whole network's UEs.
+    orchestrator_ms: Values
+    in_use: Flags
+    scale_ms: float  # The UEs' mean latency to the best single site.
 
     @classmethod
     def of(cls, cells: CellReport, *, one_orchestrator: bool = False) -> "Problem":
@@ -32,34 +32,39 @@ class Problem:
             orchestrator_ms = latency_ms[:, latency_ms.sum(axis=0).argmin()]
         else:
             orchestrator_ms = cells.latency_ms[np.arange(len(cells)), cells.at(cells.orchestrator).node_index]
-        scale_ms = float(cells.best_single_latency_ms[0])
-        return cls(latency_ms, cells.ue_share.astype(float), orchestrator_ms, np.isin(cells.id, cells.site), scale_ms)
+        return cls(
+            latency_ms=latency_ms,
+            ue_share=cells.ue_share.astype(float),
+            orchestrator_ms=orchestrator_ms,
+            in_use=np.isin(cells.id, cells.site),
+            scale_ms=float(cells.best_single_latency_ms[0]),
+        )
 
     def __len__(self) -> int:
         return len(self.ue_share)
 
     @cached_property
-    def path_ms(self) -> Array:
+    def path_ms(self) -> Values:
         """(node, site): the latency to the site, and a share of the site's latency to its orchestrator."""
         return np.asarray(self.latency_ms + ORCHESTRATOR_WEIGHT * self.orchestrator_ms)
 
     @cached_property
-    def charge_ms(self) -> Array:
+    def charge_ms(self) -> Values:
         """What it costs to have a controller on each node."""
-        return np.asarray(self.scale_ms * (CONTROLLER_CHARGE + MOVE_CHARGE * ~self.in_use))
+        return self.scale_ms * np.where(self.in_use, CONTROLLER_CHARGE, CONTROLLER_CHARGE + MOVE_CHARGE)
 
-    def cost(self, sites: Array) -> float:
+    def cost(self, sites: Flags) -> float:
         return float(self.ue_share @ self.path_ms[:, sites].min(axis=1) + self.charge_ms[sites].sum())
 
-    def costs_with_one_more(self, sites: Array) -> Array:
+    def costs_with_one_more(self, sites: Flags) -> Values:
         """The cost if each node in turn were added to `sites`."""
         nearest_ms = self.path_ms[:, sites].min(axis=1, initial=np.inf)
-        charges_ms = self.charge_ms[sites].sum() + self.charge_ms * ~sites
+        charges_ms = self.charge_ms[sites].sum() + np.where(sites, 0, self.charge_ms)
         return np.asarray(self.ue_share @ np.minimum(nearest_ms[:, None], self.path_ms) + charges_ms)
 
-    def assign(self, sites: Array) -> Array:
+    def assign(self, sites: Flags) -> Indexes:
         """Each node's site, by row."""
         return np.asarray(np.flatnonzero(sites)[self.path_ms[:, sites].argmin(axis=1)])
 
-    def only(self, node: int | np.integer) -> Array:
+    def only(self, node: int | np.integer) -> Flags:
         return np.asarray(np.arange(len(self)) == node)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ric.sdk import Array
+from ric.sdk import Indexes, Values
 
 NONE = -1
 
@@ -11,14 +11,15 @@ class Rollout:
     """Decisions are numbered as they are added. Many chains of them, one for each UE or episode, may interleave."""
 
     def __init__(self) -> None:
-        self.observations: list[Array] = []
-        self.actions: list[Array] = []
-        self.rewards, self.following = np.empty(0), np.empty(0, int)
+        self.observations: list[Values] = []
+        self.actions: list[Values | Indexes] = []
+        self.rewards: Values = np.empty(0)
+        self.following: Indexes = np.empty(0, int)
 
     def __len__(self) -> int:
         return len(self.rewards)
 
-    def add(self, observations: Array, actions: Array) -> Array:
+    def add(self, observations: Values, actions: Values | Indexes) -> Indexes:
         """One decision for each row. Returns their numbers."""
         self.observations.append(observations)
         self.actions.append(actions)
@@ -26,16 +27,21 @@ class Rollout:
         self.following = np.concatenate([self.following, np.full(len(actions), NONE)])
         return np.arange(len(self) - len(actions), len(self))
 
-    def reward(self, decisions: Array, rewards: Array | float, following: Array | int) -> None:
+    def reward(self, decisions: Indexes, rewards: Values | float, following: Indexes | int) -> None:
         """`following` is the next decision of the same chain, or NONE at an episode's end."""
-        self.rewards[decisions], self.following[decisions] = rewards, following
+        self.rewards[decisions] = rewards
+        self.following[decisions] = following
 
-    def advantages(self, values: Array, gamma: float, smoothing: float) -> Array:
+    def advantages(self, values: Values, gamma: float, gae_lambda: float) -> Values:
         """Generalised advantage estimation. NaN for a decision with no reward yet, which only lends its value."""
-        errors = self.rewards + gamma * np.append(values, 0)[self.following] - values
-        advantages, end = np.zeros(len(self) + 1), len(self)  # The last one is that of NONE.
+        # As an index, NONE picks one more entry at the end, which is 0.
+        next_values = np.append(values, 0)[self.following]
+        deltas = self.rewards + gamma * next_values - values
+        advantages = np.zeros(len(self) + 1)
+        end = len(self)
         for actions in reversed(self.actions):
             batch = slice(end - len(actions), end)
-            advantages[batch] = errors[batch] + gamma * smoothing * np.nan_to_num(advantages[self.following[batch]])
+            next_advantages = np.nan_to_num(advantages[self.following[batch]])
+            advantages[batch] = deltas[batch] + gamma * gae_lambda * next_advantages
             end = batch.start
         return advantages[:-1]

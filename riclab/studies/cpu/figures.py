@@ -1,4 +1,4 @@
-"""The CPU study's plots."""
+"""The CPU study's plots. `test` is samples, as (samples, 5)."""
 
 from collections.abc import Mapping, Sequence
 
@@ -6,16 +6,16 @@ import numpy as np
 import plotly.graph_objects as go
 from plotly.subplots import make_subplots
 
-from e2proto.tables import Array
+from e2proto.arrays import Values
 from riclab.experiments.report import COLOURS, style
 from riclab.studies.cpu.measures import measures
-from xapps.cpu_forecast.federation import Lesson
-from xapps.cpu_forecast.model import Model
+from xapps.cpu_forecast.hyperparameters import Hyperparameters
+from xapps.cpu_forecast.model import NEED, Model
 
 _MOST_POINTS = 1500
 
 
-def by_round(rounds: Mapping[str, Sequence[Model]], lessons: Mapping[str, Lesson], test: Array) -> go.Figure:
+def by_round(rounds: Mapping[str, Sequence[Model]], settings: Mapping[str, Hyperparameters], test: Values) -> go.Figure:
     from xapps.cpu_forecast.learner import loss_of
 
     figure = make_subplots(
@@ -23,8 +23,8 @@ def by_round(rounds: Mapping[str, Sequence[Model]], lessons: Mapping[str, Lesson
     )
     some = test[: 4 * _MOST_POINTS]
     for index, (name, models) in enumerate(rounds.items()):
-        loss = np.array([loss_of(model, lessons[name], some) for model in models])
-        satisfaction = [measures(model.forecast(some[:, :4]), some[:, 4])["satisfaction"] for model in models]
+        loss = np.array([loss_of(model, settings[name], some) for model in models])
+        satisfaction = [measures(model.forecast(some[:, :NEED]), some[:, NEED])["satisfaction"] for model in models]
         for column, y in enumerate((loss / loss[0], satisfaction), 1):
             line = {"color": COLOURS[index], "dash": ("solid", "dash", "dot")[index]}
             figure.add_scatter(
@@ -33,8 +33,9 @@ def by_round(rounds: Mapping[str, Sequence[Model]], lessons: Mapping[str, Lesson
     return figure.update_xaxes(title="round")
 
 
-def predicted_against_true(forecasts: Mapping[str, Array], need: Array) -> go.Figure:
-    figure, some = go.Figure(), slice(None, None, len(need) // _MOST_POINTS + 1)
+def predicted_against_true(forecasts: Mapping[str, Values], need: Values) -> go.Figure:
+    figure = go.Figure()
+    some = slice(None, None, len(need) // _MOST_POINTS + 1)
     for index, (name, forecast) in enumerate(forecasts.items()):
         figure.add_scatter(x=need[some], y=forecast[some], name=name, mode="markers", marker=style(index) | {"size": 3})
     ends = [need.min(), need.max()]
@@ -42,20 +43,24 @@ def predicted_against_true(forecasts: Mapping[str, Array], need: Array) -> go.Fi
     return figure.update_layout(xaxis_title="true need", yaxis_title="forecast", legend_itemsizing="constant")
 
 
-def first_and_last_errors(rounds: Mapping[str, Sequence[Model]], test: Array) -> go.Figure:
+def first_and_last_errors(rounds: Mapping[str, Sequence[Model]], test: Values) -> go.Figure:
     figure = make_subplots(1, 2, subplot_titles=["after the first round", "after the last"], shared_yaxes=True)
     for column, number in enumerate((0, -1), 1):
         for index, (name, models) in enumerate(rounds.items()):
-            counts, edges = np.histogram(
-                models[number].forecast(test[:, :4]) - test[:, 4], np.linspace(-0.3, 0.45, 151)
-            )
+            errors = models[number].forecast(test[:, :NEED]) - test[:, NEED]
+            counts, edges = np.histogram(errors, np.linspace(-0.3, 0.45, 151))
             figure.add_bar(
-                x=(edges[1:] + edges[:-1]) / 2, y=counts, name=name, marker={"color": COLOURS[index], "line_width": 0},
-                opacity=0.7, showlegend=column == 1, row=1, col=column,
-            )  # fmt: skip
-    return figure.update_xaxes(title="forecast less need").update_layout(
-        barmode="overlay", bargap=0, yaxis_title="samples"
-    )
+                x=(edges[1:] + edges[:-1]) / 2,
+                y=counts,
+                name=name,
+                marker={"color": COLOURS[index], "line_width": 0},
+                opacity=0.7,
+                showlegend=column == 1,
+                row=1,
+                col=column,
+            )
+    figure.update_xaxes(title="forecast less need")
+    return figure.update_layout(barmode="overlay", bargap=0, yaxis_title="samples")
 
 
 def frontier(curves: Mapping[str, Sequence[tuple[float, float]]]) -> go.Figure:

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from e2proto.tables import Array
+from e2proto.arrays import Values
 
 
-def measures(quota: Array, need: Array) -> dict[str, float]:
+def measures(quota: Values, need: Values) -> dict[str, float]:
     import torch
 
     from xapps.cpu_forecast.losses import eq, forall
@@ -16,5 +16,5 @@ def measures(quota: Array, need: Array) -> dict[str, float]:
         "satisfaction": float(forall(eq(torch.tensor(quota), torch.tensor(need)))),
         "over": float(error.clip(min=0).mean()),
         "under": float((-error).clip(min=0).mean()),
-        "violation_pct": float(100 * (error < 0).mean()),
+        "violation_pct": 100 * float(np.mean(error < 0)),
     }

@@ -5,22 +5,25 @@ from functools import cached_property
 
 import numpy as np
 
-from e2proto.tables import Array
+from e2proto.arrays import Values
 from riclab.studies.cpu.samples import Split, from_emulator
-from xapps.cpu_forecast.federation import Aggregator, Lesson, answer
-from xapps.cpu_forecast.forecaster import LESSONS, SCORES
+from xapps.cpu_forecast.federation import Aggregator, answer
+from xapps.cpu_forecast.forecaster import SCORES
+from xapps.cpu_forecast.hyperparameters import BY_POLICY, Hyperparameters
 from xapps.cpu_forecast.learner import loss_of
-from xapps.cpu_forecast.model import Model
+from xapps.cpu_forecast.model import NEED, Model
 from xapps.weights import Weights
 
 ROUNDS = 50  # The paper's.
 
 
-def one_round(model: Model | None, clients: Sequence[Array], lesson: Lesson, progress: float, seed: int) -> Model:
+def one_round(
+    model: Model | None, clients: Sequence[Values], hyperparameters: Hyperparameters, progress: float, seed: int
+) -> Model:
     """The learning rate falls from the paper's to a tenth of it. With no model yet, a round of sums comes first."""
     aggregator = Aggregator(model, np.random.default_rng(seed))
     for _ in range(1 if model else 2):
-        request = aggregator.open_round(lesson._replace(rate_share=1 - 0.9 * progress))
+        request = aggregator.open_round(hyperparameters._replace(rate_share=1 - 0.9 * progress))
         for client, reply in enumerate(answer(request, clients)):
             aggregator.take(client, reply)
         aggregator.close_round()
@@ -28,33 +31,41 @@ def one_round(model: Model | None, clients: Sequence[Array], lesson: Lesson, pro
     return aggregator.model
 
 
-def federate(clients: Sequence[Array], lesson: Lesson, rounds: int, seed: int) -> list[Model]:
+def federate(clients: Sequence[Values], hyperparameters: Hyperparameters, rounds: int, seed: int) -> list[Model]:
     """The model after each round."""
-    models: list[Model] = []
+    models = []
+    model = None
     for number in range(rounds):
-        models.append(one_round(models[-1] if models else None, clients, lesson, number / rounds, seed))
+        model = one_round(model, clients, hyperparameters, number / rounds, seed)
+        models.append(model)
     return models
 
 
-def scores(model: Model, samples: Array) -> Array:
-    return np.asarray((samples[:, 4] - model.forecast(samples[:, :4])) / model.spread(samples[:, :4]))
+def scores(model: Model, samples: Values) -> Values:
+    """How many spreads each of the samples (samples, 5) needed above its forecast."""
+    inputs = samples[:, :NEED]
+    return np.asarray((samples[:, NEED] - model.forecast(inputs)) / model.spread(inputs))
 
 
 class CpuTrainer:
     measure = "loss on the validation seeds"
 
     def __init__(self, policy: str, seed: int, clients: int, samples: int) -> None:
-        self.model, self._seed, self._size = policy, seed, (clients, samples)
+        self.model = policy
+        self._seed = seed
+        self._clients = clients
+        self._samples = samples
         self._present: Model | None = None
 
     @cached_property
     def _data(self) -> Split:
-        return from_emulator(self._seed, *self._size, with_test=False)
+        return from_emulator(self._seed, self._clients, self._samples, with_test=False)
 
     def train(self, number: int, rounds: int) -> float | None:
-        self._present = one_round(self._present, self._data.clients, LESSONS[self.model], number / rounds, self._seed)
+        hyperparameters = BY_POLICY[self.model]
+        self._present = one_round(self._present, self._data.clients, hyperparameters, number / rounds, self._seed)
         is_due = (number + 1) % 5 == 0 or number + 1 == rounds
-        return loss_of(self._present, LESSONS[self.model], self._data.calibration) if is_due else None
+        return loss_of(self._present, hyperparameters, self._data.calibration) if is_due else None
 
     def weights(self) -> Weights:
         """With quantiles of the calibration scores, from which the live margin starts."""
@@ -63,7 +74,8 @@ class CpuTrainer:
         quantiles = np.quantile(scores(self._present, self._data.calibration), (np.arange(SCORES) + 0.5) / SCORES)
         return self._present.weights() | {"scores": quantiles}
 
-    checkpoint = weights
+    def checkpoint(self) -> Weights:
+        return self.weights()
 
     def restore(self, saved: Weights) -> None:
         self._present = Model.of(saved)

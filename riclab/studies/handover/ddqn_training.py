@@ -4,12 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from ric.sdk import Array, Outcome, PerId, UeReport, on
+from ric.sdk import Flags, Indexes, Outcome, PerId, UeReport, Values, on
 from riclab import Testbed
 from riclab.studies import seeds
-from xapps.handover.ddqn import Ddqn
-from xapps.handover.frames import service_threshold_mbps
+from xapps.handover.ddqn import SIZES, Ddqn
+from xapps.handover.frames import STAY, service_threshold_mbps
 from xapps.handover.q_learning import GAMMA, DoubleQ
+from xapps.handover.steering import APPLIED
 from xapps.learning import weights_of
 from xapps.weights import Mlp, Weights
 
@@ -20,16 +21,20 @@ CONDITIONS: list[tuple[str, dict[str, Any]]] = [
     ("campus-high-mobility", {}),
     ("campus-high-ue", {}),
 ]
-ATTEMPT, PING_PONG, FAILURE = -0.5, -3, -5
+ATTEMPT_REWARD = -0.5
+PING_PONG_REWARD = -3
+FAILURE_REWARD = -5
 PING_PONG_MS = 1000
 UPDATES_PER_STEP = 3
 EXPLORATION = (0.02, 0.002)  # For each UE and step, so the first is about one random handover a second.
 # Neither changes which policy is best. They keep a content UE's values near 0, and all values near 1 in size.
-REWARD_SHIFT, REWARD_SCALE = -1, 0.1
-_WARM_UP = 5000
+REWARD_SHIFT = -1
+REWARD_SCALE = 0.1
+_WARM_UP_TRANSITIONS = 5000
+_NO_ACTION = -1
 
 
-class Greedy(Ddqn):
+class Exploiter(Ddqn):
     """Acts on the learner's present weights."""
 
     def __init__(self, learner: DoubleQ) -> None:
@@ -40,64 +45,93 @@ class Greedy(Ddqn):
         return Mlp(weights_of(self.learner.online), "q")
 
 
-class Explorer(Greedy):
+class Explorer(Exploiter):
     """A transition lasts from one decision to the UE's next, so a whole handover is a single one."""
 
     def __init__(self, learner: DoubleQ, progress: tuple[float, float], seconds: float) -> None:
+        """`progress` is the share of the training that is done at the episode's start, and at its end."""
         super().__init__(learner)
-        self._progress, self._ms = progress, seconds * 1000
-        self._state, self._action = (
-            PerId(np.zeros(self.learner.replay.columns["state"].shape[1], np.float32)),
-            PerId(-1),
-        )
-        self._reward, self._discount, self._goes_back = PerId(0.0), PerId(1.0), PerId(False)
-        self._penalty = PerId(0.0)
+        self._progress = progress
+        self._episode_ms = seconds * 1000
+        # Each UE's open transition.
+        self._state = PerId(np.zeros(SIZES[0], np.float32))
+        self._action = PerId(_NO_ACTION)
+        self._reward = PerId(0.0)
+        self._discount = PerId(1.0)
+        self._goes_back = PerId(False)
+        self._outcome_reward = PerId(0.0)
 
-    def choose(self, ues: UeReport, states: Array, values: Array) -> Array:
-        state, action, reward, discount, penalty = (
-            kept.align(ues.id) for kept in (self._state, self._action, self._reward, self._discount, self._penalty)
-        )
-        service = np.tanh(ues.goodput_mbps / service_threshold_mbps(ues) - 1)
-        reward += discount * (service + REWARD_SHIFT + penalty)
-        discount *= GAMMA
-        penalty[:] = 0
-        deciding, masks = self.movable(ues), np.isfinite(values)
-        ended = deciding & (action >= 0)
-        self.learner.remember(
-            state=state[ended], action=action[ended], reward=REWARD_SCALE * reward[ended], discount=discount[ended],
-            next_state=states[ended], next_mask=masks[ended],
-        )  # fmt: skip
-
-        progress = float(np.interp(self.now_ms, [0, self._ms], self._progress))
-        exploring = self.rng.random(len(ues)) < np.interp(progress, [0, 0.6], EXPLORATION)
-        chosen: Array = np.where(exploring[:, None], self.rng.random(masks.shape) + masks, values).argmax(axis=1)
-        state[deciding], action[deciding], discount[deciding] = states[deciding], chosen[deciding], 1
-        reward[deciding] = ATTEMPT * (chosen[deciding] > 0)
-        recent = (self.now_ms - self.moved_ms.align(ues.id) <= PING_PONG_MS) & (self.last_outcome.align(ues.id) > 0)
-        back = ues.neighbour_cell[np.arange(len(ues)), chosen - 1] == self.previous_cell.align(ues.id)
-        self._goes_back.align(ues.id)[deciding] = (recent & back)[deciding]
-
-        for _ in range(UPDATES_PER_STEP * (len(self.learner.replay) >= _WARM_UP)):
-            self.learner.update(self.rng, beta=0.4 + 0.6 * progress, rate_share=1 - 0.9 * progress)
+    def choose(self, ues: UeReport, states: Values, values: Values) -> Indexes:
+        progress = float(np.interp(self.now_ms, [0, self._episode_ms], self._progress))
+        deciding = self.movable(ues)
+        masks = np.isfinite(values)
+        self._add_step_reward(ues)
+        self._close_transitions(ues, deciding, states, masks)
+        actions = self._epsilon_greedy(values, masks, epsilon=float(np.interp(progress, [0, 0.6], EXPLORATION)))
+        self._open_transitions(ues, deciding, states, actions)
+        if len(self.learner.replay) >= _WARM_UP_TRANSITIONS:
+            for _ in range(UPDATES_PER_STEP):
+                self.learner.update(self.rng, beta=0.4 + 0.6 * progress, rate_share=1 - 0.9 * progress)
         self._ids = ues.id
-        return chosen
+        return actions
+
+    def _add_step_reward(self, ues: UeReport) -> None:
+        reward = self._reward.align(ues.id)
+        discount = self._discount.align(ues.id)
+        outcome_reward = self._outcome_reward.align(ues.id)
+        service = np.tanh(ues.goodput_mbps / service_threshold_mbps(ues) - 1)
+        reward += discount * (service + REWARD_SHIFT + outcome_reward)
+        discount *= GAMMA
+        outcome_reward[:] = 0
+
+    def _close_transitions(self, ues: UeReport, deciding: Flags, states: Values, masks: Flags) -> None:
+        action = self._action.align(ues.id)
+        ended = deciding & (action != _NO_ACTION)
+        self.learner.remember(
+            state=self._state.align(ues.id)[ended],
+            action=action[ended],
+            reward=REWARD_SCALE * self._reward.align(ues.id)[ended],
+            discount=self._discount.align(ues.id)[ended],
+            next_state=states[ended],
+            next_mask=masks[ended],
+        )
+
+    def _epsilon_greedy(self, values: Values, masks: Flags, epsilon: float) -> Indexes:
+        exploring = self.rng.random(len(values)) < epsilon
+        random_values = np.where(masks, self.rng.random(masks.shape), -np.inf)
+        return np.asarray(np.where(exploring[:, None], random_values, values).argmax(axis=1))
+
+    def _open_transitions(self, ues: UeReport, deciding: Flags, states: Values, actions: Indexes) -> None:
+        self._state.align(ues.id)[deciding] = states[deciding]
+        self._action.align(ues.id)[deciding] = actions[deciding]
+        self._reward.align(ues.id)[deciding] = np.where(actions[deciding] == STAY, 0, ATTEMPT_REWARD)
+        self._discount.align(ues.id)[deciding] = 1
+        moved_recently = self.now_ms - self.moved_ms.align(ues.id) <= PING_PONG_MS
+        arrived = self.last_outcome.align(ues.id) == APPLIED
+        target = ues.neighbour_cell[np.arange(len(ues)), actions - 1]
+        goes_back = moved_recently & arrived & (target == self.previous_cell.align(ues.id))
+        self._goes_back.align(ues.id)[deciding] = goes_back[deciding]
 
     @on.outcome
-    def punish(self, outcome: Outcome) -> None:
+    def reward_outcome(self, outcome: Outcome) -> None:
         theirs = np.isin(self._ids, outcome["ue"])
-        cost = PING_PONG * self._goes_back.align(self._ids)[theirs] if outcome.applied else FAILURE
-        self._penalty.align(self._ids)[theirs] = cost
+        reward = self._outcome_reward.align(self._ids)
+        if outcome.applied:
+            reward[theirs] = np.where(self._goes_back.align(self._ids)[theirs], PING_PONG_REWARD, 0)
+        else:
+            reward[theirs] = FAILURE_REWARD
 
 
 class DdqnTrainer:
     """A round is one episode."""
 
-    model, measure = "ddqn", "outage on the validation seed, %"
+    model = "ddqn"
+    measure = "outage on the validation seed, %"
 
     def __init__(self, seed: int, seconds: float) -> None:
-        self._seed, self._seconds = seed, seconds
+        self._seed = seed
+        self._seconds = seconds
         self._learner = DoubleQ(np.random.default_rng(seed))
-        self.checkpoint, self.restore = self._learner.checkpoint, self._learner.restore
 
     def train(self, number: int, rounds: int) -> float:
         scenario, settings = CONDITIONS[number % len(CONDITIONS)]
@@ -106,9 +140,15 @@ class DdqnTrainer:
             bed.run(self._seconds)
         outages = []
         for scenario in dict(CONDITIONS):
-            with Testbed(scenario, [Greedy(self._learner)], seeds.VALIDATION[0]) as bed:
+            with Testbed(scenario, [Exploiter(self._learner)], seeds.VALIDATION[0]) as bed:
                 outages.append(bed.run(self._seconds / 2).kpis["outage_pct"])
         return float(np.mean(outages))
 
     def weights(self) -> Weights:
         return weights_of(self._learner.online)
+
+    def checkpoint(self) -> Weights:
+        return self._learner.checkpoint()
+
+    def restore(self, saved: Weights) -> None:
+        self._learner.restore(saved)

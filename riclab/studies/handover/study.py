@@ -3,6 +3,7 @@
 import statistics
 from collections.abc import Iterator, Sequence
 from itertools import product
+from typing import Literal, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -43,6 +44,28 @@ RANKED_KPIS = [
 _HEADLINE = ["outage_pct", "goodput_mean_mbps", "handover_attempts", "ping_pong_pct"]
 
 
+class Lead(NamedTuple):
+    """What the paper may say of an arm: that of those compared, it has the lowest or the highest mean of a KPI."""
+
+    wording: str
+    kpi: str
+    direction: Literal["lowest", "highest"]
+
+
+LEAST_OUTAGE = Lead("has the least outage", "outage_pct", "lowest")
+HIGHEST_P05_GOODPUT = Lead("has the highest P05 goodput", "goodput_p05_mbps", "highest")
+HIGHEST_MEAN_GOODPUT = Lead("has the highest mean goodput", "goodput_mean_mbps", "highest")
+FEWEST_HANDOVERS = Lead("makes the fewest handovers", "handover_attempts", "lowest")
+MOST_HANDOVERS = Lead("makes the most handovers", "handover_attempts", "highest")
+MORE_HANDOVERS = Lead("makes more handovers", "handover_attempts", "highest")
+MORE_COMPLETED = Lead("completes more of its handovers", "handover_success_pct", "highest")
+MOST_RSRP_GAIN = Lead("gains the most RSRP in a handover", "rsrp_gain_db", "highest")
+LEAST_PING_PONGS = Lead("has the least ping-pongs", "ping_pong_pct", "lowest")
+MOST_PING_PONGS = Lead("has the most ping-pongs", "ping_pong_pct", "highest")
+FEWER_REFUSALS = Lead("has fewer admission failures", "admission_failure_pct", "lowest")
+FASTER_DECISIONS = Lead("decides faster", "decision_ms", "lowest")
+
+
 class Untrained(Ddqn):
     """The network as `riclab train ddqn` starts it."""
 
@@ -54,9 +77,8 @@ def reproduce(study: Study) -> Report:
     jobs, recipe = study.plan(SCENARIOS, ARMS)
     folder = study.open(recipe)
     results = study.run(folder, jobs, _timed_run)
-    results = _scored(
-        _scored(results, PAPERS_ARMS, ""), [arm for arm in ARMS if arm not in ("none", "ddqn untrained")], "_all"
-    )
+    results = _scored(results, PAPERS_ARMS, suffix="")
+    results = _scored(results, [arm for arm in ARMS if arm not in ("none", "ddqn untrained")], suffix="_all")
     folder.write_results(results)
 
     report = Report("Handover: A3, a heuristic, a DDQN and lookahead")
@@ -86,7 +108,8 @@ def _timed_run(job: Job) -> Row:
 
 def _scored(results: pl.DataFrame, arms: Sequence[str], suffix: str) -> pl.DataFrame:
     """Adds the arms' TOPSIS scores among each other, in each scenario and seed, with CRITIC and with equal weights."""
-    benefit, scores = np.array([comparison.DIRECTIONS[kpi] > 0 for kpi in RANKED_KPIS]), []
+    benefit = np.array([comparison.DIRECTIONS[kpi] > 0 for kpi in RANKED_KPIS])
+    scores = []
     for _, runs in results.filter(pl.col("arm").is_in(arms)).group_by("scenario", "seed"):
         matrix = runs.select(RANKED_KPIS).cast(pl.Float64).to_numpy()
         weights = {"critic": ranking.critic_weights(matrix, benefit), "equal": ranking.equal_weights(matrix)}
@@ -96,35 +119,44 @@ def _scored(results: pl.DataFrame, arms: Sequence[str], suffix: str) -> pl.DataF
 
 
 def _papers_claims(results: pl.DataFrame) -> Iterator[Claim]:
-    def claim(scenario: str, arm: str, what: str, kpi: str, paper: str, rivals: Sequence[str] = PAPERS_ARMS) -> Claim:
-        runs, arms = results.filter(pl.col("scenario") == scenario), [arm, *(other for other in rivals if other != arm)]
-        lowest = any(word in what for word in ("least", "fewe", "faster"))
-        return leads(f"{scenario}: {arm} {what}", paper, runs, kpi, arms, lowest=lowest)
+    def claim(scenario: str, arm: str, lead: Lead, paper: str, rivals: Sequence[str] = PAPERS_ARMS) -> Claim:
+        runs = results.filter(pl.col("scenario") == scenario)
+        arms = [arm, *(other for other in rivals if other != arm)]
+        statement = f"{scenario}: {arm} {lead.wording}"
+        return leads(statement, paper, runs, lead.kpi, arms, lowest=lead.direction == "lowest")
 
-    for scenario, paper in zip(SCENARIOS, ("8.93%", "13.38%, and A3 13.43%", "26.49%"), strict=True):
-        yield claim(scenario, "heuristic", "has the least outage", "outage_pct", paper)
-    yield claim(BASE, "heuristic", "has the highest P05 goodput", "goodput_p05_mbps", "0.864 Mbit/s")
-    refused = mean(results.filter(pl.col("scenario") == BASE), "heuristic", "admission_failure_pct")
-    verdict: Verdict = "holds" if refused.mean == 0 else "does not hold" if refused.sign else "too close to call"
-    yield Claim(f"{BASE}: heuristic has no admission failures", "0%", f"{refused.text()}%", verdict)
-    yield claim(BASE, "a3", "makes the fewest handovers", "handover_attempts", "fewer")
-    yield claim(BASE, "a3", "gains the most RSRP in a handover", "rsrp_gain_db", "generally larger")
-    yield claim(BASE, "ddqn", "makes the most handovers", "handover_attempts", "more")
-    yield claim(BASE, "ddqn", "has the most ping-pongs", "ping_pong_pct", "the highest")
-    yield claim(FAST, "a3", "has the highest mean goodput", "goodput_mean_mbps", "3.005, and heuristic 2.980 Mbit/s")
-    yield claim(FAST, "a3", "has the least ping-pongs", "ping_pong_pct", "the lowest")
-    yield claim(FAST, "heuristic", "completes more of its handovers", "handover_success_pct", "higher", ["a3"])
-    yield claim(
-        CROWDED, "heuristic", "has the highest P05 goodput", "goodput_p05_mbps", "0.432 Mbit/s, and the others 0"
-    )
-    yield claim(
-        CROWDED, "ddqn", "has fewer admission failures", "admission_failure_pct", "3.36% against 6.25%", ["heuristic"]
-    )
-    yield claim(CROWDED, "ddqn", "makes more handovers", "handover_attempts", "566 against 272", ["heuristic"])
+    yield claim(BASE, "heuristic", LEAST_OUTAGE, paper="8.93%")
+    yield claim(FAST, "heuristic", LEAST_OUTAGE, paper="13.38%, and A3 13.43%")
+    yield claim(CROWDED, "heuristic", LEAST_OUTAGE, paper="26.49%")
+    yield claim(BASE, "heuristic", HIGHEST_P05_GOODPUT, paper="0.864 Mbit/s")
+    yield _no_admission_failures(results)
+    yield claim(BASE, "a3", FEWEST_HANDOVERS, paper="fewer")
+    yield claim(BASE, "a3", MOST_RSRP_GAIN, paper="generally larger")
+    yield claim(BASE, "ddqn", MOST_HANDOVERS, paper="more")
+    yield claim(BASE, "ddqn", MOST_PING_PONGS, paper="the highest")
+    yield claim(FAST, "a3", HIGHEST_MEAN_GOODPUT, paper="3.005, and heuristic 2.980 Mbit/s")
+    yield claim(FAST, "a3", LEAST_PING_PONGS, paper="the lowest")
+    yield claim(FAST, "heuristic", MORE_COMPLETED, paper="higher", rivals=["a3"])
+    yield claim(CROWDED, "heuristic", HIGHEST_P05_GOODPUT, paper="0.432 Mbit/s, and the others 0")
+    yield claim(CROWDED, "ddqn", FEWER_REFUSALS, paper="3.36% against 6.25%", rivals=["heuristic"])
+    yield claim(CROWDED, "ddqn", MORE_HANDOVERS, paper="566 against 272", rivals=["heuristic"])
     for scenario, weights in product(SCENARIOS, ("critic", "equal")):
         first = "a3" if (scenario, weights) == (FAST, "equal") else "heuristic"
-        yield claim(scenario, first, f"ranks first by TOPSIS with {weights} weights", weights, "first")
-    yield claim(CROWDED, "heuristic", "decides faster", "decision_ms", "O(C) against 41,216 MACs a UE", ["ddqn"])
+        ranks_first = Lead(f"ranks first by TOPSIS with {weights} weights", kpi=weights, direction="highest")
+        yield claim(scenario, first, ranks_first, paper="first")
+    yield claim(CROWDED, "heuristic", FASTER_DECISIONS, paper="O(C) against 41,216 MACs a UE", rivals=["ddqn"])
+
+
+def _no_admission_failures(results: pl.DataFrame) -> Claim:
+    refused = mean(results.filter(pl.col("scenario") == BASE), "heuristic", "admission_failure_pct")
+    verdict: Verdict
+    if refused.mean == 0:
+        verdict = "holds"
+    elif refused.sign:
+        verdict = "does not hold"
+    else:
+        verdict = "too close to call"
+    return Claim(f"{BASE}: heuristic has no admission failures", "0%", f"{refused.text()}%", verdict)
 
 
 def _beyond(results: pl.DataFrame) -> list[list[str]]:
@@ -132,8 +164,10 @@ def _beyond(results: pl.DataFrame) -> list[list[str]]:
     rows = [["scenario", "arm", "against", *measures]]
     pairs = [("lookahead", other) for other in ("heuristic", "heuristic wide", "a3 tuned")]
     pairs += [("a3 tuned", "heuristic"), ("ddqn", "heuristic")]
-    for ((scenario,), runs), (arm, other) in product(results.group_by("scenario", maintain_order=True), pairs):
-        changes = [difference(runs, arm, other, kpi) for kpi in _HEADLINE]
-        share = 100 * (changes[0].mean or 0) / (mean(runs, other, "outage_pct").mean or 1)
-        rows.append([scenario, arm, other, f"{number(share, signed=True)}%", *(c.text(signed=True) for c in changes)])
+    for (scenario,), runs in results.group_by("scenario", maintain_order=True):
+        for arm, other in pairs:
+            changes = {kpi: difference(runs, arm, other, kpi) for kpi in _HEADLINE}
+            relative_pct = 100 * (changes["outage_pct"].mean or 0) / (mean(runs, other, "outage_pct").mean or 1)
+            texts = [change.text(signed=True) for change in changes.values()]
+            rows.append([scenario, arm, other, f"{number(relative_pct, signed=True)}%", *texts])
     return rows

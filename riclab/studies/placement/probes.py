@@ -6,7 +6,7 @@ from ric.sdk import CellReport, XApp, on
 from xapps.placement.problem import CONTROLLER_CHARGE, MEASUREMENTS, MOVE_CHARGE, Problem
 
 
-class Accountant(XApp):
+class CostProbe(XApp):
     """The cost of the placement in force each second from `from_ms`, as a share of the best single site's latency."""
 
     one_orchestrator: bool
@@ -20,10 +20,13 @@ class Accountant(XApp):
     # Twice a second, to look halfway between decisions, when the last has arrived.
     @on.cells(period_ms=500, measurements=MEASUREMENTS)
     def count(self, cells: CellReport) -> None:
-        if cells.time_ms % 1000:
-            sites, before = set(cells.site.tolist()), self._sites
-            self._sites, problem = sites, Problem.of(cells, one_orchestrator=self.one_orchestrator)
-            if cells.time_ms >= self.from_ms and problem.scale_ms > 0:
-                path_ms = problem.path_ms[np.arange(len(cells)), cells.at(cells.site).node_index]
-                charges = CONTROLLER_CHARGE * len(sites) + MOVE_CHARGE * len(sites - before)
-                self.costs.append(float(problem.ue_share @ path_ms / problem.scale_ms + charges))
+        if cells.time_ms % 1000 == 0:
+            return
+        sites = set(cells.site.tolist())
+        new_sites = sites - self._sites
+        self._sites = sites
+        problem = Problem.of(cells, one_orchestrator=self.one_orchestrator)
+        if cells.time_ms >= self.from_ms and problem.scale_ms > 0:
+            path_ms = problem.path_ms[np.arange(len(cells)), cells.at(cells.site).node_index]
+            charges = CONTROLLER_CHARGE * len(sites) + MOVE_CHARGE * len(new_sites)
+            self.costs.append(float(problem.ue_share @ path_ms / problem.scale_ms + charges))

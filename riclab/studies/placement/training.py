@@ -2,112 +2,142 @@
 
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
-from ric.sdk import XApp
+from ric.sdk import Flags, XApp
 from riclab import Testbed
 from riclab.studies import seeds
 from riclab.studies.placement.setting import HANDOVER, POWER_PRICE, WARM_UP_S, reward, sized
 from xapps.placement import site_policy, solvers
 from xapps.placement.power import Power
-from xapps.placement.ppo import Controller, Orchestrator, Ppo
+from xapps.placement.ppo import ControllerNetworks, OrchestratorNetworks, Ppo
 from xapps.placement.problem import Problem
 from xapps.placement.rollout import Rollout
+from xapps.placement.site_policy import Exploration
 from xapps.weights import Mlp, Weights
 
 _VALIDATE_EVERY = 10
 _VALIDATION_SIZES = (10, 20, 30, 50, 70, 100)
 
-Story = list[Problem]  # One orchestrator's reports, a second apart.
+Episode = list[Problem]  # One orchestrator's reports, a second apart.
 
 
-class PlacementTrainer:
-    """A round plays `_STORIES` of the emulator's reports, and learns from them once."""
+class _PpoTrainer:
+    def __init__(self, ppo: Ppo, seed: int) -> None:
+        self._ppo = ppo
+        self._seed = seed
 
-    model, measure = "placement", "cost above the optimum on the validation seeds, %"
-    _STORIES = 40
-
-    def __init__(self, policy: str, seed: int, layouts: int) -> None:
-        self._whole, self._seed, self._layouts = policy == "sodc", seed, layouts
-        self._ppo = Ppo(Orchestrator(np.random.default_rng(seed)))
-        self._actor = Mlp(self._ppo.weights, "actor")
-        self.checkpoint, self.restore = self._ppo.checkpoint, self._ppo.restore
+    def train(self, number: int, rounds: int) -> float | None:
+        exploration = Exploration(Rollout(), np.random.default_rng([self._seed, number]))
+        self._explore(number, exploration)
+        # The learning rate falls to 0 over the last third.
+        self._ppo.learn(exploration.rollout, exploration.rng, rate_share=min(1, 3 * (1 - number / rounds)))
+        is_due = (number + 1) % _VALIDATE_EVERY == 0 or number + 1 == rounds
+        return self._validate() if is_due else None
 
     def weights(self) -> Weights:
         return self._ppo.weights
 
-    def train(self, number: int, rounds: int) -> float | None:
-        rng, rollout = np.random.default_rng([self._seed, number]), Rollout()
-        for index in rng.integers(len(self._training), size=self._STORIES):
-            self._play(self._training[index], (rollout, rng))
-        self._ppo.learn(rollout, rng, rate_share=min(1, 3 * (1 - number / rounds)))
-        if (number + 1) % _VALIDATE_EVERY and number + 1 < rounds:
-            return None
-        played = [pair for story in self._validation for pair in self._play(story)]
-        ours, best = np.sum(
-            [[p.cost(sites) / p.scale_ms, p.cost(solvers.optimal(p)) / p.scale_ms] for p, sites in played], 0
-        )
-        return float(100 * (ours / best - 1))
+    def checkpoint(self) -> Weights:
+        return self._ppo.checkpoint()
 
-    def _play(self, story: Story, explore: Any = None) -> list[tuple[Problem, Any]]:
+    def restore(self, saved: Weights) -> None:
+        self._ppo.restore(saved)
+
+    def _explore(self, number: int, exploration: Exploration) -> None:
+        raise NotImplementedError
+
+    def _validate(self) -> float:
+        raise NotImplementedError
+
+
+class PlacementTrainer(_PpoTrainer):
+    """A round plays `_EPISODES` of the emulator's reports, and learns from them once."""
+
+    model = "placement"
+    measure = "cost above the optimum on the validation seeds, %"
+    _EPISODES = 40
+
+    def __init__(self, policy: str, seed: int, layouts: int) -> None:
+        super().__init__(Ppo(OrchestratorNetworks(np.random.default_rng(seed))), seed)
+        self._one_orchestrator = policy == "sodc"
+        self._layouts = layouts
+        self._actor = Mlp(self._ppo.weights, "actor")
+
+    def _explore(self, number: int, exploration: Exploration) -> None:
+        for index in exploration.rng.integers(len(self._training), size=self._EPISODES):
+            self._play(self._training[index], exploration)
+
+    def _validate(self) -> float:
+        our_cost = 0.0
+        best_cost = 0.0
+        for episode in self._validation:
+            for problem, sites in self._play(episode):
+                our_cost += problem.cost(sites) / problem.scale_ms
+                best_cost += problem.cost(solvers.optimal(problem)) / problem.scale_ms
+        return 100 * (our_cost / best_cost - 1)
+
+    def _play(self, episode: Episode, exploration: Exploration | None = None) -> list[tuple[Problem, Flags]]:
         """Each placement is in use at the next report, and stands in for the summaries of like peers."""
-        played: list[tuple[Problem, Any]] = []
-        for problem in story:
-            peers = 0 if self._whole or not played else played[-1][1].sum()
-            problem = replace(problem, in_use=played[-1][1]) if played else problem
-            played.append((problem, site_policy.choose_sites(problem, peers, self._actor, explore)))
+        played = []
+        sites = None
+        for problem in episode:
+            peers_controllers = 0
+            if sites is not None:
+                problem = replace(problem, in_use=sites)
+                if not self._one_orchestrator:
+                    peers_controllers = int(np.count_nonzero(sites))
+            sites = site_policy.choose_sites(problem, peers_controllers, self._actor, exploration)
+            played.append((problem, sites))
         return played
 
     @cached_property
-    def _training(self) -> list[Story]:
+    def _training(self) -> list[Episode]:
+        episodes = []
         sizes = np.random.default_rng(self._seed).integers(10, 101, self._layouts).tolist()
-        return [story for n, nodes in enumerate(sizes) for story in self._record(nodes, seeds.training(self._seed, n))]
+        for layout, nodes in enumerate(sizes):
+            episodes += self._record(nodes, seeds.training(self._seed, layout))
+        return episodes
 
     @cached_property
-    def _validation(self) -> list[Story]:
+    def _validation(self) -> list[Episode]:
         layouts = zip(2 * _VALIDATION_SIZES, seeds.VALIDATION[: max(self._layouts // 8, 1)], strict=False)
-        return [story for nodes, seed in layouts for story in self._record(nodes, seed)]
+        return [episode for nodes, seed in layouts for episode in self._record(nodes, seed)]
 
-    def _record(self, nodes: int, seed: int) -> list[Story]:
+    def _record(self, nodes: int, seed: int) -> list[Episode]:
         reports = []
         with Testbed("derric", [HANDOVER], seed, sized(nodes) | {"xapps": [], "channel.period_ms": 200}) as bed:
             for seconds in (0, 1):
                 bed.run(seconds)
                 reports.append(bed.cells)
-        if self._whole:
+        if self._one_orchestrator:
             return [[Problem.of(cells, one_orchestrator=True) for cells in reports]]
-        return [
-            [Problem.of(cells[cells.domain == domain]) for cells in reports] for domain in np.unique(reports[0].domain)
-        ]
+        domains = np.unique(reports[0].domain)
+        return [[Problem.of(cells[cells.domain == domain]) for cells in reports] for domain in domains]
 
 
-class PowerTrainer:
+class PowerTrainer(_PpoTrainer):
     """A round is two runs on new layouts, at the usual price of power and at a random one."""
 
-    model, measure = "power", "reward short of 1 on the validation seeds"
+    model = "power"
+    measure = "reward short of 1 on the validation seeds"
     _SECONDS = 3
 
     def __init__(self, seed: int) -> None:
-        self._seed, self._ppo = seed, Ppo(Controller(np.random.default_rng(seed)))
-        self.checkpoint, self.restore = self._ppo.checkpoint, self._ppo.restore
+        super().__init__(Ppo(ControllerNetworks(np.random.default_rng(seed))), seed)
 
-    def weights(self) -> Weights:
-        return self._ppo.weights
-
-    def train(self, number: int, rounds: int) -> float | None:
-        rng, rollout = np.random.default_rng([self._seed, number]), Rollout()
-        for run, price in enumerate([POWER_PRICE, np.exp(rng.uniform(np.log(0.1), np.log(2.5)))]):
+    def _explore(self, number: int, exploration: Exploration) -> None:
+        rollout, rng = exploration
+        random_price = np.exp(rng.uniform(np.log(0.1), np.log(2.5)))
+        for run, price in enumerate([POWER_PRICE, random_price]):
             placement = f"placement,policy={rng.choice(['greedy', 'sosc'], p=[0.8, 0.2])}"
             settings = sized(int(rng.integers(10, 61))) | {"xapps": [HANDOVER, placement]}
-            with Testbed(
-                "derric", [self._agents(rollout, price)], seeds.training(self._seed, 2 * number + run), settings
-            ) as bed:
+            seed = seeds.training(self._seed, 2 * number + run)
+            with Testbed("derric", [self._agents(rollout, price)], seed, settings) as bed:
                 bed.run(self._SECONDS)
-        self._ppo.learn(rollout, rng, rate_share=min(1, 3 * (1 - number / rounds)))
-        if (number + 1) % _VALIDATE_EVERY and number + 1 < rounds:
-            return None
+
+    def _validate(self) -> float:
         rewards = []
         for nodes, seed in zip((10, 30, 60), seeds.VALIDATION, strict=False):
             settings = sized(nodes) | {"xapps": [HANDOVER, "placement,policy=greedy"]}

@@ -16,10 +16,20 @@ _SIZES = (10, 30, 50, 100)
 def target_sinr(budget: Budget) -> pl.DataFrame:
     """Each target over the study's range of sizes, the one with the highest reward first."""
     arms = [f"power,policy=target-sinr,target_sinr_db={db}" for db in _TARGETS_DB]
-    jobs = [
-        Job("derric", arm, (HANDOVER, arm), seed, budget.seconds or SECONDS, sized(nodes), warm_up_s=WARM_UP_S)
-        for index, nodes in enumerate(_SIZES)
-        for seed, arm in product(seeds.TUNING[index * budget.seeds :][: budget.seeds], arms)
-    ]
+    jobs = []
+    for index, nodes in enumerate(_SIZES):
+        own_seeds = seeds.TUNING[index * budget.seeds : (index + 1) * budget.seeds]
+        jobs += [
+            Job(
+                scenario="derric",
+                arm=arm,
+                xapps=(HANDOVER, arm),
+                seed=seed,
+                seconds=budget.seconds or SECONDS,
+                settings=sized(nodes),
+                warm_up_s=WARM_UP_S,
+            )
+            for seed, arm in product(own_seeds, arms)
+        ]
     means = whole(budget.runner.run("Grid", jobs)).group_by("arm").agg(pl.mean("pdr_pct", "tx_power_mean_w"))
     return means.with_columns(reward=reward(means.to_dict())).sort("reward", "arm", descending=True)
