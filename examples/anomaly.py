@@ -11,10 +11,14 @@ class Detector(XApp):
     @on.ues(period_ms=500)
     def watch(self, ues: UeReport) -> None:
         ues = ues[(ues.prbs > 0) & (ues.sinr_db > 0)]
-        efficiency = ues.goodput_mbps / ues.prbs / np.log2(1 + 10 ** (ues.sinr_db.clip(max=22) / 10))
+        shannon_bits = np.log2(1 + 10 ** (ues.sinr_db.clip(max=22) / 10))  # Above 22 dB no MCS is faster.
+        efficiency = ues.goodput_mbps / ues.prbs / shannon_bits
         cells = np.unique(ues.serving_cell)
         medians = np.array([np.median(efficiency[ues.serving_cell == cell]) for cell in cells])
-        if len(cells) > 2 and (degraded := medians < self.worst_share * np.median(medians)).any():
+        if len(cells) < 3:
+            return  # Too few to say what is usual.
+        degraded = medians < self.worst_share * np.median(medians)
+        if degraded.any():
             self.publish("degraded", cells[degraded])
 
 
@@ -35,8 +39,10 @@ class Evacuator(XApp):
     @on.ues(period_ms=200)
     def steer(self, ues: UeReport) -> None:
         suspects = [cell for cell, until_ms in self.suspect_until_ms.items() if until_ms > self.now_ms]
+        # These are (UEs, neighbours).
         stronger = ues.neighbour_rsrp_dbm > ues.rsrp_dbm[:, None] + self.margin_db
         escape = np.isin(ues.serving_cell, suspects)[:, None] & (ues.neighbour_sinr_db > -2)
         good = (stronger | escape) & ~np.isin(ues.neighbour_cell, suspects) & ~ues.in_handover[:, None]
         go = good.any(axis=1)
-        self.send(Handover(ues.id[go], ues.neighbour_cell[go, good[go].argmax(axis=1)]))
+        strongest_good = good[go].argmax(axis=1)
+        self.send(Handover(ue=ues.id[go], target_cell=ues.neighbour_cell[go, strongest_good]))

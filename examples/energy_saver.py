@@ -16,14 +16,18 @@ class EnergySaver(XApp):
         if (cells.load_pct > self.busy_pct).any():
             self.send(CellSleep(cells.id[cells.asleep][:1], asleep=False, reason="the others are busy"))
             return
-        if (cells.load_pct > self.busy_pct / 2).any() or cells.asleep.sum() + 1 > self.most_asleep * len(cells):
+        all_quiet = not (cells.load_pct > self.busy_pct / 2).any()
+        one_more_may_sleep = np.count_nonzero(cells.asleep) + 1 <= self.most_asleep * len(cells)
+        if not (all_quiet and one_more_may_sleep):
             return
-        for cell in cells.id[cells.on_air][np.argsort(cells.connected_ues[cells.on_air], kind="stable")]:
+        awake = cells[cells.on_air]
+        emptiest_first = awake.id[np.argsort(awake.connected_ues, kind="stable")]
+        for cell in emptiest_first:
             own = ues[ues.serving_cell == cell]
             if not len(own):
                 self.send(CellSleep(cell, reason="it is empty"))
                 return
             if (own.neighbour_sinr_db[:, 0] > self.good_sinr_db).all():
                 own = own[~own.in_handover]
-                self.send(Handover(own.id, own.neighbour_cell[:, 0], reason=f"to empty cell {cell}"))
+                self.send(Handover(ue=own.id, target_cell=own.neighbour_cell[:, 0], reason=f"to empty cell {cell}"))
                 return

@@ -24,7 +24,8 @@ NEED_PCT = {1: 40.0, 2: 70.0}
 class Agent:
     def __init__(self):
         self.quota_pct = dict.fromkeys(NEED_PCT, 100.0)
-        self.subscriptions, self.outcomes = {}, []
+        self.subscriptions = {}
+        self.outcomes = []
         self.measurements = {
             "VR.VCpuUsageMean": lambda cell: min(NEED_PCT[cell], self.quota_pct[cell]),
             "cpu_throttled_pct": lambda cell: max(NEED_PCT[cell] - self.quota_pct[cell], 0),
@@ -58,13 +59,18 @@ class Agent:
         table = request.control.table
         columns = {c.name: struct.unpack(f"<{table.rows}{FORMATS[c.type]}", c.data) for c in table.columns}
         for row, (cell, quota_pct) in enumerate(zip(columns["cell"], columns["quota_pct"], strict=True)):
-            cause = e2.CAUSE_OUT_OF_RANGE if cell in NEED_PCT else e2.CAUSE_UNKNOWN_CELL
-            if cell in NEED_PCT and 0 <= quota_pct <= 100:
-                self.quota_pct[cell], cause = quota_pct, e2.CAUSE_APPLIED
+            if cell not in NEED_PCT:
+                cause = e2.CAUSE_UNKNOWN_CELL
+            elif not 0 <= quota_pct <= 100:
+                cause = e2.CAUSE_OUT_OF_RANGE
+            else:
+                self.quota_pct[cell] = quota_pct
+                cause = e2.CAUSE_APPLIED
             self.outcomes.append(e2.Outcome(control=request.id, rows=[row], cause=cause))
 
     def step(self, time_us):
-        step, self.outcomes = e2.Step(time_us=time_us, outcomes=self.outcomes), []
+        step = e2.Step(time_us=time_us, outcomes=self.outcomes)
+        self.outcomes = []
         for number, subscription in self.subscriptions.items():
             if time_us // subscription.period_us > (time_us - STEP_US) // subscription.period_us:
                 table = table_pb2.Table(rows=len(NEED_PCT))
@@ -78,10 +84,17 @@ class Agent:
 
 
 def main(address, token):
-    agent, outbox, inbox = Agent(), queue.Queue(), queue.Queue()
+    agent = Agent()
+    outbox = queue.Queue()
+    inbox = queue.Queue()
     outbox.put(agent.setup(token))
     stream = e2_pb2_grpc.E2ServiceStub(grpc.insecure_channel(address)).Connect(iter(outbox.get, None))
-    reader = threading.Thread(target=lambda: [inbox.put(message) for message in stream], daemon=True)
+
+    def read():
+        for message in stream:
+            inbox.put(message)
+
+    reader = threading.Thread(target=read, daemon=True)
     reader.start()
     time_us = 0
     while reader.is_alive() or not inbox.empty():
@@ -89,7 +102,8 @@ def main(address, token):
         while not inbox.empty():
             if answer := agent.receive(inbox.get()):
                 outbox.put(answer)
-        outbox.put(agent.step(time_us := time_us + STEP_US))
+        time_us += STEP_US
+        outbox.put(agent.step(time_us))
 
 
 if __name__ == "__main__":
