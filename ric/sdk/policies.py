@@ -25,8 +25,8 @@ class Policy:
     """None once it has been deleted."""
     plmns: Mapping[int, str]
     """The network's cells by id, each with its PLMN, such as "00101"."""
-    reason: Reason | Literal[""] | None = None
-    """Why it is not enforced: empty if it is, and None until the xApp has said."""
+    reason: Reason | Literal[""] = "OTHER_REASON"
+    """Why it is not enforced, or empty if it is."""
 
     def enforced(self) -> None:
         self.reason = ""

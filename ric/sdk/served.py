@@ -149,11 +149,7 @@ class Served:
             changed = set(self._policies)
             self._check_every_policy = False
         for key in sorted(changed):
-            reasons = [part.policies[key].reason for part in self._parts.values()]
-            verdicts = [reason for reason in reasons if reason is not None]
-            if not verdicts and key not in self._reported:
-                continue  # No object has judged it yet.
-            reason = best_reason(verdicts)
+            reason = best_reason(part.policies[key].reason for part in self._parts.values())
             if self._reported.get(key) != reason:
                 self._reported[key] = reason
                 policy_type, policy_id = key
@@ -224,7 +220,7 @@ class Part:
         declared = network.declaration
         self.served_network = ServedNetwork(name=declared.name, epoch=declared.epoch, lockstep=declared.lockstep)
         self.policies: dict[tuple[str, str], Policy] = {}
-        self._reasons: list[str | None] = []
+        self._reasons: list[str] = []
         self._stopping = False
         bind(xapp, self)
 

@@ -115,7 +115,7 @@ REASONS = ["", "SCOPE_NOT_APPLICABLE", "STATEMENT_NOT_APPLICABLE", "OTHER_REASON
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_the_broker_hears_the_best_verdict_of_the_objects_and_none_before_there_is_one(seed):
+def test_the_broker_hears_the_best_verdict_of_the_objects_as_they_and_the_policies_come_and_go(seed):
     rng = random.Random(seed)
     verdicts = {}  # By site, and then by policy.
 
@@ -165,6 +165,5 @@ def test_the_broker_hears_the_best_verdict_of_the_objects_and_none_before_there_
 
         for name in texts:
             given = [own[name] for own in verdicts.values() if name in own]
-            assert given or name in heard or name not in news
-            assert (heard | news).get(name, "OTHER_REASON") == min([*given, "OTHER_REASON"], key=REASONS.index)
+            assert (heard | news)[name] == min([*given, "OTHER_REASON"], key=REASONS.index)
         heard |= news

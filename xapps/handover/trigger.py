@@ -13,9 +13,10 @@ class TriggerTimers:
 
     def update(self, now_ms: float, ues: Ids, neighbours: Ids, holds: Flags) -> Values:
         """Milliseconds, or NaN where the condition does not hold. All but `ues` are (UEs, neighbours)."""
-        rows, columns = holds.nonzero()
-        pairs = list(zip(ues[rows].tolist(), neighbours[rows, columns].tolist(), strict=True))
+        places = np.flatnonzero(holds)  # With rows and columns instead, this method takes up to half as long again.
+        rows = places // holds.shape[1]
+        pairs = list(zip(ues[rows].tolist(), neighbours.take(places).tolist(), strict=True))
         self._since_ms = {pair: self._since_ms.get(pair, now_ms) for pair in pairs}
         held_ms = np.full(holds.shape, np.nan)
-        held_ms[rows, columns] = [now_ms - self._since_ms[pair] for pair in pairs]
+        held_ms.put(places, [now_ms - self._since_ms[pair] for pair in pairs])
         return held_ms
