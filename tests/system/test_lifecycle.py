@@ -10,6 +10,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from e2proto import TRAFFIC_STEERING
+from riclab import Testbed
 from riclab.login import Login
 from tests.support import background, eventually, riclab, steering
 
@@ -318,3 +319,10 @@ def test_an_attached_xapp_has_a_data_folder_of_its_own(ric, tmp_path, monkeypatc
     monkeypatch.setenv("RICLAB_HOME", str(tmp_path / "home"))
     with background("xapp", "attach", counter(tmp_path, "(self.data_dir / 'mark').touch()") / "counter.py"):
         eventually((tmp_path / "home" / "data" / "counter" / "mark").exists)
+
+
+def test_a_slow_start_is_no_hang_in_lockstep(tmp_path):
+    (tmp_path / "slow.py").write_text(SLOW)
+    with Testbed("campus-base", [f"{tmp_path / 'slow.py'}"], mode="processes", hang_s=1) as bed:
+        bed.run(0.2)
+        assert bed.now_ms == 200
