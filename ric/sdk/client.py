@@ -15,7 +15,7 @@ from e2proto.errors import InputError, RunError
 from e2proto.v1 import bus_pb2 as bus
 from e2proto.v1 import e2_pb2 as e2
 from ric.sdk.runtime import Runtime
-from ric.sdk.served import Part, Served, log
+from ric.sdk.served import Part, log
 
 _IDLE_MS = 500
 _GOODBYE_MS = 500
@@ -30,7 +30,7 @@ def serve(runtime: Runtime, address: str) -> None:
     with zmq.Context() as context, _dealer(context, address) as socket, threadpool_limits(1):
         heart = _Heart(runtime, context, address)
         heart.start()
-        runtime.before_start = lambda: heart.announce_start(socket)
+        runtime.tell_starting = lambda starting: heart.tell_starting(socket, starting=starting)
         try:
             _answer_ticks(runtime, socket, heart)
         except (InputError, RunError) as error:
@@ -61,7 +61,6 @@ def _answer_ticks(runtime: Runtime, socket: zmq.Socket[bytes], heart: "_Heart") 
             heart.busy = True
             answer = runtime.receive(message)
             heart.busy = False
-            heart.starting = False
             heard_at_s = time.monotonic()
             if runtime.welcome.session not in (session, b""):
                 log.info("xApp %s is connected to the RIC", runtime.name)
@@ -80,7 +79,7 @@ class _Heart(threading.Thread):
     def __init__(self, runtime: Runtime, context: zmq.Context[zmq.Socket[bytes]], address: str) -> None:
         super().__init__(daemon=True)
         self.busy = False
-        self.starting = False  # As the broker was last told.
+        self._starting = False
         self._runtime, self._zmq, self._address = runtime, context, address
         self._watched, self._done = threading.get_ident(), threading.Event()
 
@@ -88,20 +87,17 @@ class _Heart(threading.Thread):
         with _dealer(self._zmq, self._address) as socket:
             while not self._done.wait(_IDLE_MS / 1000):
                 if self.busy:
-                    innermost = sys._current_frames()[self._watched]
-                    self.starting = any(frame.f_code is _START for frame, _ in traceback.walk_stack(innermost))
-                    frames = traceback.extract_stack(innermost)
+                    frames = traceback.extract_stack(sys._current_frames()[self._watched])
                     handler = max((i for i, f in enumerate(frames) if f.filename == _CALLERS_FILE), default=-1) + 1
                     self._beat(socket, stack="".join(traceback.format_list(frames[handler:])).rstrip())
 
-    def announce_start(self, socket: zmq.Socket[bytes]) -> None:
+    def tell_starting(self, socket: zmq.Socket[bytes], *, starting: bool) -> None:
         """From the handlers' thread, on its socket: a start may hold the interpreter, and so keep this one silent."""
-        if not self.starting:
-            self.starting = True
-            self._beat(socket, stack="")
+        self._starting = starting
+        self._beat(socket, stack="")
 
     def _beat(self, socket: zmq.Socket[bytes], stack: str) -> None:
-        keep_alive = bus.KeepAlive(session=self._runtime.welcome.session, stack=stack, starting=self.starting)
+        keep_alive = bus.KeepAlive(session=self._runtime.welcome.session, stack=stack, starting=self._starting)
         _send(socket, bus.PeerMessage(keep_alive=keep_alive).SerializeToString())
 
     def stop(self) -> None:
@@ -110,13 +106,13 @@ class _Heart(threading.Thread):
 
 
 _CALLERS_FILE = Part.call.__code__.co_filename
-_START = Served._start.__code__
 
 
 def _dealer(context: zmq.Context[zmq.Socket[bytes]], address: str) -> zmq.Socket[bytes]:
     socket = context.socket(zmq.DEALER)
     socket.routing_id = secrets.token_hex(16).encode()
     socket.rcvtimeo = _IDLE_MS
+    socket.sndhwm = 0  # The starts of many objects must not crowd out the tick's answer.
     socket.ipv6 = address.startswith("[")
     socket.linger, socket.immediate = 0, 1  # Nothing queues up for a broker that is down.
     socket.heartbeat_ivl, socket.heartbeat_timeout = 2000, 10_000  # Finds a cut link, which TCP alone takes minutes to.

@@ -37,7 +37,7 @@ class Runtime:
         self._networks: dict[str, Served] = {}
         self._adopt(xapp, Plan(xapp, self.name))
         self.store = ShardStore() if self.plan.shards > 1 else Store()
-        self.before_start: Callable[[], None] = lambda: None  # Called before each object is built and started.
+        self.tell_starting: Callable[[bool], None] = lambda _: None  # True before each object starts, and False after.
 
     @property
     def hello(self) -> bus.PeerMessage:
@@ -76,7 +76,6 @@ class Runtime:
 
     def new_object(self) -> XApp:
         """First the very object that was given, and then new ones with its configuration."""
-        self.before_start()
         if self._unused:
             return self._unused.pop()
         try:
@@ -125,7 +124,7 @@ class Runtime:
         if tick.HasField("joined") and (network is None or network.declaration.epoch != tick.joined.epoch):
             if network:
                 network.stop()
-            self._networks[tick.network] = network = Served(self, tick.joined)
+            self._networks[tick.network] = network = _ServedWithStartsTold(self, tick.joined)
         if network is None:
             raise RunError(f"the RIC sent a tick of the network '{tick.network}' without declaring it")
         done = network.tick(tick)
@@ -139,6 +138,13 @@ class Runtime:
     def news_of_store(self) -> bus.Store | None:
         """What a new version writes while it is on trial stays with it, until it takes over."""
         return self.store.news() if self._identity.grant.keeps_store or not self._identity.HasField("grant") else None
+
+
+class _ServedWithStartsTold(Served):
+    def _start(self, group: int | None) -> None:
+        self.runtime.tell_starting(True)
+        super()._start(group)
+        self.runtime.tell_starting(False)
 
 
 def config_schema(cls: type[XApp]) -> str:
