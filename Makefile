@@ -45,9 +45,9 @@ docs: $(VENV)/.base
 	$(BIN)/python scripts/write_reference.py
 
 map: $(VENV)/.raytrace
-	$(BIN)/riclab map e2sim/maps/campus.geojson --sites e2sim/maps/campus-sites.csv --out e2sim/maps/campus.map \
-		--resolution-m 4 --rays 20000000 --seed 1 --force
-	mv e2sim/maps/campus.png docs/campus.png
+	$(BIN)/riclab map e2sim/bundled/maps/campus.geojson --sites e2sim/bundled/maps/campus-sites.csv \
+		--out e2sim/bundled/maps/campus.map --resolution-m 4 --rays 20000000 --seed 1 --force
+	mv e2sim/bundled/maps/campus.png docs/campus.png
 
 picture: $(VENV)/.browser
 	$(BIN)/python -m scripts.take_picture

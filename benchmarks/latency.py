@@ -12,8 +12,8 @@ from benchmarks import relay
 from benchmarks.rig import Row, rig
 from e2proto import rpc
 from e2proto.v1 import e2_pb2 as e2
-from e2sim.emulator import Emulator
-from e2sim.scenario import load_scenario
+from e2sim.inputs.scenarios import load_scenario
+from e2sim.lab.emulator import Emulator
 from ric.sdk import Handover, XApp, on
 from riclab.secrets import read_secret
 
@@ -60,21 +60,21 @@ def bare_relay(stack):
 
 
 def rows():
-    agent = Emulator(load_scenario("campus-high-mobility"), "probe", 1, {}, lockstep=False).agent
+    emulator = Emulator(load_scenario("campus-high-mobility"), "probe", 1, {}, lockstep=False)
+    adapter = emulator.adapter
     with rig() as ric, ExitStack() as stack:
         ric.add_xapps({"prompt": Prompt()})
         ours = Stream(ric.ric.e2, stack)
         bare = Stream(bare_relay(stack), stack)
-        ours.trip(agent.setup(read_secret(ric.services.secrets, "agent")).SerializeToString())
-        agent.receive(e2.RicMessage.FromString(next(ours.answers)))  # The subscription.
+        ours.trip(adapter.setup(read_secret(ric.services.secrets, "agent")).SerializeToString())
+        adapter.receive(e2.RicMessage.FromString(next(ours.answers)))  # The subscription.
         times_ms = []
         for _ in range(WARM_UP + TRIPS):
-            agent.advance()
-            step = agent.announce().SerializeToString()
+            step = emulator.step_freely().SerializeToString()
             control, ours_ms = ours.trip(step)
             _, bare_ms = bare.trip(step)
             times_ms.append((ours_ms, bare_ms))
-            agent.receive(e2.RicMessage.FromString(control))
+            adapter.receive(e2.RicMessage.FromString(control))
     median, bare_median = np.median(times_ms[WARM_UP:], axis=0)
     p99, bare_p99 = np.percentile(times_ms[WARM_UP:], 99, axis=0)
     result = f"{median:.2f} ms: {median / bare_median:.1f} times the relay's {bare_median:.2f}"

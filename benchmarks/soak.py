@@ -33,14 +33,15 @@ MOST_GROWTH_MB = 15
 
 
 def tapped_emulator():
-    from e2sim import controls
+    from e2sim.agent.protobuf import ProtobufAdapter
     from riclab.cli import main
 
-    def schedule(known, network, request, untapped=controls.schedule):
-        note("received", request.control.reasons[0])
-        return untapped(known, network, request)
+    def receive(adapter, message, untapped=ProtobufAdapter.receive):
+        if message.HasField("control_request"):
+            note("received", message.control_request.control.reasons[0])
+        return untapped(adapter, message)
 
-    controls.schedule = schedule
+    ProtobufAdapter.receive = receive
     main()
 
 

@@ -8,7 +8,7 @@ import time
 
 from benchmarks.demo import demo, smo_client
 from benchmarks.rig import Row, until
-from e2sim.scenario import FILE_SETTINGS
+from e2sim.inputs.scenarios import FILE_SETTINGS
 
 
 def seconds(work):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from e2proto.tables import Array
+from e2proto.arrays import Flags
 
 
 def stream(seed: int, source: str) -> np.random.Generator:
@@ -10,6 +10,6 @@ def stream(seed: int, source: str) -> np.random.Generator:
     return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=tuple(source.encode())))
 
 
-def cohort(rng: np.random.Generator, count: int, share: float) -> Array:
-    """A mask that picks just that share of `count`, at random."""
+def pick_share(rng: np.random.Generator, count: int, share: float) -> Flags:
+    """Picks just that share of `count`, at random."""
     return rng.permutation(count) < round(share * count)

@@ -9,7 +9,7 @@ from typing import Any, get_args
 from e2proto.credentials import OPERATOR
 from e2proto.dapps import DApp
 from e2proto.errors import InputError, RunError, unknown
-from e2sim.scenario import parse_yaml
+from e2sim.inputs.yaml_text import parse_yaml
 from ric.sdk import XApp
 from ric.sdk.loading import load_class
 from ric.sdk.tracebacks import users_traceback

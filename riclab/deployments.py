@@ -10,7 +10,7 @@ from pydantic_core import to_jsonable_python
 
 from e2proto.errors import InputError, check_format, explain, read_text
 from e2proto.names import checked_name, hyphenate
-from e2sim.scenario import parse_yaml
+from e2sim.inputs.yaml_text import parse_yaml
 from ric.sdk.loading import split_entry
 from ric.sdk.plan import Plan
 from ric.sdk.runtime import config_schema

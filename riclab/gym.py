@@ -7,8 +7,8 @@ from typing import Any
 
 from e2proto.errors import InputError, require_extra, unknown
 from e2proto.names import hyphenate
-from e2sim.scenario import load_scenario
-from e2sim.settings import DEFAULT_SECONDS
+from e2sim.inputs.scenarios import load_scenario
+from e2sim.scenario.settings import DEFAULT_SECONDS
 from ric.sdk import Control, UeReport, XApp, on
 from riclab.modes.inproc import InProcess
 from riclab.testbed import Testbed

@@ -2,13 +2,13 @@
 
 import json
 
-from e2proto.v1 import e2_pb2 as e2
-from e2sim import controls as network_controls
-from e2sim.measurements import MEASUREMENTS
-from e2sim.overrides import overridden, values_used
-from e2sim.scenario import BUNDLED as BUNDLED_SCENARIOS
-from e2sim.scenario import describe_settings, load_scenario
-from e2sim.settings import Scenario
+from e2sim.agent.controls import CONTROLS
+from e2sim.agent.face import Window
+from e2sim.agent.measurements import MEASUREMENTS
+from e2sim.inputs.overrides import overridden, values_used
+from e2sim.inputs.scenarios import BUNDLED as BUNDLED_SCENARIOS
+from e2sim.inputs.scenarios import describe_settings, load_scenario
+from e2sim.scenario.settings import Scenario
 from ric.sdk import XApp
 from ric.sdk.reports import REPORTS
 from riclab.catalogue import BUNDLED as BUNDLED_XAPPS
@@ -17,10 +17,10 @@ from riclab.catalogue import build
 Rows = list[list[str]]
 
 _WINDOWS = {
-    e2.WINDOW_INSTANT: "instant",
-    e2.WINDOW_PERIOD: "period mean",
-    e2.WINDOW_FILTERED: "L3 filter",
-    e2.WINDOW_SUM: "period sum",
+    Window.INSTANT: "instant",
+    Window.PERIOD: "period mean",
+    Window.FILTERED: "L3 filter",
+    Window.SUM: "period sum",
 }
 
 
@@ -52,11 +52,10 @@ def measurements(table: str) -> Rows:
 
 
 def controls() -> Rows:
-    rows = [
-        [c.name, ", ".join(p.name for p in c.parameters), c.description]
-        for c in network_controls.declarations(network_controls.CONTROLS)
-    ]
-    return [["control", "columns, key first", "meaning"], *rows]
+    rows = [["control", "columns, key first", "meaning"]]
+    for name, control in CONTROLS.items():
+        rows.append([name, ", ".join(parameter.name for parameter in control.parameters), control.description])
+    return rows
 
 
 def scenarios() -> Rows:
@@ -83,23 +82,26 @@ def xapps() -> Rows:
 
 def limits() -> Rows:
     from e2proto import MAX_MESSAGE_BYTES, MAX_STORE_BYTES, policies
-    from e2sim import gainmap, mapfile, routes, scenario, settings, sheets, topology
+    from e2sim.inputs import graphs, maps, scenarios, sheets, yaml_text
+    from e2sim.inputs.routes import reading
+    from e2sim.radio import gainmap
+    from e2sim.scenario import limits as sizes
     from ric.broker import refusals, sessions
     from ric.smo import descriptor
     from ric.smo.api import a1
 
     found = [
-        ("UEs, with every crowd that has come", settings.MAX_UES, ""),
-        ("Cells, and so nodes of a graph", settings.MAX_CELLS, ""),
-        ("UEs times cells", settings.MAX_LINKS, ""),
-        ("Slices", settings.MAX_SLICES, ""),
-        ("A run, a trace or routes", settings.MAX_SECONDS, "s"),
-        ("Routes in degrees, from their middle", routes.MAX_REACH_KM, "km"),
+        ("UEs at one time, and in a file of routes", sizes.MAX_UES, ""),
+        ("Cells, and so nodes of a graph", sizes.MAX_CELLS, ""),
+        ("UEs times cells", sizes.MAX_LINKS, ""),
+        ("Slices", sizes.MAX_SLICES, ""),
+        ("A run, a trace or routes", sizes.MAX_SECONDS, "s"),
+        ("Routes in degrees, from their middle", reading.MAX_REACH_KM, "km"),
         ("A gain map in memory", gainmap.MAX_MAP_MB, "MB"),
-        ("A gain map's file", mapfile.MAX_FILE_MB, "MB"),
-        ("A scenario's file", scenario.MAX_FILE_MB, "MB"),
-        ("Nesting in YAML", scenario.MAX_DEPTH, "levels"),
-        ("A graph's file", topology.MAX_FILE_MB, "MB"),
+        ("A gain map's file", maps.MAX_FILE_MB, "MB"),
+        ("A scenario's file", scenarios.MAX_FILE_MB, "MB"),
+        ("Nesting in YAML", yaml_text.MAX_DEPTH, "levels"),
+        ("A graph's file", graphs.MAX_FILE_MB, "MB"),
         ("A CSV, routes or footprints", sheets.MAX_SHEET_MB, "MB"),
         ("The files of an xApp that is deployed or sent to a cluster", descriptor.MAX_FILES_MB, "MB"),
         ("The settings of an xApp that is deployed", descriptor.MAX_CONFIG_BYTES, "bytes"),

@@ -16,7 +16,7 @@ from ric.smo.runtimes.children import Child, stop_children
 from riclab.secrets import create_secrets
 
 if TYPE_CHECKING:
-    from e2sim.settings import Scenario
+    from e2sim.scenario.settings import Scenario
 
 LOOPBACK = "127.0.0.1"
 _GRACE_S = 10

@@ -16,8 +16,9 @@ from e2proto.policies import checked_policy, declared_types, policy_status
 from e2proto.v1 import bus_pb2 as bus
 from e2proto.v1 import e2_pb2 as e2
 from e2proto.v1 import lab_pb2 as lab
-from e2sim.scenario import load_scenario
-from e2sim.settings import MAX_SECONDS, Scenario
+from e2sim.inputs.scenarios import load_scenario
+from e2sim.scenario.limits import MAX_SECONDS
+from e2sim.scenario.settings import Scenario
 from ric.broker.core import Rules
 from ric.sdk import CellReport, Control, PolicyType, SliceReport, UeReport, XApp
 from ric.sdk.store import to_json

@@ -1,4 +1,4 @@
-"""Fits the vBS CPU curve in `e2sim/cpu.py` to measurements.
+"""Fits the vBS CPU curve in `e2sim/infra/cpu.py` to measurements.
 
     python scripts/fit_cpu_curve.py FILE
 
@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 from scipy.optimize import nnls
 
-from e2sim.cpu import terms
+from e2sim.infra.cpu import terms
 
 
 def fit(path):

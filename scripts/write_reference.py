@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from e2sim.settings import Scenario
+from e2sim.scenario.settings import Scenario
 from riclab import reference
 
 PAGE = Path(__file__).parents[1] / "docs" / "reference.md"

@@ -9,12 +9,13 @@ from difflib import get_close_matches
 from functools import lru_cache
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, get_args
+from typing import TYPE_CHECKING, Any, get_args
 
 from e2proto.v1.e2_pb2 import CAUSE_UNKNOWN_MEASUREMENT, Cause, Error
 
 if TYPE_CHECKING:
     from pydantic import BaseModel, ValidationError
+    from pydantic_core import ErrorDetails
 
 
 class InputError(ValueError):
@@ -53,39 +54,59 @@ def unknown(kind: str, name: str, valid: Iterable[str]) -> str:
     return f"unknown {kind} '{name}'.{hint} Valid: {listing(by_case.values())}."
 
 
-def explain(error: "ValidationError", model: type["BaseModel"], kind: str) -> str:
-    """Pydantic's findings in users' terms, one line each. `kind` is what they call a field of `model`."""
-    lines = []
-    for finding in error.errors():
-        path = ".".join(map(str, finding["loc"]))
-        reason = finding["msg"].removeprefix("Value error, ").removeprefix("Input ")
-        if finding["type"] == "extra_forbidden":
-            section = path.rpartition(".")[0]
-            names = _section(model, finding["loc"][:-1]).model_fields
-            lines.append(unknown(kind, path, [f"{section}.{name}" if section else name for name in names]))
-        elif finding["type"] == "missing":
-            lines.append(f"the {kind} '{path}' is missing")
-        elif finding["type"] == "literal_error":
+def explain(error: "ValidationError", model: object, kind: str) -> str:
+    """Pydantic's findings in users' terms, one line each.
+
+    `model` is the class that was validated, or a tagged union of classes. `kind` is what users call a field of it.
+    """
+    return "\n".join(_explain_one(finding, model, kind) for finding in error.errors()[:10])
+
+
+def _explain_one(finding: "ErrorDetails", model: object, kind: str) -> str:
+    names, section = _follow(model, finding["loc"])
+    path = ".".join(names)
+    value = finding["input"]
+    reason = finding["msg"].removeprefix("Value error, ").removeprefix("Input ")
+    match finding["type"]:
+        case "extra_forbidden":
+            return unknown(kind, path, [".".join([*names[:-1], name]) for name in section.model_fields])
+        case "missing":
+            return f"the {kind} '{path}' is missing"
+        case "literal_error":
             options = finding["ctx"]["expected"].replace(" or ", ", ").replace("'", "").split(", ")
-            value = finding["input"]
-            lines.append(unknown(path, value if isinstance(value, str) else reprlib.repr(value), options))
-        elif finding["type"] == "model_type":
-            lines.append(f"{path} is a section, with the keys {listing(_section(model, finding['loc']).model_fields)}")
-        elif finding["type"] == "less_than_equal":
-            lines.append(f"{path} is {reprlib.repr(finding['input'])}, but the limit is {finding['ctx']['le']:,.15g}")
-        elif finding["type"] == "value_error":
-            lines.append(f"{path}: {reason}" if path else reason)
-        else:
-            lines.append(f"{path} is {reprlib.repr(finding['input'])}, but {reason[0].lower()}{reason[1:]}")
-    return "\n".join(lines[:10])
+            return unknown(path, value if isinstance(value, str) else reprlib.repr(value), options)
+        case "model_type":
+            return f"{path} is a section, with the keys {listing(section.model_fields)}"
+        case "less_than_equal":
+            return f"{path} is {reprlib.repr(value)}, but the limit is {finding['ctx']['le']:,.15g}"
+        case "value_error":
+            return f"{path}: {reason}" if path else reason
+    return f"{path} is {reprlib.repr(value)}, but {reason[0].lower()}{reason[1:]}"
 
 
-def _section(model: type["BaseModel"], path: tuple[int | str, ...]) -> type["BaseModel"]:
-    for name in path:
-        if name in model.model_fields:
-            annotation = model.model_fields[str(name)].annotation
-            model = next((kind for kind in (annotation, *get_args(annotation)) if hasattr(kind, "model_fields")), model)  # type: ignore[assignment]
-    return model
+def _follow(model: object, location: tuple[int | str, ...]) -> tuple[list[str], type["BaseModel"]]:
+    """A finding's path as the user wrote it, without the tags of unions, and the last section on it."""
+    names = []
+    sections = _sections(model)
+    for name in location:
+        tagged = [section for section in sections if _has_tag(section, name)]
+        if len(sections) > 1 and tagged:
+            sections = tagged
+            continue
+        names.append(str(name))
+        if field := sections[0].model_fields.get(str(name)):
+            sections = _sections(field.annotation) or sections
+    return names, sections[0]
+
+
+def _sections(annotation: Any) -> list[type["BaseModel"]]:
+    if hasattr(annotation, "model_fields") and not get_args(annotation):
+        return [annotation]
+    return [section for argument in get_args(annotation) for section in _sections(argument)]
+
+
+def _has_tag(section: type["BaseModel"], tag: int | str) -> bool:
+    return any(get_args(field.annotation) == (tag,) for field in section.model_fields.values())
 
 
 def check_format(source: object, version: object, known: int) -> None:

@@ -30,7 +30,7 @@ def demo(
         services = Services(stack)
         services.start("broker", "--e2-port", e2_port, "--bus-port", bus_port)
 
-        from e2sim.scenario import load_scenario  # Each import runs beside a service's start.
+        from e2sim.inputs.scenarios import load_scenario  # Each import runs beside a service's start.
 
         file = services.scenario_file(load_scenario(scenario, options.parse_settings(set_)))
         broker = services.address("broker")

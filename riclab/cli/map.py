@@ -27,7 +27,7 @@ def make_map(
 ) -> None:
     """Ray-trace a gain map from building footprints. Use it with the setting channel.map."""
     require_extra("raytrace", "making a map", "sionna", "shapely", "pyproj", "mapbox_earcut", "matplotlib")
-    from e2sim.mapfile import anchor_recipe, write_map
+    from e2sim.inputs.maps import anchor_recipe, write_map
     from riclab.cli.output import progress
     from riclab.maps import footprints, picture, site_plan, tracer
     from riclab.maps.sites import read_sites

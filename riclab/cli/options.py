@@ -93,7 +93,8 @@ def group(purpose: str) -> typer.Typer:
 
 
 def parse_settings(pairs: list[str] | None) -> dict[str, Any]:
-    from e2sim.scenario import FILE_SETTINGS, parse_yaml
+    from e2sim.inputs.scenarios import FILE_SETTINGS
+    from e2sim.inputs.yaml_text import parse_yaml
 
     settings = {}
     for pair in pairs or ():

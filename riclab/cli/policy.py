@@ -19,7 +19,7 @@ _TYPES = "/A1-P/v2/policytypes"
 
 
 def read_policy(file: Path) -> Any:
-    from e2sim.scenario import parse_yaml
+    from e2sim.inputs.yaml_text import parse_yaml
 
     text = read_text(file, 1)
     try:

@@ -76,7 +76,7 @@ def _show_result(result: "Result", policies: list[dict[str, str]]) -> None:
 
 def describe(scenario: Scenario, set_: Sets = None) -> None:
     """Show a scenario's settings, measurements and controls."""
-    from e2sim.scenario import load_scenario
+    from e2sim.inputs.scenarios import load_scenario
     from riclab import reference
     from riclab.cli.output import show, table
 

@@ -77,8 +77,8 @@ def emulator(
     lockstep: Annotated[bool, typer.Option("--lockstep", help="Step only when the Lab is told to.")] = False,
 ) -> None:
     """Emulate a network, and connect it to a broker."""
-    from e2sim.emulator import Emulator
-    from e2sim.scenario import load_scenario
+    from e2sim.inputs.scenarios import load_scenario
+    from e2sim.lab.emulator import Emulator
     from e2sim.server import serve
     from riclab.catalogue import dapps
 
@@ -102,7 +102,7 @@ def smo(
 ) -> None:
     """Keep xApps running, and serve the API."""
     from e2proto.rpc import Lab
-    from e2sim.scenario import load_scenario
+    from e2sim.inputs.scenarios import load_scenario
     from ric.smo.core import Smo
     from ric.smo.desired import DesiredState
     from ric.smo.runtimes import Runtime

@@ -94,7 +94,7 @@ def config(
     changes: Annotated[list[str] | None, typer.Argument(metavar="[KEY=VALUE]...", help="Or none, to look.")] = None,
 ) -> None:
     """Show or change an xApp's settings. If it refuses one, nothing changes; if it then fails, they are rolled back."""
-    from e2sim.scenario import parse_yaml
+    from e2sim.inputs.yaml_text import parse_yaml
     from riclab.catalogue import split_fields
 
     name = name.lower()

@@ -10,8 +10,8 @@ from typing import Any
 import polars as pl
 
 from e2proto.errors import InputError
-from e2sim.emulator import Emulator
-from e2sim.scenario import load_scenario, named_files
+from e2sim.inputs.scenarios import load_scenario, named_files
+from e2sim.lab.emulator import Emulator
 from ric.sdk import XApp
 from riclab.catalogue import dapps, line_up
 from riclab.experiments.report import Bad, Good, Report, Rows, arms_figure

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from e2sim.scenario import load_scenario, named_files
+from e2sim.inputs.scenarios import load_scenario, named_files
 from riclab.catalogue import build, split_fields
 from riclab.experiments.runs import Job
 from riclab.packaging import descriptor_of

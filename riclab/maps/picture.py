@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.patches import Polygon
 
-from e2sim.gainmap import GainMap
+from e2sim.radio.gainmap import GainMap
 
 
 def draw(area: GainMap, path: Path) -> None:

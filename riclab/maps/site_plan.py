@@ -11,11 +11,11 @@ from scipy import ndimage
 
 from e2proto.arrays import Flags, Ids, Values
 from e2proto.errors import InputError
-from e2sim import layout
-from e2sim.gainmap import MAX_MAP_MB, GainMap, megabytes_to_make
-from e2sim.geography import Anchor
-from e2sim.settings import MAX_CELL_ID, MAX_CELLS
-from e2sim.transport import k_medoids
+from e2sim.infra.geometry import k_medoids
+from e2sim.inputs.geography import Anchor
+from e2sim.radio import layout
+from e2sim.radio.gainmap import MAX_MAP_MB, GainMap, megabytes_to_make
+from e2sim.scenario.limits import MAX_CELL_ID, MAX_CELLS
 from riclab.maps.footprints import Building
 from riclab.maps.sites import Site
 
@@ -40,7 +40,8 @@ class SitePlan:
 
     def with_gains(self, gain_db: Values) -> GainMap:
         """`gain_db` is (rows, columns, cells)."""
-        buildings = tuple(shapely.get_coordinates(outline.exterior)[:-1] @ [1, 1j] for outline in self.outlines)
+        corners = [shapely.get_coordinates(outline.exterior)[:-1] for outline in self.outlines]
+        buildings = tuple(np.asarray(xy @ [1, 1j], complex) for xy in corners)
         return GainMap(
             cell_ids=self.cell_ids,
             cell_positions=self.antennas[:, 0] + 1j * self.antennas[:, 1],

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from e2proto.errors import InputError, read_text
-from e2sim.geography import LON_LAT_ALIASES
-from e2sim.sheets import LINE, MAX_SHEET_MB, Sheet
+from e2sim.inputs.geography import LON_LAT_ALIASES
+from e2sim.inputs.sheets import LINE, MAX_SHEET_MB, Sheet
 
 # Of several columns for one thing, the first here is used.
 _ID_COLUMNS = ("id", "cell_id", "cellid", "nci", "cell")

@@ -15,7 +15,7 @@ from scipy import ndimage
 
 from e2proto.arrays import Flags, Values
 from e2proto.errors import InputError
-from e2sim.mapfile import UE_HEIGHT_M
+from e2sim.inputs.maps import UE_HEIGHT_M
 from riclab.maps.site_plan import SitePlan
 
 BATCH_RAYS = 2_000_000

@@ -7,7 +7,7 @@ from typing import Any, Protocol
 from e2proto.v1 import bus_pb2 as bus
 from e2proto.v1 import e2_pb2 as e2
 from e2proto.v1 import lab_pb2 as lab
-from e2sim.settings import Scenario
+from e2sim.scenario.settings import Scenario
 from ric.broker.core import Rules
 from ric.sdk import XApp
 

@@ -1,8 +1,7 @@
 """Everything in this process, joined by queues. The cores exchange the same bytes as over sockets."""
 
-import math
 from collections import deque
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable
 from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -15,7 +14,7 @@ from e2proto.operator import operator_request, status_of
 from e2proto.v1 import bus_pb2 as bus
 from e2proto.v1 import e2_pb2 as e2
 from e2proto.v1 import lab_pb2 as lab
-from e2sim.emulator import Emulator
+from e2sim.lab.emulator import Emulator
 from ric.broker.core import Broker
 from ric.sdk.runtime import Runtime
 from riclab.catalogue import dapps
@@ -45,20 +44,18 @@ class InProcess:
         for peer, runtime in self._runtimes.items():
             stack.callback(runtime.stop)
             self._broker.from_peer(peer, runtime.hello.SerializeToString(), _NOW_S)
-        self._from_agent(self._emulator.agent.setup(_SECRET))
+        self._emulator.link = self
+        self.send(self._emulator.adapter.setup(_SECRET))
 
     def run(self, request: lab.RunRequest) -> lab.RunResponse:
         with self._threads.limit(limits=1):
             self._release_held()
-            return self._emulator.run(request, self._from_agent, self._agents_inbox())
+            return self._emulator.run(request)
 
     @property
     def end_ms(self) -> float:
         """When the trace or the routes run out, or infinity."""
-        network = self._emulator.network
-        if network.source.end_us is None:
-            return math.inf
-        return network.scenario.steps(network.source.end_us / 1000) * network.scenario.step_ms
+        return self._emulator.end_us / 1000
 
     def hold_reports_of(self, xapp: str) -> None:
         """That xApp gets each report only when the next run starts, so runs must end on the steps of its reports.
@@ -74,19 +71,19 @@ class InProcess:
 
     def observe(self) -> e2.Report:
         with self._threads.limit(limits=1):
-            return self._emulator.observe()
+            return self._emulator.observe(lab.ObserveRequest()).report
 
     def happen(self, event_json: str) -> None:
-        self._emulator.happen(event_json)
+        self._emulator.happen(lab.HappenRequest(json=event_json))
 
     def truth(self) -> lab.GetTruthResponse:
-        return self._emulator.truth()
+        return self._emulator.get_truth(lab.GetTruthRequest())
 
     def operate(self, **request: Any) -> bus.Status:
         self._broker.from_peer(OPERATOR.encode(), operator_request(_SECRET, network=NETWORK, **request), _NOW_S)
         return status_of(self._for_peers.pop()[1])
 
-    def _from_agent(self, message: e2.AgentMessage) -> None:
+    def send(self, message: e2.AgentMessage) -> None:
         self._broker.from_agent(NETWORK, message.SerializeToString(), _NOW_S)
         self._serve_peers()
 
@@ -116,6 +113,5 @@ class InProcess:
         if message is not None:
             self._for_agent.append(message)
 
-    def _agents_inbox(self) -> Iterator[e2.RicMessage]:
-        while self._for_agent:
-            yield self._for_agent.popleft()
+    def receive(self) -> e2.RicMessage | None:
+        return self._for_agent.popleft() if self._for_agent else None

@@ -9,9 +9,8 @@ from e2proto import MAX_MESSAGE_BYTES, tables
 from e2proto.credentials import peer_token
 from e2proto.v1 import bus_pb2 as bus
 from e2proto.v1 import e2_pb2 as e2
-from e2sim.agent import Agent
-from e2sim.network import Network
-from e2sim.scenario import load_scenario
+from e2sim.inputs.scenarios import load_scenario
+from e2sim.lab.emulator import Emulator
 from ric.sdk import Control, TxPower
 from tests.broker.bench import Bench
 
@@ -114,12 +113,12 @@ CONTROLS = st.builds(
 @THOROUGH
 @given(st.lists(st.one_of(messages(e2.RicMessage.DESCRIPTOR), CONTROLS), max_size=6))
 def test_the_agent_answers_each_request_and_carries_on(sent):
-    agent, answered = Agent(Network(SCENARIO, 1), "net", 1, {}, lockstep=True), set()
+    emulator = Emulator(SCENARIO, "net", 1, {}, lockstep=True)
+    answered = set()
     probe = e2.RicMessage(control_request={"id": 99, "control": TxPower(ue=10_007, power_w=0.5).encode()})
     for message in [*sent, probe, *[e2.RicMessage()] * 8]:
-        assert (agent.receive(message) is not None) == message.HasField("subscription_request")
-        agent.advance()
-        step = agent.announce().step
+        assert (emulator.adapter.receive(message) is not None) == message.HasField("subscription_request")
+        step = emulator.step_freely().step
         answered |= {(outcome.control, outcome.cause) for outcome in step.outcomes}
         for indication in step.indications:
             assert all(

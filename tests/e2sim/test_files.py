@@ -5,10 +5,10 @@ import random
 
 import pytest
 
-from e2sim import sheets
-from e2sim.mapfile import BUNDLED as BUNDLED_MAPS
-from e2sim.scenario import BUNDLED, load_scenario
-from e2sim.trace import read_trace
+from e2sim.inputs import sheets
+from e2sim.inputs.maps import BUNDLED as BUNDLED_MAPS
+from e2sim.inputs.scenarios import BUNDLED, load_scenario
+from e2sim.inputs.traces import read_trace
 from riclab import InputError, Testbed
 from riclab.cli.options import parse_settings
 from tests.support import run

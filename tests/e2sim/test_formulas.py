@@ -3,16 +3,18 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from e2sim import cpu, nr, pathloss
-from e2sim.channel import filter_weight
-from e2sim.gainmap import CorrelatedField, GainMap
-from e2sim.scheduler import share_fairly
-from e2sim.settings import Carrier
-from e2sim.transport import gabriel_graph, k_medoids
+from e2sim.infra import cpu
+from e2sim.infra.geometry import gabriel_graph, k_medoids
+from e2sim.radio import cells, nr, pathloss
+from e2sim.radio.channel import filter_weight
+from e2sim.radio.gainmap import GainMap
+from e2sim.radio.urban import CorrelatedField
+from e2sim.ran.scheduler import share_fairly
+from e2sim.scenario.settings import Carrier
 from scripts.fit_cpu_curve import fit
 from tests.support import read_csv
 
-LINK = nr.LinkTable(prbs=273, slot_ms=0.5, sinr_margin_db=2, bler=0.1)
+LINK = nr.LinkTable([cells.Carrier(prbs=273, slot_ms=0.5, noise_mw=0)], sinr_margin_db=2, bler=0.1)
 
 
 def test_transport_blocks_match_the_reference(reference):

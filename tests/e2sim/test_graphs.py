@@ -6,8 +6,8 @@ import json
 import networkx as nx
 import pytest
 
-from e2sim.settings import Transport
-from e2sim.topology import read_topology
+from e2sim.inputs.graphs import read_topology
+from e2sim.scenario.settings import Transport
 from riclab import InputError
 
 DEGREE_KM = 111.195  # Of a great circle.

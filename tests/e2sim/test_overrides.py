@@ -5,8 +5,8 @@ from contextlib import chdir
 
 import pytest
 
-from e2sim.overrides import overridden
-from e2sim.scenario import load_scenario
+from e2sim.inputs.overrides import overridden
+from e2sim.inputs.scenarios import load_scenario
 from riclab import InputError, reference
 from tests.support import run
 

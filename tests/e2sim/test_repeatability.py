@@ -1,12 +1,13 @@
 import numpy as np
 import pytest
 
-from e2sim import channel, kpis
-from e2sim.gainmap import GainMap
-from e2sim.mobility import Walks
-from e2sim.settings import Ues
+from e2sim.lab import kpis
+from e2sim.radio import channel
+from e2sim.radio.gainmap import GainMap
+from e2sim.radio.walks import Walks
 from ric.sdk import XApp, on
 from riclab import Testbed
+from tests.e2sim.test_events import EVENTS, FCD
 from tests.support import run
 
 
@@ -28,11 +29,12 @@ def test_an_xapp_that_only_listens_changes_nothing_and_one_that_acts_does():
     )
 
 
-def test_results_do_not_depend_on_the_size_of_blocks(monkeypatch):
-    usual = run("demo")
-    monkeypatch.setattr(channel, "BLOCK_BYTES", 5000)
-    monkeypatch.setattr(kpis, "BLOCK_BYTES", 1000)
-    small = run("demo")
+@pytest.mark.parametrize("settings", [{}, {"ues__routes": FCD}, {"events": EVENTS}], ids=["walks", "routes", "crowds"])
+def test_results_do_not_depend_on_the_size_of_blocks(monkeypatch, settings):
+    usual = run("demo", seconds=4, **settings)
+    monkeypatch.setattr(channel, "BLOCK_BYTES", 500)
+    monkeypatch.setattr(kpis, "BLOCK_ROWS", 100)
+    small = run("demo", seconds=4, **settings)
     assert small.digest == usual.digest
     assert small.kpis == pytest.approx(usual.kpis)
 
@@ -54,7 +56,8 @@ def test_ues_keep_their_speed_and_stay_outdoors():
     outdoors = np.ones((40, 40), bool)
     outdoors[10:30, 10:12] = outdoors[15:25, 20:35] = False
     area = GainMap(np.array([1]), np.array([0j]), 5, np.zeros((40, 40, 1), np.float32), outdoors)
-    walks = Walks(Ues(count=50, speed_mps=(1, 12)), area, np.random.default_rng(1))
+    rng = np.random.default_rng(1)
+    walks = Walks(np.arange(50), area, rng, speed_mps=(1, 12), edges=area.edge_points, edge_share=0.2)
     positions = walks.positions(np.arange(0, 60_000_000, 500_000))
     assert area.is_outdoors(positions).all()
     assert np.abs(np.diff(positions, axis=0)).mean(axis=0) * 2 == pytest.approx(walks.speed_mps, rel=0.02)

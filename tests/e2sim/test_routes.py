@@ -6,9 +6,9 @@ import random
 import numpy as np
 import pytest
 
-from e2sim import geography, sheets
-from e2sim.mapfile import BUNDLED
-from e2sim.routes import Routes
+from e2sim.inputs import geography, sheets
+from e2sim.inputs.maps import BUNDLED
+from e2sim.inputs.routes.reading import read_routes
 from riclab import InputError, Testbed
 
 DEGREE_EAST_M = 78_846.8  # At 45 degrees north, on WGS 84.
@@ -28,12 +28,12 @@ def sheet(header, row, track):
 
 def read(tmp_path, content):
     (tmp_path / "routes").write_bytes(content.encode() if isinstance(content, str) else content)
-    return Routes(tmp_path / "routes")
+    return read_routes(tmp_path / "routes").routes
 
 
 def places(routes, *times_s):
     """(times, UEs)"""
-    return routes.move(np.rint(np.array(times_s) * 1e6).astype(int))[0]
+    return routes.move(np.rint(np.array(times_s) * 1e6).astype(int)).position.reshape(len(times_s), -1)
 
 
 SUMO_HEADER = "timestep_time;vehicle_id;vehicle_x;vehicle_y;vehicle_speed"
@@ -79,7 +79,7 @@ def test_sumos_csv_has_empty_steps_and_columns_for_persons(tmp_path):
     routes = read(
         tmp_path, "\n".join(["timestep_time;vehicle_id;vehicle_x;vehicle_y;person_id;person_x;person_y", *rows])
     )
-    assert routes.ids.tolist() == [10001, 10004, 10007, 10010]
+    assert routes.ue_ids.tolist() == [10001, 10004, 10007, 10010]
     assert places(routes, 1).tolist() == [[510, 7j, 9j, 0]]
 
 
@@ -113,8 +113,8 @@ def test_ns2_nodes_wait_turn_stop_and_jump(tmp_path):
     first, second = places(routes, 1, 3, 4, 7, 11.9, 12).T
     assert first == pytest.approx([0, 10, 20, 20 + 15j, 20 + 30j, 70 + 80j])
     assert second == pytest.approx(np.array([6, 8, 8, 8, 8, 8]) + 5j)
-    assert routes.ids.tolist() == [0, 5]
-    assert routes.move(np.array([0, 12_000_000]))[2].all()
+    assert routes.ue_ids.tolist() == [0, 5]
+    assert routes.count(np.array([0, 12_000_000])).tolist() == [2, 2]
 
 
 @pytest.mark.parametrize(

@@ -1,10 +1,12 @@
 """What a report's period covers."""
 
+import itertools
+
 import numpy as np
 import pytest
 
-from e2proto.v1.e2_pb2 import WINDOW_PERIOD
-from e2sim.measurements import MEASUREMENTS, Measurement
+from e2sim.agent.face import Window
+from e2sim.agent.measurements import MEASUREMENTS, Measurement
 from ric.sdk import XApp, on
 from riclab import Testbed
 from tests.support import traced
@@ -49,10 +51,13 @@ def test_a_vector_may_be_a_periods_mean(tmp_path, monkeypatch):
         def keep(self, ues):
             self.ues = ues
 
-    def pair(view):
-        return np.array([[view.network.step, np.nan if view.network.step % 2 else 7]])
+    steps = itertools.count()
 
-    monkeypatch.setitem(MEASUREMENTS["ues"], "pair", Measurement("", WINDOW_PERIOD, "Two numbers.", pair))
+    def pair(_):
+        step = next(steps)
+        return np.array([[step, np.nan if step % 2 else 7]])
+
+    monkeypatch.setitem(MEASUREMENTS["ues"], "pair", Measurement("", Window.PERIOD, "Two numbers.", read=pair))
     with traced(tmp_path, {0: {1: {11: -60}}}, [reader := Reader()], EMBB) as bed:
         bed.step(ms=100)
     assert (reader.ues["pair"].tolist(), reader.ues.prbs.tolist()) == ([[3, 7]], [8])

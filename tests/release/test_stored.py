@@ -6,7 +6,7 @@ import shlex
 import numpy as np
 import pytest
 
-from e2sim.mapfile import read_map
+from e2sim.inputs.maps import read_map
 from riclab import Recording, Testbed
 from riclab.deployments import deployments
 from tests.support import read_csv, riclab, run

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from e2sim.measurements import MEASUREMENTS
+from e2sim.agent.measurements import MEASUREMENTS
 from ric.sdk import NO_CELL, Handover, PerId
 from ric.sdk.reports import REPORTS
 from riclab import Testbed

@@ -8,7 +8,7 @@ import sys
 import numpy as np
 import pytest
 
-from e2sim.mapfile import BUNDLED, read_map, write_map
+from e2sim.inputs.maps import BUNDLED, read_map, write_map
 from riclab import InputError, Testbed
 from riclab.maps.sites import Site, read_sites
 from tests.support import riclab, run
@@ -81,13 +81,12 @@ def test_a_bad_map_is_named(settings, message):
 def test_ues_never_enter_a_building(footprints):
     import shapely
 
-    from e2sim.mobility import Walks
-    from e2sim.settings import Ues
+    from e2sim.radio.walks import Walks
 
     campus = read_map(BUNDLED["campus"])
-    where = Walks(Ues(speed_mps=(1, 30)), campus, np.random.default_rng(1)).positions(
-        np.arange(0, 60e6, 2e4).astype(int)
-    )
+    rng = np.random.default_rng(1)
+    walks = Walks(np.arange(100), campus, rng, speed_mps=(1, 30), edges=campus.edge_points, edge_share=0.2)
+    where = walks.positions(np.arange(0, 60e6, 2e4).astype(int))
     buildings = shapely.union_all([shapely.Polygon(np.column_stack([b.real, b.imag])) for b in campus.buildings])
     assert not shapely.contains_xy(buildings, where.real, where.imag).any()
 

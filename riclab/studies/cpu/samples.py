@@ -11,7 +11,7 @@ import polars as pl
 
 from e2proto.arrays import Values
 from e2proto.errors import InputError, listing
-from e2sim.sheets import LINE, read_sheet
+from e2sim.inputs.sheets import LINE, read_sheet
 from ric.sdk import CellReport, XApp, on
 from riclab import Testbed
 from riclab.studies import seeds

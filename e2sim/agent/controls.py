@@ -1,0 +1,122 @@
+"""Everything that the network lets an xApp change. A new control is one more entry here."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from e2proto.arrays import Indexes
+from e2sim.agent.face import ControlType, Entity, Parameter
+from e2sim.agent.rows import Rows
+from e2sim.ran.network import Network
+from e2sim.ran.outcomes import Cause
+
+UE = Parameter("ue", entity=Entity.UE)
+CELL = Parameter("cell", entity=Entity.CELL)
+
+
+@dataclass(frozen=True)
+class Control(ControlType):
+    apply: Callable[[Network, Rows], None] = field(kw_only=True)
+    """Gets the rows that have reached their node, with indexes in place of ids. It must give each an outcome."""
+
+
+def in_working_cells(network: Network, rows: Rows, cells: Indexes) -> Rows:
+    return rows.refuse(network.availability.failed[cells], Cause.CELL_UNAVAILABLE, "the cell has failed")
+
+
+def _attached(network: Network, rows: Rows) -> Rows:
+    return rows.refuse(~network.ues.attached[rows["ue"]], Cause.NOT_CONNECTED, "the UE has no serving cell")
+
+
+def _hand_over(network: Network, rows: Rows) -> None:
+    ues = network.ues
+    rows = _attached(network, rows)
+    rows = rows.refuse(ues.in_handover[rows["ue"]], Cause.IN_HANDOVER, "another handover is under way")
+    is_there = ues.cell[rows["ue"]] == rows["target_cell"]
+    rows = rows.refuse(is_there, Cause.ALREADY_SERVING, "the target already serves the UE")
+    network.mobility.start_handover(rows["ue"], rows["target_cell"], rows.tickets)
+
+
+def _set_power(network: Network, rows: Rows) -> None:
+    ues = network.ues
+    rows = _attached(network, rows)
+    rows = in_working_cells(network, rows, ues.cell[rows["ue"]])
+    rows = rows.within("power_w", network.link_adaptation.max_power_w[ues.cell[rows["ue"]]], "the cell's max_power_w")
+    ues.set_power(rows["ue"], rows["power_w"])
+    rows.applied()
+
+
+def _set_controller_site(network: Network, rows: Rows) -> None:
+    rows = in_working_cells(network, rows, rows["cell"])
+    node = network.cells.node
+    network.transport.move_controllers(node[rows["cell"]], node[rows["site"]])
+    rows.applied()
+
+
+def _set_cpu_quota(network: Network, rows: Rows) -> None:
+    rows = in_working_cells(network, rows, rows["cell"])
+    rows = rows.within("quota_pct", 100, "100")
+    network.base_stations.set_quota(rows["cell"], rows["quota_pct"].clip(max=100) / 100)
+    rows.applied()
+
+
+def _set_prb_quota(network: Network, rows: Rows) -> None:
+    slices = network.slices
+    rows = in_working_cells(network, rows, rows["cell"])
+    rows = rows.within("max_pct", 100, "100")
+    rows = rows.within("min_pct", rows["max_pct"], "max_pct")
+    min_pct = slices.min_pct.copy()
+    min_pct[slices.row(rows["cell"], rows["slice"])] = rows["min_pct"]
+    cell_min_pct = min_pct.reshape(-1, len(slices)).sum(axis=1)
+    is_too_much = cell_min_pct[rows["cell"]] > 100 + 1e-4
+    rows = rows.refuse(is_too_much, Cause.OUT_OF_RANGE, "the cell's minimums would add up to over 100")
+    slices.set_quotas(slices.row(rows["cell"], rows["slice"]), rows["min_pct"], rows["max_pct"])
+    rows.applied()
+
+
+def _set_sleep(network: Network, rows: Rows) -> None:
+    availability = network.availability
+    rows = rows.refuse(~np.isin(rows["asleep"], (0, 1)), Cause.OUT_OF_RANGE, "asleep must be true or false")
+    is_busy = (availability.failed | availability.waking)[rows["cell"]]
+    rows = rows.refuse(is_busy, Cause.CELL_UNAVAILABLE, "the cell has failed, or is waking up")
+    sleeps = rows["asleep"] == 1
+    wakes = ~sleeps & availability.asleep[rows["cell"]]
+    availability.wake(rows["cell"][wakes], rows.tickets[wakes], network.next_step)
+    availability.sleep(rows["cell"][sleeps])
+    rows.where(~wakes).applied()
+
+
+CONTROLS = {
+    "Handover": Control(
+        "Moves a UE to another cell. The outcome comes when the procedure ends.",
+        [UE, Parameter("target_cell", entity=Entity.CELL)],
+        apply=_hand_over,
+    ),
+    "TxPower": Control(
+        "Sets the power of a UE's data PRBs, from 0 to its cell's max_power_w. It lasts through handovers.",
+        [UE, Parameter("power_w", unit="W")],
+        apply=_set_power,
+    ),
+    "ControllerSite": Control(
+        "Puts a node's controller on the node `site`. Every later control to it takes that round trip.",
+        [CELL, Parameter("site", entity=Entity.CELL)],
+        apply=_set_controller_site,
+    ),
+    "CpuQuota": Control(
+        "Sets a vBS's CPU quota, from 0 to 100% of a full one.",
+        [CELL, Parameter("quota_pct", unit="%")],
+        apply=_set_cpu_quota,
+    ),
+    "PrbQuota": Control(
+        "Sets a slice's least and greatest share of a cell's PRBs. A cell's minimums add up to 100 at most.",
+        [CELL, Parameter("slice", entity=Entity.SLICE), Parameter("min_pct", unit="%"), Parameter("max_pct", unit="%")],
+        key_count=2,
+        apply=_set_prb_quota,
+    ),
+    "CellSleep": Control(
+        "Puts a cell to sleep, with any UEs still in it; or wakes it, with the outcome once it is back on the air.",
+        [CELL, Parameter("asleep")],
+        apply=_set_sleep,
+    ),
+}

@@ -1,0 +1,161 @@
+"""One step as the network's nodes can know it. What several measurements need is computed once."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from e2proto import NO_CELL
+from e2proto.arrays import Flags, Ids, Indexes, Values
+from e2proto.tables import Array
+from e2sim.infra.cpu import UPLINK
+from e2sim.radio import decibels
+from e2sim.radio.nr import CQI_BY_LEVEL
+from e2sim.radio.ranking import strongest
+from e2sim.radio.reception import Pairs, Reception
+from e2sim.ran.network import Network
+from e2sim.sums import sum_by
+
+NEIGHBOURS = 8
+CQI_VALUES = 16
+
+
+class Ranking(NamedTuple):
+    """By the UEs' filtered measurements. NaN is for no serving cell, and for a neighbour that is not heard."""
+
+    serving_dbm: Values
+    neighbours: Indexes
+    """(UEs, NEIGHBOURS), strongest first."""
+    neighbour_dbm: Values
+    """(UEs, NEIGHBOURS)"""
+
+
+class Observation:
+    """The tables and what each stage gave, but neither the true channel nor where a UE is."""
+
+    def __init__(self, network: Network) -> None:
+        self._network = network
+        self.step_s = network.step_us / 1e6
+        self.ues = network.ues
+        self.cells = network.cells
+        self.slices = network.slices
+        self.availability = network.availability
+        self.mobility = network.mobility
+        self.transport = network.transport
+        self.base_stations = network.base_stations
+        self.max_power_w = network.link_adaptation.max_power_w
+        self.speed_mps = network.latest.signals.speed_mps
+        self.links = network.latest.links
+        self.allocation = network.latest.allocation
+        self.delivery = network.latest.delivery
+        self.attached: Flags = network.ues.attached
+
+    def by_cell(self, values: Array) -> Values:
+        """Sums a value of each UE over the cell that serves it, or last did."""
+        return sum_by(self.ues.cell, values, len(self.cells))
+
+    def by_slice(self, values: Array) -> Values:
+        """Sums a value of each attached UE over its slice in its cell."""
+        rows = self.slices.row(self.ues.cell, self.ues.slice)
+        return sum_by(rows, self.if_attached(values), len(self.cells) * len(self.slices))
+
+    def if_attached(self, values: Array) -> Array:
+        return np.where(self.attached, values, 0)
+
+    @property
+    def serving_ids(self) -> Ids:
+        return self._network.serving_ids()
+
+    @cached_property
+    def ranking(self) -> Ranking:
+        others_dbm = self._network.latest.signals.measured_dbm.copy()
+        serving = self.links.serving.pairs.in_cells
+        serving_dbm = np.where(self.attached, others_dbm.take(serving), np.nan)
+        others_dbm.put(serving[self.attached], np.nan)
+        return Ranking(serving_dbm, *strongest(others_dbm, NEIGHBOURS))
+
+    @property
+    def neighbour_ids(self) -> Ids:
+        """(UEs, NEIGHBOURS)"""
+        ids = self.cells.id[self.ranking.neighbours]
+        ids[np.isnan(self.ranking.neighbour_dbm)] = NO_CELL
+        return ids
+
+    @cached_property
+    def sinr_db(self) -> Values:
+        """(UEs, 1 + NEIGHBOURS), with the serving cell first."""
+        sinr = self._measured.sinr(self._candidates) * self.links.serving.power_share[:, None]
+        return np.where(self._is_unheard, np.nan, decibels.to_db(sinr))
+
+    @cached_property
+    def rsrq_db(self) -> Values:
+        """(UEs, 1 + NEIGHBOURS), with the serving cell first."""
+        return np.where(self._is_unheard, np.nan, decibels.to_db(self._measured.rsrq(self._candidates)))
+
+    @cached_property
+    def cqi(self) -> Values:
+        return np.where(self.links.has_data, CQI_BY_LEVEL[self.links.level], np.nan)
+
+    @property
+    def cqi_counts(self) -> Values:
+        """(cells, CQI_VALUES)"""
+        bins = self.ues.cell * CQI_VALUES + CQI_BY_LEVEL[self.links.level]
+        return sum_by(bins, self.links.has_data, len(self.cells) * CQI_VALUES).reshape(-1, CQI_VALUES)
+
+    @cached_property
+    def used_prbs(self) -> Values:
+        """(cells,)"""
+        return self.by_cell(self.allocation.prbs)
+
+    @cached_property
+    def users(self) -> Values:
+        """(cells,)"""
+        return self.by_cell(self.attached)
+
+    @cached_property
+    def delay_ms(self) -> Values:
+        """One slot, and the age of the oldest data in the queue. NaN with nothing to send, and with no queue."""
+        ues = self.ues
+        is_busy = ues.downlink_demand_mbps + ues.queue_mbps + self.delivery.goodput_mbps > 0
+        slot_ms = self.cells.slot_ms.astype(np.float32)[ues.cell]
+        return np.where(is_busy, slot_ms + ues.waited_steps * self._network.scenario.step_ms, np.nan)
+
+    def mean_delay_ms(self, total: Callable[[Array], Values]) -> Values:
+        """Of the attached UEs that have data, in the groups that `total` sums over."""
+        is_waiting = self.attached & ~np.isnan(self.delay_ms)
+        return mean(total(np.where(is_waiting, self.delay_ms, 0)), total(is_waiting))
+
+    @cached_property
+    def uplink_mbps(self) -> Values:
+        carried_mbps = self.ues.uplink_demand_mbps * self.ues.uplink_carried_share * self.delivery.working_share
+        return np.where(self.links.level > 0, carried_mbps, 0)
+
+    @cached_property
+    def uplink_prb_share(self) -> Values:
+        """(cells,)"""
+        return np.where(self.availability.on_air, self.base_stations.load.prb_share[UPLINK], 0)
+
+    @property
+    def delivery_ratio(self) -> Values:
+        return self._network.delivery_ratio()
+
+    @cached_property
+    def _measured(self) -> Reception:
+        measured_mw = decibels.received_mw(self._network.latest.signals.measured_dbm)
+        return Reception(self.cells, measured_mw, self.allocation.activity)
+
+    @cached_property
+    def _candidates(self) -> Pairs:
+        cells = np.concatenate([self.ues.cell[:, None], self.ranking.neighbours], axis=1)
+        return Pairs(self.cells, np.arange(len(self.ues))[:, None], cells)
+
+    @cached_property
+    def _is_unheard(self) -> Flags:
+        powers_dbm = np.concatenate([self.ranking.serving_dbm[:, None], self.ranking.neighbour_dbm], axis=1)
+        return np.asarray(np.isnan(powers_dbm))
+
+
+def mean(total: Values, count: Values) -> Values:
+    """NaN where the count is 0."""
+    return total / np.where(count > 0, count, np.nan)

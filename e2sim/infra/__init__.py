@@ -1,0 +1,1 @@
+"""What the cells run on: the transport graph, CPU and energy."""

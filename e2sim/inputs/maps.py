@@ -1,0 +1,111 @@
+"""Gain maps on disk, as safetensors."""
+
+import json
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+
+from e2proto.errors import InputError, check_format, read_unpacked, unknown
+from e2sim.inputs.geography import Anchor
+from e2sim.radio.gainmap import MAX_MAP_MB, GainMap
+from e2sim.scenario.limits import check_size
+from e2sim.scenario.settings import Scenario
+
+FORMAT_VERSION = 1
+MAX_FILE_MB = MAX_MAP_MB // 2  # Its gains take half the room that they do in memory.
+UE_HEIGHT_M = 1.5  # At which maps are traced.
+BUNDLED = {path.stem: path for path in Path(__file__).parents[1].glob("bundled/maps/*.map")}
+
+
+def write_map(area: GainMap, path: Path, recipe: dict[str, Any]) -> None:
+    """`recipe` says how it was made."""
+    tensors = {
+        "riclab_map_version": np.array([FORMAT_VERSION]),
+        "gain_centi_db": np.rint(area.gain_db * 100).astype(np.int16),
+        "outdoors": area.outdoors,
+        "resolution_m": np.array([area.resolution_m], float),
+        "cell_ids": area.cell_ids.astype(np.int64),
+        "cell_positions_m": area.cell_positions.astype(complex).view(float),
+        "building_corners_m": np.concatenate([np.empty(0, complex), *area.buildings]).view(float),
+        "building_sizes": np.array([len(outline) for outline in area.buildings], np.int64),
+    }
+    contiguous = {name: np.ascontiguousarray(tensor) for name, tensor in tensors.items()}
+    path.write_bytes(safetensors.numpy.save(contiguous, {"recipe": json.dumps(recipe)}))
+
+
+def read_map(path: Path) -> GainMap:
+    try:
+        tensors = safetensors.numpy.load(read_unpacked(path, MAX_FILE_MB))
+        check_format(path, int(tensors["riclab_map_version"][0]), FORMAT_VERSION)
+        corners = tensors["building_corners_m"].view(complex)
+        area = GainMap(
+            cell_ids=tensors["cell_ids"],
+            cell_positions=tensors["cell_positions_m"].view(complex),
+            resolution_m=float(tensors["resolution_m"][0]),
+            gain_db=tensors["gain_centi_db"] / np.float32(100),
+            outdoors=tensors["outdoors"].astype(bool),
+            buildings=tuple(np.split(corners, tensors["building_sizes"].cumsum())[:-1]),
+        )
+        if _is_whole(area):
+            return area
+    except (safetensors.SafetensorError, KeyError, IndexError):
+        pass
+    raise InputError(f"{path} is not a gain map, or is damaged: make one with `riclab map`")
+
+
+def _is_whole(area: GainMap) -> bool:
+    return (
+        area.gain_db.shape == (*area.outdoors.shape, len(area.cell_ids))
+        and min(area.outdoors.shape) > 1
+        and bool(area.outdoors.any())
+        and area.resolution_m > 0
+        and 0 < len(area.cell_positions) == len(area.cell_ids)
+    )
+
+
+def read_recipe(path: Path) -> dict[str, Any]:
+    """How a map was made. safetensors gives no metadata from bytes, so this reads the file's header."""
+    data = read_unpacked(path, MAX_FILE_MB)
+    header_size = int.from_bytes(data[:8], "little")
+    try:
+        return dict(json.loads(json.loads(data[8 : 8 + header_size])["__metadata__"]["recipe"]))
+    except (KeyError, TypeError, ValueError):
+        return {}
+
+
+def anchor_recipe(anchor: Anchor) -> dict[str, Any]:
+    """The part of a recipe that says where on the Earth the map is."""
+    place, position = anchor
+    return {"anchor": {"lon": place.real, "lat": place.imag, "x_m": position.real, "y_m": position.imag}}
+
+
+def read_anchor(path: Path) -> Anchor | None:
+    match read_recipe(path).get("anchor"):
+        case {"lon": float(lon), "lat": float(lat), "x_m": float(x_m), "y_m": float(y_m)}:
+            return Anchor(complex(lon, lat), complex(x_m, y_m))
+    return None
+
+
+def map_path(name: Path) -> Path:
+    """The file for a scenario's `channel.map`."""
+    if not name.is_absolute() and str(name) not in BUNDLED:
+        raise InputError(unknown("map", str(name), BUNDLED))
+    return BUNDLED.get(str(name), name)
+
+
+def scenario_map(scenario: Scenario, name: Path) -> GainMap:
+    """The named map, cut down to its first `cells.count` cells."""
+    area = read_map(map_path(name))
+    count = scenario.cells.count or len(area.cell_ids)
+    if count > len(area.cell_ids):
+        raise InputError(
+            f"cells.count is {count}, but the map {name} has {len(area.cell_ids)} cells. "
+            "Set cells.count=null for all of them, or channel.map=null for generated cells."
+        )
+    check_size(f"the network on {name}", 0, count)
+    first = np.ascontiguousarray(area.gain_db[..., :count])
+    return replace(area, cell_ids=area.cell_ids[:count], cell_positions=area.cell_positions[:count], gain_db=first)

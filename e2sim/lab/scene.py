@@ -1,0 +1,64 @@
+"""Where everything is and how it fares, as tables to draw from. Only the Lab may tell this."""
+
+import math
+
+import numpy as np
+
+from e2proto import tables
+from e2proto.v1 import lab_pb2 as lab
+from e2proto.v1.table_pb2 import Table
+from e2sim.radio.gainmap import GainMap
+from e2sim.ran.network import Network
+
+_GRID_POINTS = 160  # Along a side, at most.
+
+
+def ues(network: Network) -> Table:
+    step = network.latest
+    return tables.encode(
+        {
+            "id": network.ues.id,
+            "x_m": step.signals.position.real,
+            "y_m": step.signals.position.imag,
+            "cell": network.serving_ids(),
+            "outage": network.quality.in_outage(step.delivery.goodput_mbps, network.ues.downlink_demand_mbps),
+        }
+    )
+
+
+def cells(network: Network) -> Table:
+    cells = network.cells
+    transport = network.transport
+    used_prbs = np.bincount(network.ues.cell, network.latest.allocation.prbs, len(cells))
+    return tables.encode(
+        {
+            "id": cells.id,
+            "x_m": cells.position.real,
+            "y_m": cells.position.imag,
+            "load_pct": 100 * used_prbs / cells.prbs,
+            "on_air": network.availability.on_air,
+            "failed": network.availability.failed,
+            "domain": transport.domain,
+            "orchestrator": cells.node_ids[transport.orchestrator],
+            "site": cells.node_ids[transport.placement.host],
+            "site_latency_ms": transport.placement.latency_ms,
+        }
+    )
+
+
+def world(network: Network, area: GainMap | None) -> lab.GetWorldResponse:
+    response = lab.GetWorldResponse()
+    node_ids = network.cells.node_ids
+    links_ms = network.transport.links_ms
+    starts, ends = np.nonzero(np.triu(np.isfinite(links_ms), 1))
+    links = {"from": node_ids[starts], "to": node_ids[ends], "latency_ms": links_ms[starts, ends]}
+    tables.encode(links, response.tables["links"])
+    if area:
+        response.width_m = area.corner.real
+        response.height_m = area.corner.imag
+        corners = np.concatenate([np.empty(0, complex), *area.buildings])
+        building = np.repeat(np.arange(len(area.buildings)), [len(outline) for outline in area.buildings])
+        tables.encode({"building": building, "x_m": corners.real, "y_m": corners.imag}, response.tables["corners"])
+        stride = math.ceil(max(area.outdoors.shape) / _GRID_POINTS)
+        tables.encode({"gain_db": area.gain_db[::stride, ::stride].max(axis=2)}, response.tables["coverage"])
+    return response

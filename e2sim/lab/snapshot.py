@@ -1,0 +1,123 @@
+"""The true state of a step, kept until a block of steps is scored in one go."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from e2proto.arrays import Counts, Flags, Ids, Indexes, Positions, Values
+from e2proto.tables import Array
+from e2sim.ran.network import Network
+from e2sim.sums import sum_by
+
+
+class UeState(NamedTuple):
+    position: Positions
+    cell: Indexes
+    attached: Flags
+    has_data: Flags
+    sinr: Values
+    power_w: Values
+    requested_prbs: Counts
+    prbs: Counts
+    demand_mbps: Values
+    goodput_mbps: Values
+
+
+class CellState(NamedTuple):
+    activity: Values
+    idle_w: Values
+    load_w: Values
+    cpu_need: Values
+    cpu_quota: Values
+    host: Indexes
+    host_latency_ms: Values
+
+
+class Snapshot(NamedTuple):
+    """None of it changes afterwards."""
+
+    ue_ids: Ids
+    ues: UeState
+    cells: CellState
+    controllers: int
+
+
+def snapshot(network: Network) -> Snapshot:
+    step = network.latest
+    links = step.links
+    cpu = network.base_stations.state
+    placement = network.transport.placement
+    power_draw = network.availability.power_draw
+    ues = UeState(
+        position=step.signals.position,
+        cell=links.cell,
+        attached=network.ues.attached,
+        has_data=links.has_data,
+        sinr=links.sinr,
+        power_w=links.serving.power_w,
+        requested_prbs=step.allocation.requested_prbs,
+        prbs=step.allocation.prbs,
+        demand_mbps=network.ues.downlink_demand_mbps,
+        goodput_mbps=step.delivery.goodput_mbps,
+    )
+    cells = CellState(
+        activity=step.allocation.activity,
+        idle_w=power_draw.idle_w,
+        load_w=power_draw.load_w,
+        cpu_need=cpu.need,
+        cpu_quota=cpu.quota,
+        host=placement.host,
+        host_latency_ms=placement.latency_ms,
+    )
+    return Snapshot(network.ues.id, ues, cells, placement.controllers)
+
+
+class Stretch(NamedTuple):
+    """Steps of a block in which no UE came or went."""
+
+    ue_ids: Ids
+    steps: slice
+    rows: slice
+
+    def of(self, values: Array) -> Array:
+        """Its part of a column of the block's UEs, as (steps, UEs)."""
+        return values[self.rows].reshape(self.steps.stop - self.steps.start, len(self.ue_ids))
+
+
+class Block:
+    """Several steps. `ues` has the rows of one after those of the other, and `cells` is (steps, cells)."""
+
+    def __init__(self, steps: Sequence[Snapshot]) -> None:
+        self.steps = len(steps)
+        self.stretches = list(_stretches(steps))
+        self.ues = UeState._make(map(np.concatenate, zip(*(step.ues for step in steps), strict=True)))
+        cell_columns = zip(*(step.cells for step in steps), strict=True)
+        self.cells = CellState._make(np.concatenate(column).reshape(len(steps), -1) for column in cell_columns)
+        self.controllers = sum(step.controllers for step in steps)
+        ue_counts = [len(step.ue_ids) for step in steps]
+        cell_count = self.cells.host.shape[1]
+        self._step_offset: Indexes = np.repeat(np.arange(len(steps)) * cell_count, ue_counts)
+        self._flat_cell: Indexes = self._step_offset + self.ues.cell
+
+    @property
+    def controller(self) -> Indexes:
+        """For each row of `ues`, a number that it shares with the UEs under the same controller in the same step."""
+        return self._step_offset + self.cells.host.take(self._flat_cell)
+
+    def by_cell(self, values: Array) -> Values:
+        """(steps, cells): sums a value of each UE over the cell that serves it, or last did."""
+        return sum_by(self._flat_cell, values, self.cells.host.size).reshape(self.cells.host.shape)
+
+
+def _stretches(steps: Sequence[Snapshot]) -> Iterator[Stretch]:
+    first_step = 0
+    first_row = 0
+    for number, step in enumerate(steps):
+        end = number + 1
+        # The table gets a new array of ids just when UEs come or go.
+        if end == len(steps) or steps[end].ue_ids is not step.ue_ids:
+            end_row = first_row + (end - first_step) * len(step.ue_ids)
+            yield Stretch(step.ue_ids, steps=slice(first_step, end), rows=slice(first_row, end_row))
+            first_step = end
+            first_row = end_row

@@ -1,0 +1,95 @@
+"""The path gain from every cell to every point of an area."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from e2proto.arrays import Flags, Ids, Positions, Values
+
+MAX_MAP_MB = 512
+_EDGE_DB = 3
+
+
+@dataclass(frozen=True)
+class GainMap:
+    """A grid of points, `resolution_m` apart, that starts at the origin."""
+
+    cell_ids: Ids
+    cell_positions: Positions
+    resolution_m: float
+    gain_db: Values
+    """(rows along y, columns along x, cells)"""
+    outdoors: Flags
+    """(rows, columns)"""
+    buildings: tuple[Positions, ...] = ()
+    """The corners of each, for pictures."""
+
+    @property
+    def corner(self) -> complex:
+        rows, columns = self.outdoors.shape
+        return complex(columns - 1, rows - 1) * self.resolution_m
+
+    def gains_db(self, positions: Positions) -> Values:
+        """Bilinear interpolation. The result has the shape of `positions`, and then an axis of cells."""
+        rows, columns, cells = self.gain_db.shape
+        x = positions.real / self.resolution_m
+        y = positions.imag / self.resolution_m
+        column = x.astype(int).clip(0, columns - 2)
+        row = y.astype(int).clip(0, rows - 2)
+        # It is used twice, and broadcasting along so short an axis is slow.
+        across = (x - column).astype(np.float32)[..., None].repeat(cells, axis=-1)
+        up = (y - row).astype(np.float32)[..., None]
+
+        points = self.gain_db.reshape(-1, cells)
+        lower_left = row * columns + column
+        upper_left = lower_left + columns
+        below = _blend(points.take(lower_left, axis=0), points.take(lower_left + 1, axis=0), across)
+        above = _blend(points.take(upper_left, axis=0), points.take(upper_left + 1, axis=0), across)
+        return _blend(below, above, up)
+
+    def is_outdoors(self, positions: Positions) -> Flags:
+        """False in a building, and off the map."""
+        rows, columns = self.outdoors.shape
+        x = positions.real / self.resolution_m
+        y = positions.imag / self.resolution_m
+        is_on_map = (x >= 0) & (x <= columns - 1) & (y >= 0) & (y <= rows - 1)
+        nearest_point = (np.rint(y) * columns + np.rint(x)).astype(int)
+        return np.asarray(is_on_map & self.outdoors.take(nearest_point, mode="clip"))
+
+    def all_points(self) -> Positions:
+        """(rows, columns)"""
+        return self._points(np.ones_like(self.outdoors)).reshape(self.outdoors.shape)
+
+    def outdoor_points(self) -> Positions:
+        return self._points(self.outdoors)
+
+    @cached_property
+    def edge_points(self) -> Positions:
+        """Outdoor points where the two strongest cells are about equal; all of them, if there are none."""
+        is_edge = np.zeros_like(self.outdoors)
+        if len(self.cell_ids) > 1:
+            for row, gains_db in enumerate(self.gain_db):  # By rows, so as not to copy the whole map.
+                best_two_db = np.partition(gains_db, -2)[:, -2:]
+                is_edge[row] = np.ptp(best_two_db, axis=1) < _EDGE_DB
+        is_edge &= self.outdoors
+        return self._points(is_edge if is_edge.any() else self.outdoors)
+
+    def _points(self, chosen: Flags) -> Positions:
+        row, column = np.nonzero(chosen)
+        return np.asarray((column + 1j * row) * self.resolution_m)
+
+
+def _blend(start: Values, end: Values, weight: Values) -> Values:
+    """Overwrites `end`: these arrays are the emulator's largest."""
+    end -= start
+    end *= weight
+    end += start
+    return end
+
+
+def megabytes_to_make(shape: Sequence[int], cells: int) -> float:
+    """Making one cell's layer takes about as much memory again as 40 finished ones."""
+    return math.prod(shape) * (cells + 40) * 4 / 2**20

@@ -1,0 +1,1 @@
+"""The radio access network: its UEs, its procedures, and one step of time."""

@@ -1,0 +1,248 @@
+"""The mobility stage, which decides which cell serves each UE: handover, radio link failure and re-establishment."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from enum import Enum, auto
+
+import numpy as np
+
+from e2proto.arrays import Counts, Flags, Indexes, Values
+from e2sim.radio.cells import Cells
+from e2sim.radio.reception import Pairs, Reception
+from e2sim.ran.availability import Availability
+from e2sim.ran.outcomes import Cause, Outcomes, Tickets
+from e2sim.ran.ues import COMPLETING, CONNECTED, DETACHED, EXECUTING, NEVER, PREPARING, Ues
+from e2sim.scenario.settings import Scenario
+from e2sim.sums import running_total
+
+
+class Milestone(Enum):
+    """What is counted for the cell that a UE is leaving."""
+
+    PREPARATION = auto()
+    EXECUTION = auto()
+    COMPLETION = auto()
+    LINK_FAILURE = auto()
+
+
+@dataclass
+class Totals:
+    """Since time 0."""
+
+    attempts: int = 0
+    ended: Counter[Cause] = field(default_factory=Counter)
+    ping_pongs: int = 0
+    link_failures: int = 0
+    rsrp_gain_db: float = 0.0
+    """Summed over completed handovers."""
+
+    def __sub__(self, earlier: "Totals") -> "Totals":
+        return Totals(
+            attempts=self.attempts - earlier.attempts,
+            ended=self.ended - earlier.ended,
+            ping_pongs=self.ping_pongs - earlier.ping_pongs,
+            link_failures=self.link_failures - earlier.link_failures,
+            rsrp_gain_db=self.rsrp_gain_db - earlier.rsrp_gain_db,
+        )
+
+
+class Mobility:
+    """It works on the table's columns for mobility. UEs and cells go by index, and time by steps."""
+
+    def __init__(
+        self, scenario: Scenario, cells: Cells, ues: Ues, availability: Availability, outcomes: Outcomes
+    ) -> None:
+        self._cells = cells
+        self._ues = ues
+        self._availability = availability
+        self._outcomes = outcomes
+
+        handover = scenario.handover
+        link_failure = scenario.link_failure
+        self._phase_steps = {
+            PREPARING: scenario.steps(handover.preparation_ms),
+            EXECUTING: scenario.steps(handover.execution_ms),
+            COMPLETING: scenario.steps(handover.completion_ms),
+            DETACHED: max(scenario.steps(link_failure.reestablishment_ms), 1),
+        }
+        self._ping_pong_steps = scenario.steps(handover.ping_pong_ms)
+        self._t310_steps = scenario.steps(link_failure.t310_ms)
+        self._q_out = np.float32(10 ** (link_failure.q_out_db / 10))
+        q_in = np.float32(10 ** (link_failure.q_in_db / 10))
+        self._t310_runs_under = np.array([self._q_out, np.nextafter(q_in, np.inf)])  # Until it has started, and after.
+        self._admissible_prbs = (cells.prbs * (1 - scenario.traffic.admission_margin) + 1e-9).astype(np.int64)
+
+        self.totals = Totals()
+        self._now = 0
+        self._milestones: list[tuple[Milestone, Indexes]] = []  # Those of this step, each with its cells.
+        self._endings: defaultdict[int, set[int]] = defaultdict(set)  # By step, the phases that some UE may end in it.
+        self._room_prbs: Values | None = None  # Kept until a UE changes its phase.
+
+    def start_step(self, now: int) -> None:
+        self._now = now
+        self._milestones = []
+
+    def join(self, ues: Indexes, received_mw: Values) -> None:
+        """UEs that arrive camp on their strongest cell, if they hear one."""
+        heard_mw = received_mw[ues]
+        self._ues.move(ues, heard_mw.argmax(axis=1))
+        self._enter(ues, CONNECTED)
+        self._enter(ues[heard_mw.max(axis=1) == 0], DETACHED)
+
+    def leave(self, ues: Indexes) -> None:
+        """Call it while they are still in the table."""
+        in_handover = ues[self._ues.in_handover[ues]]
+        self._outcomes.close(self._ues.handover_ticket[in_handover], Cause.UNKNOWN_UE, "the UE left the network")
+        self._room_prbs = None
+
+    def start_handover(self, ues: Indexes, targets: Indexes, tickets: Tickets) -> None:
+        self._ues.handover_target[ues] = targets
+        self._ues.handover_ticket[ues] = tickets
+        self.totals.attempts += len(ues)
+        self._milestones.append((Milestone.PREPARATION, self._ues.cell[ues]))
+        self._enter(ues, PREPARING)
+
+    def end_phases(self, reception: Reception) -> None:
+        """Ends the phases that are due. One of no length ends in the step that it starts."""
+        if self._now not in self._endings:
+            return
+        for phase, end in (
+            (PREPARING, self._admit),
+            (EXECUTING, self._arrive),
+            (COMPLETING, self._confirm),
+            (DETACHED, self._reestablish),
+        ):
+            if phase in self._endings[self._now]:
+                is_due = (self._ues.phase_ends_at == self._now) & (self._ues.phase == phase)
+                ues = is_due.nonzero()[0]
+                if len(ues):
+                    end(ues, reception)
+        del self._endings[self._now]
+
+    def monitor(self, full_power_sinr: Values, has_data: Flags) -> None:
+        """Runs T310 on each UE's link, and fails the links where it expires."""
+        table = self._ues
+        is_running = (full_power_sinr < self._t310_runs_under.take(table.t310_steps, mode="clip")) & has_data
+        running = is_running.nonzero()[0]
+        steps = table.t310_steps[running] + 1
+        table.t310_steps.fill(0)
+        if not len(running):
+            return
+        table.t310_steps[running] = steps
+        expired = running[steps > self._t310_steps]
+        if len(expired):
+            self._end_handover(expired[table.phase[expired] == PREPARING], Cause.PREPARATION_FAILED, "T310 expired")
+            self._end_handover(expired[table.phase[expired] == COMPLETING], Cause.COMPLETION_FAILED, "T310 expired")
+            self._lose_link(expired)
+
+    def count(self, milestone: Milestone) -> Counts:
+        """(cells,): how often it was reached in the latest step."""
+        counts = np.zeros(len(self._cells), np.int64)
+        for reached, cells in self._milestones:
+            if reached is milestone:
+                counts += np.bincount(cells, minlength=len(counts))
+        return counts
+
+    def free_prbs(self) -> Values:
+        """(cells,): what admission can still give. A UE in execution holds PRBs in both of its cells."""
+        if self._room_prbs is None:
+            table = self._ues
+            held = np.bincount(table.cell, np.where(table.attached, table.reserved_prbs, 0), len(self._cells))
+            executing = (table.phase == EXECUTING).nonzero()[0]
+            promised = np.bincount(table.handover_target[executing], table.reserved_prbs[executing], len(self._cells))
+            self._room_prbs = np.maximum(self._admissible_prbs - held - promised, 0.0)
+        return np.where(self._availability.on_air, self._room_prbs, 0)
+
+    def _admit(self, ues: Indexes, reception: Reception) -> None:
+        table = self._ues
+        hears_source = reception.received_mw[ues, table.cell[ues]] > 0
+        ues = self._require(ues, hears_source, Cause.PREPARATION_FAILED, "the UE no longer hears its serving cell")
+        is_on_air = self._availability.on_air[table.handover_target[ues]]
+        ues = self._require(ues, is_on_air, Cause.CELL_UNAVAILABLE, "the target is asleep, or has failed")
+        fits = self._fit(ues, table.handover_target[ues])
+        ues = self._require(ues, fits, Cause.ADMISSION_REFUSED, "the target had too few free PRBs")
+        self._milestones.append((Milestone.EXECUTION, table.cell[ues]))
+        self._enter(ues, EXECUTING)
+
+    def _arrive(self, ues: Indexes, reception: Reception) -> None:
+        table = self._ues
+        ues = self._reach_target(ues, reception, Cause.EXECUTION_FAILED)
+        source = table.cell[ues]
+        target = table.handover_target[ues]
+        table.handover_source[ues] = source
+        table.move(ues, target)
+        source_mw = reception.received_mw[ues, source]
+        target_mw = reception.received_mw[ues, target]
+        table.handover_gain_db[ues] = 10 * np.log10(target_mw / np.where(source_mw > 0, source_mw, target_mw))
+        self._enter(ues, COMPLETING)
+
+    def _confirm(self, ues: Indexes, reception: Reception) -> None:
+        table = self._ues
+        ues = self._reach_target(ues, reception, Cause.COMPLETION_FAILED)
+        source = table.handover_source[ues]
+        has_returned = table.came_from[ues] == table.cell[ues]
+        is_soon = table.came_at[ues] >= self._now - self._ping_pong_steps
+        self.totals.ping_pongs += int(np.count_nonzero(has_returned & is_soon))
+        self.totals.rsrp_gain_db += float(table.handover_gain_db[ues].sum())
+        self._milestones.append((Milestone.COMPLETION, source))
+        table.came_from[ues] = source
+        table.came_at[ues] = self._now
+        self._end_handover(ues, Cause.APPLIED)
+
+    def _reestablish(self, ues: Indexes, reception: Reception) -> None:
+        """Each tries the strongest cell that is above Qout and has room. One that finds none waits again."""
+        every_cell = Pairs(self._cells, ues[:, None], np.arange(len(self._cells)))
+        is_usable = reception.sinr(every_cell) >= self._q_out
+        is_usable &= self._ues.reserved_prbs[ues, None] <= self.free_prbs()
+        self._enter(ues, DETACHED)
+        can_try = is_usable.any(axis=1)
+        if can_try.any():
+            best = np.where(is_usable, reception.received_mw[ues], 0).argmax(axis=1)[can_try]
+            ues = ues[can_try]
+            fits = self._fit(ues, best)
+            self._ues.move(ues[fits], best[fits])
+            self._enter(ues[fits], CONNECTED)
+
+    def _reach_target(self, ues: Indexes, reception: Reception, cause: Cause) -> Indexes:
+        """The UEs that hear their target. The others have left their source, so they lose the link."""
+        hears_target = reception.sinr(Pairs(self._cells, ues, self._ues.handover_target[ues])) >= self._q_out
+        arrived = self._require(ues, hears_target, cause, "the target's SINR was under Qout")
+        if len(arrived) < len(ues):
+            self._lose_link(ues[~hears_target])
+        return arrived
+
+    def _require(self, ues: Indexes, condition: Flags, cause: Cause, detail: str) -> Indexes:
+        """Fails the handovers for which the condition is false, and returns the other UEs."""
+        passed = ues[condition]
+        if len(passed) < len(ues):
+            self._end_handover(ues[~condition], cause, detail)
+        return passed
+
+    def _fit(self, ues: Indexes, cells: Indexes) -> Flags:
+        """Whether each has room in its cell, if they are admitted in turn."""
+        return running_total(cells, self._ues.reserved_prbs[ues]) <= self.free_prbs()[cells]
+
+    def _end_handover(self, ues: Indexes, cause: Cause, detail: str = "") -> None:
+        if len(ues):
+            self._outcomes.close(self._ues.handover_ticket[ues], cause, detail)
+            self.totals.ended[cause] += len(ues)
+            self._enter(ues, CONNECTED)
+
+    def _lose_link(self, ues: Indexes) -> None:
+        self.totals.link_failures += len(ues)
+        self._milestones.append((Milestone.LINK_FAILURE, self._ues.cell[ues]))
+        self._ues.t310_steps[ues] = 0
+        self._ues.came_from[ues] = -1
+        self._enter(ues, DETACHED)
+
+    def _enter(self, ues: Indexes, phase: int) -> None:
+        if not len(ues):
+            return
+        self._ues.phase[ues] = phase
+        self._room_prbs = None
+        if phase == CONNECTED:
+            self._ues.phase_ends_at[ues] = NEVER
+        else:
+            ends_at = self._now + self._phase_steps[phase]
+            self._ues.phase_ends_at[ues] = ends_at
+            self._endings[ends_at].add(phase)

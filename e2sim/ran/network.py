@@ -1,0 +1,190 @@
+"""The emulated network: its tables, its stages, and one step of time."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from e2proto import NO_CELL
+from e2proto.arrays import Ids, Values
+from e2sim.infra.cpu import UPLINK, BaseStations, offered_load
+from e2sim.infra.transport import Transport
+from e2sim.radio.channel import Signals
+from e2sim.radio.environment import Environment
+from e2sim.radio.nr import LinkTable
+from e2sim.radio.reception import Reception
+from e2sim.ran.availability import Availability
+from e2sim.ran.link_adaptation import LinkAdaptation, Links
+from e2sim.ran.mobility import Mobility
+from e2sim.ran.outcomes import Outcomes
+from e2sim.ran.population import Population
+from e2sim.ran.quality import Quality
+from e2sim.ran.scheduler import Allocation, share_cells
+from e2sim.ran.slices import Slices
+from e2sim.ran.traffic import Delivery, FixedPrbs, Sessions, TrafficModel
+from e2sim.ran.ues import Ues
+from e2sim.randomness import stream
+from e2sim.scenario.settings import Scenario
+from e2sim.turnover import Turnover, same_ids
+
+_SETTLING_ROUNDS = 5
+
+
+class Step(NamedTuple):
+    """What each stage gave in one step. None of it changes afterwards."""
+
+    number: int
+    signals: Signals
+    links: Links
+    allocation: Allocation
+    delivery: Delivery
+
+
+class Network:
+    """A step is `start_step`, then the controls that arrive in it, and then `finish_step`."""
+
+    def __init__(self, scenario: Scenario, environment: Environment, seed: int) -> None:
+        self.scenario = scenario
+        self.step_us = scenario.step_ms * 1000
+        self._channel_steps = scenario.steps(scenario.channel.period_ms)
+        self._traffic_steps = scenario.steps(scenario.traffic.period_ms)
+
+        self.cells = cells = environment.cells
+        self.ues = Ues()
+        self.slices = Slices(scenario.slices, cells)
+        self.outcomes = Outcomes()
+
+        self.transport = Transport(scenario, cells, environment.links_ms)
+        self.base_stations = BaseStations(scenario.cpu, cells, stream(seed, "cpu noise"))
+        self.availability = Availability(scenario, cells, self.outcomes)
+        self.population = Population(scenario, environment, self.slices, seed)
+        self.mobility = Mobility(scenario, cells, self.ues, self.availability, self.outcomes)
+        table = LinkTable(cells.carriers, scenario.carrier.sinr_margin_db, scenario.carrier.bler)
+        self.link_adaptation = LinkAdaptation(cells, table, self._max_power_w())
+        self._traffic: TrafficModel
+        if scenario.traffic.model == "prbs":
+            self._traffic = FixedPrbs(scenario, table)
+        else:
+            self._traffic = Sessions(scenario, table, self.slices, stream(seed, "sessions"))
+        self.quality = Quality(scenario, environment)
+
+        self.latest = self._first_step()
+
+    @property
+    def time_us(self) -> int:
+        return self.latest.number * self.step_us
+
+    @property
+    def next_step(self) -> int:
+        """Its number."""
+        return self.latest.number + 1
+
+    def start_step(self) -> None:
+        self.mobility.start_step(self.next_step)
+
+    def finish_step(self) -> None:
+        number = self.next_step
+        self.availability.finish_waking(number)
+
+        if number % self._channel_steps == 0:
+            self.population.next_sample()
+        signals = self._channel()
+        # Interference comes from the load of the step before.
+        reception = Reception(self.cells, signals.received_mw, self.latest.allocation.activity)
+        self.mobility.end_phases(reception)
+        links = self.link_adaptation.adapt(self.ues, reception)
+        if (number - 1) % self._traffic_steps == 0:
+            self._traffic.start_period(self.ues)
+            self._load_base_stations(links)
+        allocation = self._schedule(links, turn=number)
+        delivery = self._deliver(links, allocation)
+        self.mobility.monitor(links.full_power_sinr, links.has_data)
+
+        self.latest = Step(number, signals, links, allocation, delivery)
+
+    def delivery_ratio(self) -> Values:
+        """Each UE's, in the latest step."""
+        cell = self.ues.cell
+        return self.quality.delivery_ratio(
+            position=self.latest.signals.position,
+            cell=cell,
+            controller=self.transport.placement.host[cell],
+            attached=self.ues.attached,
+            sinr=self.latest.links.sinr,
+        )
+
+    def serving_ids(self) -> Ids:
+        """The id of each UE's cell, or NO_CELL."""
+        return np.where(self.ues.attached, self.cells.id[self.ues.cell], NO_CELL)
+
+    def _first_step(self) -> Step:
+        """Step 0, in which load and interference have come to agree."""
+        signals = self._channel()
+        self._traffic.start_period(self.ues)
+        activity: Values = np.zeros(len(self.cells), np.float32)
+        for _ in range(_SETTLING_ROUNDS):
+            links = self.link_adaptation.adapt(self.ues, Reception(self.cells, signals.received_mw, activity))
+            allocation = self._schedule(links, turn=0)
+            activity = allocation.activity
+        self._load_base_stations(links)
+        return Step(0, signals, links, allocation, self._deliver(links, allocation))
+
+    def _channel(self) -> Signals:
+        """This step's signals, from the cells that are on the air. UEs join and leave the table to match them."""
+        signals = self.population.signals()
+        if not self.availability.all_on_air:
+            signals = signals.only_from(self.availability.on_air)
+        if not same_ids(self.ues.id, signals.ue_ids):
+            turnover = Turnover(self.ues.id, signals.ue_ids)
+            self.mobility.leave(turnover.left)
+            self.ues.become(signals.ue_ids, turnover)
+            if len(turnover.arrived):
+                self.population.introduce(self.ues, turnover.arrived)
+                self._traffic.welcome(self.ues, turnover.arrived)
+                self.mobility.join(turnover.arrived, signals.received_mw)
+        return signals
+
+    def _schedule(self, links: Links, turn: int) -> Allocation:
+        cell = links.cell
+        requested_prbs = self._traffic.request(self.ues, links.mode)
+        is_served = links.has_data
+        if not self.availability.all_on_air:
+            is_served = is_served & self.availability.on_air[cell]
+        prbs = share_cells(
+            np.where(is_served, requested_prbs, 0),
+            cell=cell,
+            slice=self.ues.slice,
+            cell_prbs=self.cells.prbs,
+            slices=self.slices,
+            turn=turn,
+        )
+        radiated_prbs = np.bincount(cell, prbs * links.serving.power_share, len(self.cells))
+        return Allocation(requested_prbs, prbs, activity=(radiated_prbs / self.cells.prbs).astype(np.float32))
+
+    def _deliver(self, links: Links, allocation: Allocation) -> Delivery:
+        radio_mbps = self.link_adaptation.table.goodput_mbps[links.mode, allocation.prbs]
+        working_share = self.base_stations.state.throughput_share * self.availability.capacity_share
+        return self._traffic.deliver(self.ues, radio_mbps, working_share[links.cell])
+
+    def _load_base_stations(self, links: Links) -> None:
+        """The uplink has no queue or interference of its own. It only loads the vBS."""
+        table = self.link_adaptation.table
+        uplink_sinr = links.full_power_sinr * 10 ** (self.scenario.cpu.uplink_offset_db / 10)
+        uplink_level = np.where(links.has_data, table.level(uplink_sinr), 0)
+        level = np.array([links.level, uplink_level])
+        load = offered_load(
+            len(self.cells),
+            cell=links.cell,
+            demand_mbps=np.array([self._traffic.offered_mbps(self.ues, links.mode), self.ues.uplink_demand_mbps]),
+            level=level,
+            carrier_mbps=table.carrier_mbps[links.serving.first_mode + level],
+        )
+        self.ues.uplink_carried_share = np.where(uplink_level > 0, load.carried_share[UPLINK][links.cell], 0)
+        self.base_stations.start_period(load)
+
+    def _max_power_w(self) -> Values:
+        """(cells,)"""
+        by_domain = self.scenario.power.max_w
+        if not by_domain:
+            return self.cells.tx_power_w
+        max_power_w: Values = np.take(by_domain, self.transport.domain, mode="clip")
+        return np.minimum(max_power_w, self.cells.tx_power_w)

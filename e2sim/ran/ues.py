@@ -1,0 +1,112 @@
+"""The table of the UEs that are present. It holds all that the network remembers of each from step to step."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from e2proto.arrays import Counts, Flags, Ids, Indexes, Values
+from e2sim.ran.outcomes import NO_TICKET, Tickets
+from e2sim.turnover import Turnover
+
+NEVER = -1  # In place of a step.
+
+CONNECTED, PREPARING, EXECUTING, COMPLETING, DETACHED = _PHASES = range(5)
+# Sets of phases, as flags to look a phase up in.
+_ATTACHED = np.isin(_PHASES, [CONNECTED, PREPARING, EXECUTING, COMPLETING])
+_WITH_DATA = np.isin(_PHASES, [CONNECTED, PREPARING, COMPLETING])
+_IN_HANDOVER = np.isin(_PHASES, [PREPARING, EXECUTING, COMPLETING])
+
+
+class _Column(NamedTuple):
+    dtype: type
+    at_arrival: float
+
+
+def _column(dtype: type, at_arrival: float = 0) -> Any:
+    """Declares a column of `Ues`. Each table puts an array in its place."""
+    return _Column(dtype, at_arrival)
+
+
+class Ues:
+    """One row for each UE, in the order of their ids. Times are in steps. A new column needs only its line here."""
+
+    id: Ids = _column(np.int64)
+    slice: Indexes = _column(np.intp)
+    latency_sensitive: Flags = _column(bool)
+
+    # Mobility.
+    cell: Indexes = _column(np.intp)
+    """The one that serves it or, for a detached UE, the last that did. Change it with `move`."""
+    phase: Counts = _column(np.int64, DETACHED)
+    phase_ends_at: Counts = _column(np.int64, NEVER)
+    t310_steps: Counts = _column(np.int64)
+    """For which T310 has run."""
+    handover_source: Indexes = _column(np.intp)
+    handover_target: Indexes = _column(np.intp)
+    handover_gain_db: Values = _column(np.float64)
+    handover_ticket: Tickets = _column(np.int64, NO_TICKET)
+    came_from: Indexes = _column(np.intp, -1)
+    """The source of its last completed handover, unless the link has failed since."""
+    came_at: Counts = _column(np.int64)
+    reserved_prbs: Counts = _column(np.int64)
+    """What admission keeps for it."""
+
+    # Traffic. An amount of data is kept as the rate that would send it in one step.
+    in_session: Flags = _column(bool)
+    downlink_drift: Values = _column(np.float64)
+    uplink_drift: Values = _column(np.float64)
+    downlink_demand_mbps: Values = _column(np.float32)
+    uplink_demand_mbps: Values = _column(np.float32)
+    uplink_carried_share: Values = _column(np.float64, 1)
+    """Of its uplink demand, what the air can carry in this period."""
+    buffer_mbps: Values = _column(np.float32)
+    queue_mbps: Values = _column(np.float32)
+    waited_steps: Values = _column(np.float32)
+    """The age of the oldest data in its queue."""
+
+    # Controls.
+    power_setting_w: Values = _column(np.float64, np.inf)
+    """Its cell may allow less. Change it with `set_power`."""
+    last_control_at: Counts = _column(np.int64)
+    """When the last control that was sent to it arrives."""
+
+    def __init__(self) -> None:
+        for name, column in _COLUMNS.items():
+            setattr(self, name, np.empty(0, column.dtype))
+        self.revision = 0
+        """Rises whenever the rows, a cell or a power setting change, so that what follows from them can be kept."""
+
+    def __len__(self) -> int:
+        return len(self.id)
+
+    @property
+    def attached(self) -> Flags:
+        """Whether it has a serving cell."""
+        return _ATTACHED[self.phase]
+
+    @property
+    def has_data(self) -> Flags:
+        """Whether data can flow."""
+        return _WITH_DATA[self.phase]
+
+    @property
+    def in_handover(self) -> Flags:
+        return _IN_HANDOVER[self.phase]
+
+    def move(self, ues: Indexes, cells: Indexes) -> None:
+        self.cell[ues] = cells
+        self.revision += 1
+
+    def set_power(self, ues: Indexes, power_w: Values) -> None:
+        self.power_setting_w[ues] = power_w
+        self.revision += 1
+
+    def become(self, ids: Ids, turnover: Turnover) -> None:
+        """Drops the rows of the UEs that have left, and adds those of the UEs that arrive."""
+        for name, column in _COLUMNS.items():
+            setattr(self, name, turnover.carry(getattr(self, name), column.at_arrival))
+        self.id = ids
+        self.revision += 1
+
+
+_COLUMNS = {name: column for name, column in vars(Ues).items() if isinstance(column, _Column)}

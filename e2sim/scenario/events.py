@@ -1,0 +1,102 @@
+"""The kinds of event. A new one is a class here, a place in `Event`, and its effect in `e2sim/lab/events.py`."""
+
+from typing import Annotated, Any, Literal, get_args
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, TypeAdapter, ValidationError
+
+from e2proto.errors import InputError, explain, listing, unknown
+from e2sim.scenario.limits import MAX_SECONDS, MAX_UES
+from e2sim.scenario.section import Milliseconds, Section, Share, lower_keys
+
+_CROWD_RADIUS_M = 50
+
+
+class _Timed(BaseModel):
+    model_config = Section.model_config
+
+    at_s: float = Field(0, ge=0, le=MAX_SECONDS)
+
+
+class CellFails(_Timed):
+    event: Literal["cell_fails"]
+    cell: int
+
+
+class CellDegrades(_Timed):
+    event: Literal["cell_degrades"]
+    cell: int
+    factor: Share
+
+
+class CellReturns(_Timed):
+    event: Literal["cell_returns"]
+    cell: int
+
+
+class CrowdArrives(_Timed):
+    event: Literal["crowd_arrives"]
+    cell: int
+    count: int = Field(ge=1, le=MAX_UES)
+    radius_m: float = Field(_CROWD_RADIUS_M, gt=0)
+
+
+class CrowdLeaves(_Timed):
+    event: Literal["crowd_leaves"]
+
+
+class TrafficSurges(_Timed):
+    event: Literal["traffic_surges"]
+    factor: float = Field(ge=0, le=1000)
+    slice: int | None = None
+
+
+class LinkSlows(_Timed):
+    event: Literal["link_slows"]
+    cell: int
+    extra_ms: Milliseconds
+    to: int | None = None
+
+
+Event = CellFails | CellDegrades | CellReturns | CrowdArrives | CrowdLeaves | TrafficSurges | LinkSlows
+
+KINDS: dict[str, type[Event]] = {get_args(kind.model_fields["event"].annotation)[0]: kind for kind in get_args(Event)}
+
+
+def _of_a_known_kind(written: Any) -> Any:
+    """Its keys, with the kind in lower case. A mistake in them is told by what that kind takes."""
+    if isinstance(written, _Timed):
+        return written
+    if not isinstance(written, dict):
+        raise ValueError("an event has keys, such as {at_s: 1, event: cell_fails, cell: 108}")
+    keys = {key: value for key, value in lower_keys(written).items() if value is not None}
+    if "event" not in keys:
+        raise ValueError(f"the key 'event' is missing. It is one of {listing(KINDS)}")
+    name = str(keys["event"]).lower()
+    if name not in KINDS:
+        raise ValueError(unknown("event", name, KINDS))
+    for key, value in keys.items():
+        if isinstance(value, bool):
+            raise ValueError(f"{str(value).lower()} is no value for {key}")
+    fields = KINDS[name].model_fields
+    if keys.get("radius_m") == _CROWD_RADIUS_M:  # Recordings and experiments have stored it for every kind.
+        del keys["radius_m"]
+    missing = [key for key, field in fields.items() if field.is_required() and key not in keys]
+    if missing and keys.keys() <= fields.keys():  # A misspelt key is told as such.
+        own = {key: field.is_required() for key, field in fields.items() if key not in ("at_s", "event")}
+        takes = listing(key if is_required else f"optionally {key}" for key, is_required in own.items())
+        raise ValueError(f"{name} takes {takes}")
+    return keys | {"event": name}
+
+
+WrittenEvent = Annotated[Event, Field(discriminator="event"), BeforeValidator(_of_a_known_kind)]
+
+
+_EVENT: TypeAdapter[Event] = TypeAdapter(WrittenEvent, config=ConfigDict(defer_build=True))
+
+
+def parse_event(text: str) -> Event:
+    """From a JSON object."""
+    try:
+        return _EVENT.validate_json(text)
+    except ValidationError as error:
+        raise InputError(explain(error, Event, "key")) from None

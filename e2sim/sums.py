@@ -1,0 +1,23 @@
+"""Sums over groups of rows, such as each cell's UEs."""
+
+import numpy as np
+
+from e2proto.arrays import Counts, Indexes, Values
+from e2proto.tables import Array
+
+
+def sum_by(group: Indexes, values: Array, groups: int) -> Values:
+    """(groups,)"""
+    return np.bincount(group, values, groups).astype(float, copy=False)  # With no rows, it would give integers.
+
+
+def running_total(group: Indexes, amount: Counts) -> Counts:
+    """For each item, the sum of the amounts up to it in its own group."""
+    if len(group) < 2:
+        return amount
+    order = group.argsort(kind="stable")
+    in_order = group[order]
+    before = np.concatenate([[0], amount[order].cumsum()])
+    total = np.empty_like(amount)
+    total[order] = before[1:] - before[in_order.searchsorted(in_order)]
+    return total
