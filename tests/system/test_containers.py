@@ -172,7 +172,7 @@ def test_the_stack_acts_again_after_its_image_is_rebuilt_and_the_old_one_removed
     all_act()
 
 
-def test_a_containers_files_last_through_an_upgrade_and_down_but_not_down_with_volumes(
+def test_a_containers_files_last_through_an_upgrade_and_down_until_it_is_removed(
     docker, compose, tmp_path, monkeypatch
 ):
     monkeypatch.setenv("RICLAB_SCENARIO", "hex")
@@ -196,6 +196,10 @@ def test_a_containers_files_last_through_an_upgrade_and_down_but_not_down_with_v
     riclab("login")
     eventually(lambda: xapps()["logger"]["state"] == "running")
     assert seen() == {("one", "one"), ("second", "second")}
+    compose("cp", "smo:/state/xapps/_data/logger", str(tmp_path))
+    assert (tmp_path / "logger" / "kpm.sqlite").is_file()
+    riclab("xapp", "remove", "logger")
+    eventually(lambda: "logger" not in compose("exec", "-T", "smo", "ls", "/state/xapps/_data"))
     compose("down", "--volumes")
     assert set(docker.volumes.list()) == volumes
 
