@@ -6,7 +6,7 @@ import json
 import time
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import Path
 
@@ -51,7 +51,19 @@ class _NextFile:
     """A table's next Parquet file, and the rows that wait for it."""
 
     number: int = 0
-    frames: list[pl.DataFrame] = field(default_factory=list)
+    frames: tuple[pl.DataFrame, ...] = ()
+
+    def plus(self, frame: pl.DataFrame) -> "_NextFile":
+        return _NextFile(self.number, (*self.frames, frame))
+
+
+@contextlib.contextmanager
+def _interrupted_once() -> Iterator[None]:
+    """Inside polars one Ctrl-C is raised twice: by polars, and then by Python, at the next call of any function.
+
+    This is that call. Otherwise it would be the caller's clean-up, which would then never run.
+    """
+    yield
 
 
 class Recorder:
@@ -73,6 +85,7 @@ class Recorder:
             self._remove_new_folders()
             raise InputError(f"cannot record into {folder}: {error}") from None
 
+    @_interrupted_once()
     def run(self, request: lab.RunRequest) -> lab.RunResponse:
         """The run, in pieces small enough to keep."""
         request.record = True
@@ -89,6 +102,7 @@ class Recorder:
                 return response
             request.duration_us = response.left_us
 
+    @_interrupted_once()
     def flush(self) -> None:
         """If this is interrupted or fails, the next call writes the same file again: no row is lost or doubled."""
         for name, file in self._next_files.items():
@@ -120,9 +134,7 @@ class Recorder:
                 folder.rmdir()
 
     def _take(self, response: lab.RunResponse) -> None:
-        # All are built before any is kept, so that after Ctrl-C the tables end at the same step.
-        for name, frame in list(_frames(response)):
-            self._keep(name, frame)
+        self._keep(dict(_frames(response)))
         if steps := response.truth["totals"].rows:
             ue_steps = max(response.truth["ue_steps"].rows, 1)
             self._steps_per_call = int(np.clip(_UE_STEPS_PER_CALL * steps // ue_steps, 1, _MOST_STEPS_PER_CALL))
@@ -136,13 +148,14 @@ class Recorder:
                 raise RunError("the xApps send more controls than can be recorded: over 8 MB in one simulated second")
             declared = {control.name: control for network in status.networks for control in network.controls}
             rows = [row for record in status.audit for row in _rows(record, declared.get(record.control.name))]
-            self._keep("controls", pl.DataFrame(rows, schema=_CONTROLS))
+            self._keep({"controls": pl.DataFrame(rows, schema=_CONTROLS)})
             self._last_audit_number = status.audit[-1].number
             self.last_controls.extend(rows)
 
-    def _keep(self, name: str, frame: pl.DataFrame) -> None:
-        self._next_files[name].frames.append(frame)
-        self._waiting_bytes += int(frame.estimated_size())
+    def _keep(self, frames: Mapping[str, pl.DataFrame]) -> None:
+        """In one assignment, so that wherever Ctrl-C strikes, the tables end at the same step."""
+        self._waiting_bytes += sum(int(frame.estimated_size()) for frame in frames.values())
+        self._next_files |= {name: self._next_files[name].plus(frame) for name, frame in frames.items()}
 
 
 def _manifest(setup: Setup) -> bytes:

@@ -1,11 +1,15 @@
 """Recordings and experiments' folders after a refusal, Ctrl-C, a full disk or damage."""
 
+import _thread
 import errno
 import itertools
 import json
+import operator
 import os
 import re
+import signal
 import sys
+from functools import partial
 from pathlib import Path
 
 import polars as pl
@@ -149,6 +153,44 @@ def test_ctrl_c_during_a_flush_loses_and_doubles_no_row(tmp_path, monkeypatch, f
         calm = Recording(tmp_path / "calm").table(table).collect()
         assert Recording(tmp_path / "hit").table(table).collect().equals(calm), table
     assert not list((tmp_path / "hit").rglob(".*"))
+
+
+@pytest.mark.parametrize("is_last_flush", [False, True])
+def test_one_ctrl_c_that_polars_and_python_both_raise_loses_no_row(tmp_path, monkeypatch, is_last_flush):
+    write_parquet = pl.DataFrame.write_parquet
+
+    def interrupted(*_):
+        monkeypatch.setattr(pl.DataFrame, "write_parquet", write_parquet)
+        # As in polars, no Python runs between the signal and the error: these two calls are made from C.
+        list(map(operator.call, [_thread.interrupt_main, partial(signal.default_int_handler, signal.SIGINT, None)]))
+
+    def record():
+        with bed:
+            bed.step()
+            monkeypatch.setattr(pl.DataFrame, "write_parquet", interrupted)
+            monkeypatch.setattr(recorder, "FLUSH_S", float("inf") if is_last_flush else -1)
+            bed.step()
+
+    bed = Testbed("hex", settings=SMALL, out=tmp_path)
+    with pytest.raises(KeyboardInterrupt):
+        record()
+    assert times_ms(tmp_path) == [20, 40]
+
+
+def test_ctrl_c_while_a_step_is_kept_leaves_the_tables_at_one_step(tmp_path, monkeypatch):
+    calls = itertools.count()
+
+    def interrupted(_):
+        if next(calls) == 1:
+            raise KeyboardInterrupt
+        return 0
+
+    with Testbed("hex", settings=SMALL, out=tmp_path) as bed:
+        bed.step()
+        monkeypatch.setattr(pl.DataFrame, "estimated_size", interrupted)
+        with pytest.raises(KeyboardInterrupt):
+            bed.step()
+    assert [max(times_ms(tmp_path, table)) for table in ("ue_steps", "cell_steps", "totals")] == [20, 20, 20]
 
 
 def test_a_full_disk_names_the_file_and_keeps_the_rows_that_were_written(tmp_path, fill_disk):
