@@ -8,7 +8,7 @@ import pytest
 
 from e2sim.inputs.maps import read_map
 from riclab import Recording, Testbed
-from riclab.deployments import deployments
+from riclab.deployments import deployment
 from tests.support import read_csv, riclab, run
 from xapps.weights import read_weights
 
@@ -127,6 +127,6 @@ def test_the_scenario_in_an_experiments_settings_opens_as_a_file(stored):
 
 
 def test_a_descriptor_keeps_its_grant_and_its_limits(stored):
-    descriptor = deployments("counter", None, None)["counter"]
+    descriptor = deployment("counter", None, None).descriptor
     assert descriptor.controls == ["CpuQuota"]
     assert (descriptor.limits.memory_mb, descriptor.limits.cpus, descriptor.limits.tick_s) == (2048, 1.5, 60)
