@@ -22,6 +22,15 @@ def lost(old, new, path=""):
     return [] if old == new else [path]
 
 
+def without_unused_keys(scenario):
+    """0.1 wrote every event with the keys of all kinds. These two events take no radius."""
+    events = [
+        {key: value for key, value in event.items() if value is not None and key != "radius_m"}
+        for event in scenario["events"]
+    ]
+    return scenario | {"events": events}
+
+
 def test_a_scenario_means_what_it_did(stored):
     with Testbed("scenario.yaml") as bed:
         assert (bed.xapps["a3"].hysteresis_db, bed.xapps["a3"].ttt_ms) == (1, 40)
@@ -34,7 +43,7 @@ def test_a_scenario_means_what_it_did(stored):
     assert first_cell.slice.tolist() == [1, 2 + 256 * 10203]
     assert (first_cell.min_prb_pct.tolist(), first_cell.max_prb_pct.tolist()) == ([0, 20], [90, 100])
     as_0_1_read_it = json.loads((stored / "recording" / "recording.json").read_text())["scenario"]
-    assert lost(as_0_1_read_it, bed.scenario.model_dump(mode="json")) == []
+    assert lost(without_unused_keys(as_0_1_read_it), bed.scenario.model_dump(mode="json")) == []
 
 
 @pytest.mark.parametrize(
@@ -113,7 +122,7 @@ def test_an_experiments_settings_repeat_it(stored):
 
     again = json.loads((folder / "settings.json").read_text())
     assert (again["seeds"], again["seconds"]) == ([5, 6], 0.6)
-    assert lost(settings["scenarios"], again["scenarios"]) == []
+    assert lost(without_unused_keys(settings["scenarios"]["scenario.yaml"]), again["scenarios"]["scenario.yaml"]) == []
     assert lost(settings["xapps"], again["xapps"]) == []
     new_results = read_csv(folder / "results.csv")
     assert [(row["arm"], row["seed"]) for row in new_results] == [(row["arm"], row["seed"]) for row in results]
