@@ -15,7 +15,7 @@ from e2proto.v1 import e2_pb2 as e2
 from e2sim.inputs.scenarios import load_scenario
 from e2sim.lab.emulator import Emulator
 from ric.sdk import Handover, XApp, on
-from riclab.secrets import read_secret
+from riclab.deploy.secrets import read_secret
 
 TRIPS = 1000
 WARM_UP = 50

@@ -14,10 +14,10 @@ from e2proto.operator import ask_broker, operator_request
 from ric.broker.core import Rules
 from ric.smo.runtimes import Launch
 from riclab.catalogue import build
-from riclab.modes.remote import local_ric
-from riclab.packaging import descriptor_of
-from riclab.secrets import read_secret
-from riclab.services import Services
+from riclab.deploy.packaging import descriptor_of
+from riclab.deploy.secrets import read_secret
+from riclab.deploy.services import Services
+from riclab.testbed.remote import local_ric
 
 
 class Row(NamedTuple):

@@ -26,7 +26,7 @@ from benchmarks.rig import until
 from benchmarks.soak_xapps import MARK, note
 from e2proto.errors import RunError
 from e2proto.operator import ask_broker, operator_request
-from riclab.secrets import create_secrets, read_secret
+from riclab.deploy.secrets import create_secrets, read_secret
 
 MOST_RECOVERY_S = 3
 MOST_GROWTH_MB = 15

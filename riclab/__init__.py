@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from e2proto.errors import InputError, RunError
     from riclab.recording import Recording
-    from riclab.testbed import Result, Testbed
+    from riclab.testbed.bed import Result, Testbed
 
 __version__ = "0.1.0"
 MODES = ("inproc", "processes", "docker")
@@ -18,4 +18,4 @@ def __getattr__(name: str) -> Any:
     # Loaded on first use, so that the broker and `riclab --help` do not pay for the emulator.
     if name not in __all__:
         raise AttributeError(f"module 'riclab' has no attribute {name!r}")
-    return getattr(import_module(_HOMES.get(name, "riclab.testbed")), name)
+    return getattr(import_module(_HOMES.get(name, "riclab.testbed.bed")), name)

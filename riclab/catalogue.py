@@ -16,16 +16,16 @@ from ric.sdk.tracebacks import users_traceback
 from ric.sdk.xapp import configuration, default_name
 
 BUNDLED = {
-    "a3": "xapps.handover.a3:A3",
-    "heuristic": "xapps.handover.heuristic:Heuristic",
-    "ddqn": "xapps.handover.ddqn:Ddqn",
-    "lookahead": "xapps.handover.lookahead:Lookahead",
-    "placement": "xapps.placement.orchestrator:Placement",
-    "power": "xapps.placement.power:Power",
-    "cpu-forecast": "xapps.cpu_forecast.forecaster:CpuForecast",
+    "a3": "riclab_xapps.handover.a3:A3",
+    "heuristic": "riclab_xapps.handover.heuristic:Heuristic",
+    "ddqn": "riclab_xapps.handover.ddqn:Ddqn",
+    "lookahead": "riclab_xapps.handover.lookahead:Lookahead",
+    "placement": "riclab_xapps.placement.orchestrator:Placement",
+    "power": "riclab_xapps.placement.power:Power",
+    "cpu-forecast": "riclab_xapps.cpu_forecast.forecaster:CpuForecast",
 }
 
-DAPPS = {"flmr": "xapps.cpu_forecast.federation:LocalLearner"}
+DAPPS = {"flmr": "riclab_xapps.cpu_forecast.federation:LocalLearner"}
 
 XAppLike = str | XApp | type[XApp]
 

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from e2proto.errors import InputError, require_extra, unknown
+from e2proto.errors import InputError, unknown
 from e2proto.names import hyphenate
 from e2sim.inputs.scenarios import load_scenario
 from e2sim.scenario.settings import DEFAULT_SECONDS
+from ric.extras import require_extra
 from ric.sdk import Control, UeReport, XApp, on
-from riclab.modes.inproc import InProcess
-from riclab.testbed import Testbed
+from riclab.testbed.bed import Testbed
+from riclab.testbed.inproc import InProcess
 
 require_extra("train", "riclab.gym", "gymnasium")
 

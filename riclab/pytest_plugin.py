@@ -18,7 +18,7 @@ from riclab import MODES
 if TYPE_CHECKING:
     from pluggy import Result
 
-    from riclab.testbed import Testbed
+    from riclab.testbed.bed import Testbed
 
 _beds_of_test: dict[pytest.Item, list[Testbed]] = {}
 
@@ -30,7 +30,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 @pytest.fixture
 def testbed(request: pytest.FixtureRequest, tmp_path: Path) -> Iterator[Callable[..., Testbed]]:
     """Call it as you would Testbed. What it gives is started, recorded, and stopped at the end of the test."""
-    from riclab.testbed import Testbed
+    from riclab.testbed.bed import Testbed
 
     beds = _beds_of_test.setdefault(request.node, [])
     with ExitStack() as stack:

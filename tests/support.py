@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ric.sdk import XApp, on
 from riclab import Testbed
-from riclab.login import Login
+from riclab.deploy.login import Login
 
 ROOT = Path(__file__).parents[1]
 STRONGEST = ROOT / "examples" / "strongest.py"

@@ -13,7 +13,8 @@ import networkx as nx
 import numpy as np
 
 from e2proto.arrays import Positions, Values
-from e2proto.errors import InputError, listing, read_text
+from e2proto.errors import InputError, listing
+from e2proto.files import read_text
 from e2sim.inputs.geography import are_on_earth, great_circle_m
 from e2sim.scenario.limits import check_size
 from e2sim.scenario.settings import Transport

@@ -9,7 +9,8 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
-from e2proto.errors import InputError, check_format, read_unpacked, unknown
+from e2proto.errors import InputError, check_format, unknown
+from e2proto.files import read_unpacked
 from e2sim.inputs.geography import Anchor
 from e2sim.radio.gainmap import MAX_MAP_MB, GainMap
 from e2sim.scenario.limits import check_size

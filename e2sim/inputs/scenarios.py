@@ -8,7 +8,8 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from e2proto.errors import InputError, check_format, explain, read_text, unknown
+from e2proto.errors import InputError, check_format, explain, unknown
+from e2proto.files import read_text
 from e2sim.inputs.maps import BUNDLED as BUNDLED_MAPS
 from e2sim.inputs.overrides import refuse_overridden
 from e2sim.inputs.yaml_text import parse_yaml
@@ -42,6 +43,13 @@ def load_scenario(scenario: str | Path, settings: Mapping[str, Any] | None = Non
         raise InputError(f"{scenario}: {explain(error, Scenario, 'setting')}") from None
     refuse_overridden(loaded, given)
     return loaded
+
+
+def write_scenario(scenario: Scenario, folder: Path) -> Path:
+    """A file that loads as this very scenario, for another process."""
+    path = folder / "scenario.yaml"
+    path.write_text(scenario.model_dump_json(), encoding="utf-8")
+    return path
 
 
 def find_scenario(scenario: str | Path, folder: Path) -> Path:

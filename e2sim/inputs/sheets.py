@@ -10,7 +10,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from e2proto.errors import InputError, listing, read_text
+from e2proto.errors import InputError, listing
+from e2proto.files import read_text
 
 MAX_SHEET_MB = 256
 LINE = "line number"

@@ -8,7 +8,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from e2proto.arrays import Ids, Values
-from e2proto.errors import InputError, read_text
+from e2proto.errors import InputError
+from e2proto.files import read_text
 from e2sim.inputs.sheets import LINE, MAX_SHEET_MB, Column, Sheet
 from e2sim.radio.trace import Trace
 from e2sim.scenario.limits import MAX_CELL_ID, MAX_UE_ID, check_length, check_size

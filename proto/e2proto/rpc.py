@@ -1,6 +1,10 @@
 """gRPC as every riclab service and client sets it up."""
 
-from typing import Any
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from types import SimpleNamespace
+from typing import Any, cast
 
 import grpc
 from google.protobuf.message import Message
@@ -8,6 +12,7 @@ from google.protobuf.message import Message
 from e2proto import MAX_MESSAGE_BYTES
 from e2proto.addresses import join_address
 from e2proto.errors import InputError, RunError
+from e2proto.lab import SERVICE, Lab, python_name
 from e2proto.v1.lab_pb2_grpc import LabServiceStub
 
 _SHARED = [
@@ -64,23 +69,32 @@ class UnreachableError(RunError):
     """The emulator gave no answer at all."""
 
 
-class Lab:
-    """A client of the Lab that raises riclab's own errors."""
+@contextmanager
+def connect_lab(
+    address: str,
+    token: str,
+    timeout_s: float | None = None,
+    diagnose: Callable[[InputError | RunError], None] = lambda _: None,
+) -> Iterator[Lab]:
+    """A Lab in another process. `diagnose` sees each error first, and may raise one that says more."""
 
-    def __init__(self, address: str, token: str) -> None:
-        self._address, self._channel = address, connect(address)
-        self._stub, self._metadata = LabServiceStub(self._channel), (("authorization", f"Bearer {token}"),)
-
-    def call(self, method: str, request: Message, timeout_s: float | None = None) -> Any:
+    def call(method: Callable[..., Message], request: Message) -> Message:
         try:
-            return getattr(self._stub, method)(request, metadata=self._metadata, timeout=timeout_s)
-        except grpc.RpcError as error:
-            if error.code() == grpc.StatusCode.INVALID_ARGUMENT:
-                raise InputError(error.details()) from None
-            if error.code() == grpc.StatusCode.ABORTED:
-                raise RunError(error.details()) from None
-            reason = error.code().value[1]
-            raise UnreachableError(f"the emulator at {self._address} does not answer: {reason}") from None
+            return method(request, metadata=[("authorization", f"Bearer {token}")], timeout=timeout_s)
+        except grpc.RpcError as failure:
+            error = _our_error(failure, address)
+        diagnose(error)
+        raise error
 
-    def close(self) -> None:
-        self._channel.close()
+    with connect(address) as channel:
+        stub = LabServiceStub(channel)
+        methods = {python_name(method): partial(call, getattr(stub, method.name)) for method in SERVICE.methods}
+        yield cast(Lab, SimpleNamespace(**methods))
+
+
+def _our_error(failure: grpc.RpcError, address: str) -> InputError | RunError:
+    if failure.code() == grpc.StatusCode.INVALID_ARGUMENT:
+        return InputError(failure.details())
+    if failure.code() == grpc.StatusCode.ABORTED:
+        return RunError(failure.details())
+    return UnreachableError(f"the emulator at {address} does not answer: {failure.code().value[1]}")

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from e2proto.deployed import DATA_VARIABLE, FILES_VARIABLE
 from e2proto.errors import InputError
-from e2proto.process import run_main
+from ric.process import run_main
 from ric.sdk.client import serve
 from ric.sdk.deployed import point_paths_at, work_in
 from ric.sdk.loading import load_class

@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from pydantic import JsonValue
 
 from e2proto.errors import InputError, RunError
+from e2proto.lab import Lab
 from e2proto.names import xapp_of
-from e2proto.rpc import Lab
 from e2proto.v1 import bus_pb2 as bus
 from ric.smo import settings
 from ric.smo.desired import ConflictError, DesiredState

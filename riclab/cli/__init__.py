@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import riclab
-from e2proto.process import run_main
+from ric.process import run_main
 from riclab.cli import demo, experiments, policy, run, serve, train, tune, xapp
 from riclab.cli.map import make_map
 from riclab.cli.options import group

@@ -20,8 +20,8 @@ def demo(
     bus_port: Annotated[int | None, options.port(f"xApps: {BUS_PORT}, or any with another --port")] = None,
 ) -> None:
     """Run a whole RIC in real time, with its dashboard. Ctrl-C stops it."""
-    from riclab.secrets import read_secret
-    from riclab.services import Services
+    from riclab.deploy.secrets import read_secret
+    from riclab.deploy.services import Services
 
     # Whoever moves the SMO's port most likely runs a second RIC, whose other ports must move too.
     e2_port = E2_PORT * (port == SMO_PORT) if e2_port is None else e2_port
@@ -30,15 +30,15 @@ def demo(
         services = Services(stack)
         services.start("broker", "--e2-port", e2_port, "--bus-port", bus_port)
 
-        from e2sim.inputs.scenarios import load_scenario  # Each import runs beside a service's start.
+        from e2sim.inputs.scenarios import load_scenario, write_scenario  # Beside the broker's start.
 
-        file = services.scenario_file(load_scenario(scenario, options.parse_settings(set_)))
+        file = write_scenario(load_scenario(scenario, options.parse_settings(set_)), services.folder)
         broker = services.address("broker")
         name = options.network_name(scenario)
         services.start("emulator", file, "--name", name, "--seed", seed, "--ric", broker["e2"], "--lab-port", 0)
 
         from riclab.cli.watch import watch
-        from riclab.login import Login
+        from riclab.deploy.login import Login
 
         peers = ["--bus", broker["bus"], "--lab", services.address("emulator")["lab"]]
         chosen = [f"--xapp={spec}" for spec in xapp or ()]

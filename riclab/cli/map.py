@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from e2proto.errors import InputError, listing, require_extra
+from e2proto.errors import InputError, listing
+from ric.extras import require_extra
 from riclab.cli import options
 
 if TYPE_CHECKING:

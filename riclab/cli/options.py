@@ -12,8 +12,8 @@ from e2proto.errors import InputError, unknown
 from e2proto.names import hyphenate
 
 if TYPE_CHECKING:
+    from riclab.deploy.login import Login
     from riclab.experiments.runs import Runner
-    from riclab.login import Login
 
 HoldMs = Annotated[
     float,
@@ -75,7 +75,7 @@ def port(purpose: str) -> Any:
 
 
 def ric() -> "Login":
-    from riclab.login import Login
+    from riclab.deploy.login import Login
 
     return Login.current()
 

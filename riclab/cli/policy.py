@@ -8,7 +8,7 @@ from urllib.parse import quote
 import typer
 
 from e2proto import TRAFFIC_STEERING
-from e2proto.errors import read_text
+from e2proto.files import read_text
 from riclab.cli.options import Json, group, ric
 
 app = group("Set A1 policies on a running RIC.")

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from e2proto.errors import RunError
 
 if TYPE_CHECKING:
-    from riclab.login import Login
+    from riclab.deploy.login import Login
 
 View = dict[str, Any]  # As /api/xapps gives it.
 

@@ -16,7 +16,7 @@ from riclab.cli.options import HoldMs, Json, Scenario, Seconds, Seed, Sets, XApp
 from riclab.cli.policy import read_policy
 
 if TYPE_CHECKING:
-    from riclab.testbed import Result
+    from riclab.testbed.bed import Result
 
 
 def run(
@@ -32,7 +32,7 @@ def run(
     as_json: Json = False,
 ) -> None:
     """Run a scenario as fast as it goes, and print its KPIs."""
-    from riclab.testbed import Testbed
+    from riclab.testbed.bed import Testbed
 
     files = policy or []
     with (
@@ -108,7 +108,7 @@ def report(
 def image() -> None:
     """Build the Docker image riclab-base. It holds this installation, for your xApp's Dockerfile to start from."""
     from ric.smo.runtimes.containers import engine, engine_errors
-    from riclab.image import TAG, base_image
+    from riclab.deploy.image import TAG, base_image
 
     with engine_errors():
         base_image(engine())

@@ -11,7 +11,7 @@ import typer
 from e2proto import BUS_PORT, E2_PORT, HOLD_MS, LAB_PORT, SMO_PORT
 from e2proto.errors import InputError
 from riclab.cli import options
-from riclab.secrets import create_secrets, read_secret
+from riclab.deploy.secrets import create_secrets, read_secret
 
 app = options.group("Run one service, as `riclab demo` and Compose do.")
 
@@ -101,15 +101,16 @@ def smo(
     xapp: Annotated[list[str] | None, typer.Option(envvar="RICLAB_FIRST_XAPPS", help="And these.")] = None,
 ) -> None:
     """Keep xApps running, and serve the API."""
-    from e2proto.rpc import Lab
+    from e2proto.rpc import connect_lab
     from e2sim.inputs.scenarios import load_scenario
     from ric.smo.core import Smo
     from ric.smo.desired import DesiredState
+    from ric.smo.liaison import TIMEOUT_S
     from ric.smo.runtimes import Runtime
     from ric.smo.runtimes.processes import Processes
     from ric.smo.server import serve
     from riclab.catalogue import BUNDLED, line_up
-    from riclab.packaging import descriptor_of
+    from riclab.deploy.packaging import descriptor_of
 
     xapps = line_up(load_scenario(scenario).xapps if scenario else (), xapp or ())
     try:
@@ -129,6 +130,7 @@ def smo(
         else:
             runtime = processes = Processes(state / "xapps", bus)
             stack.callback(processes.stop_all)
-        bus_key, emulator = read_secret(secrets, "bus"), Lab(lab, read_secret(secrets, "lab")) if lab else None
+        bus_key = read_secret(secrets, "bus")
+        emulator = stack.enter_context(connect_lab(lab, read_secret(secrets, "lab"), TIMEOUT_S)) if lab else None
         parts = Smo(desired, runtime, bus, bus_key, emulator)
         serve(parts, read_secret(secrets, "api"), BUNDLED, host, port, _ready)

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from e2proto.errors import require_extra
+from ric.extras import require_extra
 from riclab.cli import options
 
 app = options.group("Train a bundled xApp on the emulator. The defaults give what is shipped.")

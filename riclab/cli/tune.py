@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from e2proto.errors import require_extra
+from ric.extras import require_extra
 from riclab.cli import options
 
 SEARCHES = {

@@ -9,8 +9,8 @@ from rich.live import Live
 
 from e2proto.errors import RunError
 from riclab.cli.output import cell, console, show, table, xapp_table
-from riclab.login import Login
-from riclab.services import Services
+from riclab.deploy.login import Login
+from riclab.deploy.services import Services
 
 _REFRESH_S = 0.5
 _LOOPS = {

@@ -27,7 +27,7 @@ def login(
     ] = None,
 ) -> None:
     """Connect to the RIC that Compose started. This fetches its token for the xapp, policy and audit commands."""
-    from riclab.login import from_compose
+    from riclab.deploy.login import from_compose
 
     found = from_compose(project)
     found.save()
@@ -37,7 +37,7 @@ def login(
 @app.command()
 def new(name: Annotated[Path, typer.Argument(help="The folder to make.")]) -> None:
     """Write a working xApp. It comes with its test, its descriptor and a Dockerfile."""
-    from riclab.scaffold import create
+    from riclab.deploy.scaffold import create
 
     print(*create(name), f"Test it with `pytest {name}`, and run it with `riclab xapp deploy {name}`.", sep="\n")
 
@@ -50,7 +50,7 @@ def attach(
 ) -> None:
     """Run an xApp in this terminal or debugger, until Ctrl-C."""
     if reload:
-        from riclab.reloading import attach_and_reload
+        from riclab.deploy.reloading import attach_and_reload
 
         options.ric().call("GET", "/health")
         attach_and_reload(xapp, ["--name", checked_name(name)] if name else [])
@@ -77,7 +77,7 @@ def deploy(
     reset: Annotated[bool, typer.Option("--reset", help="Drop the settings that were changed live.")] = False,
 ) -> None:
     """Hand an xApp to the SMO, which keeps it running. If one of that name runs, this is its upgrade."""
-    from riclab.deployments import deployment
+    from riclab.deploy.deployments import deployment
 
     wanted = deployment(xapp, image, name and checked_name(name))
     ric = options.ric()

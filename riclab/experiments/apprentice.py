@@ -13,7 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any
 
-from riclab.packaging import fingerprint
+from riclab.deploy.packaging import fingerprint
 
 
 class Apprentice:

@@ -15,10 +15,10 @@ from distributed import Client, KilledWorker, Worker, WorkerPlugin, get_worker
 from joblib._dask import DaskDistributedBackend
 
 from e2proto.errors import InputError, RunError
+from riclab.deploy.packaging import fingerprint
 from riclab.experiments.apprentice import Apprentice
 from riclab.experiments.parcel import Parcel
 from riclab.experiments.runs import Job
-from riclab.packaging import fingerprint
 
 _WAIT_S = 10
 

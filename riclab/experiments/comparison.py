@@ -14,11 +14,11 @@ from e2sim.inputs.scenarios import load_scenario, named_files
 from e2sim.lab.emulator import Emulator
 from ric.sdk import XApp
 from riclab.catalogue import dapps, line_up
+from riclab.deploy.packaging import users_code
 from riclab.experiments.report import Bad, Good, Report, Rows, arms_figure
 from riclab.experiments.runs import Job, failures
 from riclab.experiments.statistics import LEAST_PAIRS, Estimate, difference, mean
-from riclab.packaging import users_code
-from riclab.testbed import microseconds
+from riclab.testbed.bed import microseconds
 
 # 1 where more is better, -1 where less is, and 0 where it depends.
 DIRECTIONS = {

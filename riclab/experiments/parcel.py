@@ -7,8 +7,8 @@ from pathlib import Path
 
 from e2sim.inputs.scenarios import load_scenario, named_files
 from riclab.catalogue import build, split_fields
+from riclab.deploy.packaging import descriptor_of
 from riclab.experiments.runs import Job
-from riclab.packaging import descriptor_of
 
 
 class Parcel:

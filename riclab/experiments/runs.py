@@ -11,10 +11,10 @@ from typing import Any
 import polars as pl
 
 from e2proto.errors import InputError, RunError
-from e2proto.process import is_full_disk
+from ric.process import is_full_disk
 from ric.sdk import XApp
 from riclab.experiments.workers import Workers
-from riclab.testbed import Testbed
+from riclab.testbed.bed import Testbed
 
 Row = dict[str, Any]
 

@@ -11,8 +11,8 @@ from typing import Any, Protocol
 
 import joblib
 
-from e2proto.errors import require_extra
-from e2proto.process import exit_with
+from ric.extras import require_extra
+from ric.process import exit_with
 
 
 class Workers(Protocol):

@@ -12,7 +12,8 @@ import numpy as np
 import shapely
 from shapely.geometry import shape
 
-from e2proto.errors import InputError, read_text
+from e2proto.errors import InputError
+from e2proto.files import read_text
 
 MAX_FILE_MB = 256
 LEVEL_M = 3.0

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from e2proto.errors import InputError, read_text
+from e2proto.errors import InputError
+from e2proto.files import read_text
 from e2sim.inputs.geography import LON_LAT_ALIASES
 from e2sim.inputs.sheets import LINE, MAX_SHEET_MB, Sheet
 

@@ -8,7 +8,8 @@ from typing import Any
 
 import polars as pl
 
-from e2proto.errors import InputError, check_format, read_text, unknown
+from e2proto.errors import InputError, check_format, unknown
+from e2proto.files import read_text
 
 FORMAT_VERSION = 1
 MANIFEST = "recording.json"

@@ -22,9 +22,9 @@ from e2proto.v1 import bus_pb2 as bus
 from e2proto.v1 import e2_pb2 as e2
 from e2proto.v1 import lab_pb2 as lab
 from ric.sdk.reports import REPORTS
-from riclab.modes import Setup, Wiring
 from riclab.recording import FORMAT_VERSION, MANIFEST, TABLES
 from riclab.saving import save
+from riclab.testbed.wiring import Setup, Wiring
 
 FLUSH_S = 1  # So a kill loses about a second of work.
 FLUSH_BYTES = 16 * 2**20  # So memory does not grow.
@@ -162,9 +162,8 @@ def _manifest(setup: Setup) -> bytes:
     manifest = {
         "version": FORMAT_VERSION,
         "riclab": riclab.__version__,
-        "seed": setup.seed,
         "xapps": {name: repr(xapp) for name, xapp in setup.xapps.items()},
-        "scenario": setup.scenario.model_dump(mode="json"),
+        **setup.network.manifest(),
     }
     return json.dumps(manifest, indent=2).encode()
 

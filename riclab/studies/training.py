@@ -7,7 +7,7 @@ from typing import Protocol
 import numpy as np
 
 from e2proto.errors import InputError
-from xapps.weights import Weights, nested, part_of, read_weights, remove_unfinished, write_weights
+from riclab_xapps.weights import Weights, nested, part_of, read_weights, remove_unfinished, write_weights
 
 _MAX_CHECKPOINT_MB = 1024
 

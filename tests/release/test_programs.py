@@ -10,7 +10,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from riclab.login import Login
+from riclab.deploy.login import Login
 from tests.support import ROOT, eventually, riclab
 
 EXAMPLES = ["anomaly", "energy_saver", "kpm_logger", "rl_agent", "slice_quotas", "strongest"]

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from e2proto import TRAFFIC_STEERING
-from riclab.login import Login
+from riclab.deploy.login import Login
 from tests.support import eventually, riclab, steering, xapps
 
 pytestmark = pytest.mark.slow

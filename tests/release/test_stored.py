@@ -8,9 +8,9 @@ import pytest
 
 from e2sim.inputs.maps import read_map
 from riclab import Recording, Testbed
-from riclab.deployments import deployment
+from riclab.deploy.deployments import deployment
+from riclab_xapps.weights import read_weights
 from tests.support import read_csv, riclab, run
-from xapps.weights import read_weights
 
 
 def lost(old, new, path=""):

@@ -15,7 +15,7 @@ from ric.sdk.loading import load_class
 from ric.sdk.runtime import Runtime
 from riclab import InputError, RunError, Testbed
 from riclab.catalogue import build
-from riclab.packaging import descriptor_of
+from riclab.deploy.packaging import descriptor_of
 from tests.support import run
 
 

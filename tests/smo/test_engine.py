@@ -12,7 +12,7 @@ from e2proto.errors import RunError
 from ric.broker.core import Rules
 from ric.smo.runtimes.containers import Containers, DataVolume
 from ric.smo.runtimes.engine import engine, pull
-from riclab.modes import containers
+from riclab.testbed import containers
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ import pytest
 
 from ric.smo.runtimes import Launch
 from ric.smo.runtimes.processes import Processes
-from riclab.packaging import descriptor
+from riclab.deploy.packaging import descriptor
 from tests.support import eventually
 
 BUS = "127.0.0.1:0"  # No broker: each program here does its work as it is imported.

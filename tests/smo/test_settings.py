@@ -3,7 +3,7 @@
 import pytest
 
 from ric.smo.reconciler import STABLE_S
-from riclab.deployments import deployment
+from riclab.deploy.deployments import deployment
 from tests.smo.workers import Plain, Worker
 from tests.support import STRONGEST
 

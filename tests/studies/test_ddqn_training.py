@@ -3,8 +3,8 @@ import pytest
 
 from riclab import InputError
 from riclab.studies import seeds
+from riclab_xapps.weights import Mlp, read_weights
 from tests.support import riclab, run, traced
-from xapps.weights import Mlp, read_weights
 
 pytestmark = pytest.mark.usefixtures("torch")
 
@@ -16,8 +16,8 @@ def test_no_seed_serves_two_purposes():
 
 
 def test_numpy_infers_as_torch_does(torch):
-    from xapps import learning
-    from xapps.handover.ddqn import SHIPPED, SIZES, Ddqn
+    from riclab_xapps import learning
+    from riclab_xapps.handover.ddqn import SHIPPED, SIZES, Ddqn
 
     network = torch.nn.ModuleDict({"q": learning.mlp(SIZES, np.random.default_rng(0))})
     learning.set_weights(network, read_weights(SHIPPED, "ddqn", {}))
@@ -26,7 +26,7 @@ def test_numpy_infers_as_torch_does(torch):
 
 
 def test_replay_draws_by_priority_and_forgets_the_oldest():
-    from xapps.handover.q_learning import Replay
+    from riclab_xapps.handover.q_learning import Replay
 
     replay = Replay(capacity=1000)
     replay.add(np.full(600, 1e6), action=np.zeros(600, int))
@@ -38,7 +38,7 @@ def test_replay_draws_by_priority_and_forgets_the_oldest():
 
 
 def test_the_online_network_chooses_among_open_actions_and_the_target_values():
-    from xapps.handover.q_learning import DoubleQ
+    from riclab_xapps.handover.q_learning import DoubleQ
 
     learner = DoubleQ(np.random.default_rng(0), capacity=500)
     saved = {name: np.zeros_like(values) for name, values in learner.checkpoint().items()}
@@ -51,7 +51,7 @@ def test_the_online_network_chooses_among_open_actions_and_the_target_values():
 
 def test_a_handover_is_one_transition_discounted_by_its_steps(tmp_path):
     from riclab.studies.handover import ddqn_training as training
-    from xapps.handover.q_learning import DoubleQ
+    from riclab_xapps.handover.q_learning import DoubleQ
 
     learner = DoubleQ(np.random.default_rng(0), capacity=500)
     training.weights_of(learner.online)["q.4.bias"][:] = [0, 99, 0, 0]  # It goes back and forth.

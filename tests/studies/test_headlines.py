@@ -13,7 +13,7 @@ from riclab.studies.handover.study import ARMS
 from riclab.studies.handover.tuning import SCENARIOS
 from riclab.studies.placement.setting import HANDOVER, SECONDS, WARM_UP_S, sized
 from riclab.studies.placement.study import probed_run
-from xapps.cpu_forecast.forecaster import CpuForecast
+from riclab_xapps.cpu_forecast.forecaster import CpuForecast
 
 pytestmark = pytest.mark.slow
 

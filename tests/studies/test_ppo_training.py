@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
+from riclab_xapps.placement.agent import shipped
+from riclab_xapps.weights import Mlp, read_weights
 from tests.support import riclab, run
-from xapps.placement.agent import shipped
-from xapps.weights import Mlp, read_weights
 
 pytestmark = pytest.mark.usefixtures("torch")
 
@@ -13,8 +13,8 @@ pytestmark = pytest.mark.usefixtures("torch")
     [("derric", "placement", "OrchestratorNetworks"), ("ppo", "power", "ControllerNetworks")],
 )
 def test_numpy_infers_as_torch_does(policy, model, kind):
-    from xapps import learning
-    from xapps.placement import ppo
+    from riclab_xapps import learning
+    from riclab_xapps.placement import ppo
 
     weights, agent = read_weights(shipped(policy), model, {}), getattr(ppo, kind)(np.random.default_rng(0))
     learning.set_weights(agent, weights)
@@ -25,9 +25,9 @@ def test_numpy_infers_as_torch_does(policy, model, kind):
 
 
 def test_ppo_moves_towards_what_is_rewarded_and_no_further_than_its_clip():
-    from xapps.placement.power_policy import EXPLORATION, SIZES
-    from xapps.placement.ppo import ControllerNetworks, Ppo
-    from xapps.placement.rollout import NONE, Rollout
+    from riclab_xapps.placement.power_policy import EXPLORATION, SIZES
+    from riclab_xapps.placement.ppo import ControllerNetworks, Ppo
+    from riclab_xapps.placement.rollout import NONE, Rollout
 
     rng, states = np.random.default_rng(0), np.ones((512, SIZES[0]), np.float32)
     agent = ControllerNetworks(rng)

@@ -9,7 +9,7 @@ sys.modules |= dict.fromkeys(["distributed", "gymnasium", "matplotlib", "pymoo",
 def main(site, checkout):
     from riclab import Testbed
     from riclab.catalogue import BUNDLED
-    from riclab.packaging import PACKAGES
+    from riclab.deploy.packaging import PACKAGES
 
     for name in BUNDLED:
         with Testbed("demo", [name], settings={"xapps": []}) as bed:

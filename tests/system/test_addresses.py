@@ -8,10 +8,10 @@ import pytest
 
 from e2proto.addresses import listening_socket
 from e2proto.operator import ask_broker, operator_request
-from e2proto.rpc import Lab
+from e2proto.rpc import connect_lab
 from e2proto.v1.lab_pb2 import GetTruthRequest
-from riclab.login import Login
-from riclab.secrets import create_secrets, read_secret
+from riclab.deploy.login import Login
+from riclab.deploy.secrets import create_secrets, read_secret
 from tests.support import background, eventually
 
 
@@ -38,9 +38,8 @@ def test_the_broker_and_the_emulator_listen_and_are_reached(ipv6, tmp_path, host
         emulator = serve("emulator", "hex", "--ric", broker["e2"], "--lab-port", 0)
         status = operator_request(read_secret(tmp_path, "bus"))
         assert eventually(lambda: ask_broker(broker["bus"], status, 10).networks)[0].name == "hex"
-        lab = Lab(emulator["lab"], read_secret(tmp_path, "lab"))
-        stack.callback(lab.close)
-        assert lab.call("GetTruth", GetTruthRequest(), 10).speed == 1
+        lab = stack.enter_context(connect_lab(emulator["lab"], read_secret(tmp_path, "lab"), 10))
+        assert lab.get_truth(GetTruthRequest()).speed == 1
 
 
 @pytest.mark.parametrize("host", ["::1", "[::1]"])

@@ -9,7 +9,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from riclab.login import Login
+from riclab.deploy.login import Login
 from tests.support import ROOT, STRONGEST, background, eventually, riclab, xapps
 
 

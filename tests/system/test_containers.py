@@ -12,8 +12,9 @@ import sysconfig
 import pytest
 
 from e2proto.errors import RunError
-from riclab import Testbed, image
-from riclab.login import Login
+from riclab import Testbed
+from riclab.deploy import image
+from riclab.deploy.login import Login
 from tests.support import ROOT, STRONGEST, eventually, riclab, run, xapps
 from tests.system.writers import Keeper, write_logger
 
@@ -126,7 +127,7 @@ def test_compose_runs_each_xapp_in_a_container_heals_and_leaves_nothing(docker, 
     assert "connected to the RIC" in riclab("xapp", "logs", "strongest").stdout
     riclab("xapp", "stop", "strongest")
 
-    dockerfile = f'FROM {project}-riclab\nCMD ["python", "-m", "ric.sdk", "xapps.handover.a3:A3"]'
+    dockerfile = f'FROM {project}-riclab\nCMD ["python", "-m", "ric.sdk", "riclab_xapps.handover.a3:A3"]'
     docker.images.build(fileobj=io.BytesIO(dockerfile.encode()), tag=f"{project}-mine", forcerm=True)
     riclab("xapp", "deploy", "--image", f"{project}-mine,ttt_ms=0", "--name", "own")
     assert acts("own")

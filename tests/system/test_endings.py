@@ -12,7 +12,7 @@ import pytest
 
 from e2proto.errors import InputError, RunError
 from riclab import Testbed
-from riclab.login import Login
+from riclab.deploy.login import Login
 from tests.support import RICLAB, background, eventually, read_csv
 
 POSIX = pytest.mark.skipif(sys.platform == "win32", reason="needs SIGHUP")
@@ -27,7 +27,7 @@ def alive(processes):
 
 def under_run_main(body):
     indented = body.replace("\n", "\n    ")
-    return [sys.executable, "-u", "-c", f"from e2proto.process import run_main\n@run_main\ndef _():\n    {indented}"]
+    return [sys.executable, "-u", "-c", f"from ric.process import run_main\n@run_main\ndef _():\n    {indented}"]
 
 
 @POSIX
@@ -115,7 +115,9 @@ def test_two_demos_ended_in_any_order_give_way_to_a_good_login(first_to_end, sur
 
 
 def test_a_demo_that_is_killed_leaves_no_login(tmp_path):
-    code = "from riclab.login import Login\nwith Login('http://b', 'b', 'b:1').saved_for_now(): input('saved\\n')"
+    code = (
+        "from riclab.deploy.login import Login\nwith Login('http://b', 'b', 'b:1').saved_for_now(): input('saved\\n')"
+    )
     with login("a").saved_for_now():
         with subprocess.Popen([sys.executable, "-c", code], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as demo:
             demo.stdout.readline()

@@ -9,7 +9,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from riclab.secrets import create_secrets, read_secret
+from riclab.deploy.secrets import create_secrets, read_secret
 from tests.support import RICLAB, eventually
 
 RIC = {"network": "10.0.1.1", "xapp": "10.0.2.1"}  # Its address, as each of the others reaches it.

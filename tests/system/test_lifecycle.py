@@ -11,7 +11,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from e2proto import TRAFFIC_STEERING
 from riclab import Testbed
-from riclab.login import Login
+from riclab.deploy.login import Login
 from tests.support import background, eventually, riclab, steering
 
 pytestmark = [pytest.mark.xdist_group("lifecycle"), pytest.mark.slow]

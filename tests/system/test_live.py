@@ -11,10 +11,10 @@ import pytest
 
 from e2proto.errors import RunError
 from e2proto.operator import ask_broker, operator_request
-from e2proto.rpc import Lab
+from e2proto.rpc import connect_lab
 from e2proto.v1.lab_pb2 import GetTruthRequest
-from riclab.login import Login
-from riclab.secrets import create_secrets, read_secret
+from riclab.deploy.login import Login
+from riclab.deploy.secrets import create_secrets, read_secret
 from tests.support import STRONGEST, background, eventually, riclab, xapps
 
 BUNDLED = ["a3", "cpu-forecast", "placement", "power"]
@@ -132,8 +132,11 @@ def test_any_start_order_works_and_any_restart_heals(tmp_path, monkeypatch):
         network = ["vran", "--ric", f"127.0.0.1:{ports['e2']}", "--lab-port", 0]
         serve("smo", "--port", 0, "--state", tmp_path / "smo", "--bus", bus, "--xapp", "cpu-forecast")
         emulator, lab = serve("emulator", *network)
-        with pytest.raises(RunError, match="unauthenticated"):
-            Lab(f"127.0.0.1:{lab['lab']}", read_secret(tmp_path, "agent")).call("GetTruth", GetTruthRequest(), 10)
+        with (
+            connect_lab(f"127.0.0.1:{lab['lab']}", read_secret(tmp_path, "agent"), 10) as intruder,
+            pytest.raises(RunError, match="unauthenticated"),
+        ):
+            intruder.get_truth(GetTruthRequest())
         for _ in range(2):
             kill(broker)
             broker, _ = serve("broker", *same_ports)

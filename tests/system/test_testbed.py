@@ -9,8 +9,8 @@ import pytest
 
 from ric.sdk import Handover, XApp, on
 from riclab import InputError, RunError, Testbed
+from riclab_xapps.handover.a3 import A3
 from tests.support import STRONGEST, run
-from xapps.handover.a3 import A3
 
 
 def test_a_run_continues_and_its_kpis_cover_only_its_call():

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from ric.sdk import NO_CELL, XApp, on
+from riclab_xapps.handover.a3 import A3
+from riclab_xapps.handover.trigger import TriggerTimers
 from tests.support import read_csv, run, traced
-from xapps.handover.a3 import A3
-from xapps.handover.trigger import TriggerTimers
 
 
 class Requests(XApp):

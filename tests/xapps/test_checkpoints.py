@@ -9,13 +9,13 @@ import pytest
 
 from ric.sdk import ControllerSite, Outcome, ServedNetwork, TxPower, XApp, on
 from riclab import Testbed
-from xapps import checkpoints
-from xapps.checkpoints import Checkpoint
-from xapps.cpu_forecast.forecaster import CpuForecast
-from xapps.placement import orchestrator, power
-from xapps.placement.orchestrator import Placement
-from xapps.placement.power import Power
-from xapps.weights import read_weights, write_weights
+from riclab_xapps import checkpoints
+from riclab_xapps.checkpoints import Checkpoint
+from riclab_xapps.cpu_forecast.forecaster import CpuForecast
+from riclab_xapps.placement import orchestrator, power
+from riclab_xapps.placement.orchestrator import Placement
+from riclab_xapps.placement.power import Power
+from riclab_xapps.weights import read_weights, write_weights
 
 START = {"w": np.zeros(3)}
 

@@ -6,14 +6,14 @@ import pytest
 from e2proto.dapps import pack_replies, unpack_replies
 from ric.sdk import XApp, on
 from riclab import InputError, Testbed, catalogue
+from riclab_xapps.cpu_forecast import federation, margin
+from riclab_xapps.cpu_forecast.federation import Aggregator, answer
+from riclab_xapps.cpu_forecast.forecaster import CpuForecast, shipped
+from riclab_xapps.cpu_forecast.hyperparameters import FLMR
+from riclab_xapps.cpu_forecast.margin import Margin, conformal_quantile
+from riclab_xapps.cpu_forecast.model import PARAMETERS, Model, next_period_samples
+from riclab_xapps.weights import read_weights
 from tests.support import Reasons, run
-from xapps.cpu_forecast import federation, margin
-from xapps.cpu_forecast.federation import Aggregator, answer
-from xapps.cpu_forecast.forecaster import CpuForecast, shipped
-from xapps.cpu_forecast.hyperparameters import FLMR
-from xapps.cpu_forecast.margin import Margin, conformal_quantile
-from xapps.cpu_forecast.model import PARAMETERS, Model, next_period_samples
-from xapps.weights import read_weights
 
 SMALL = {"cells__count": 3, "ues__count": 30, "channel__resolution_m": 20}
 
@@ -78,7 +78,7 @@ def test_after_a_step_in_traffic_violations_return_to_their_target(monkeypatch):
     def violations_after_the_step():
         with Testbed("vran", ["cpu-forecast", "a3,period_ms=200"], settings={"step_ms": 100}) as bed:
             bed.run(seconds=10)
-            sessions = bed._wiring._emulator.network.traffic
+            sessions = bed.wiring.lab.network._traffic
             sessions._settings = sessions._settings.model_copy(update={"downlink_mbps": 3, "drift": 1})
             sessions._memory = 0.5  # Demand also jumps about as it never did in training.
             bed.run(seconds=20)
@@ -130,7 +130,7 @@ def test_a_round_is_the_mean_by_counts_of_the_sound_replies(model):
 
 def test_the_loss_agrees_with_ltntorch_and_has_a_gradient_at_zero_error(torch):
     ltn = pytest.importorskip("ltn", reason="needs the extra [oracles]")
-    from xapps.cpu_forecast.losses import eq, forall
+    from riclab_xapps.cpu_forecast.losses import eq, forall
 
     forecast, truth = torch.tensor([0.5, 0.9, 0.1], requires_grad=True), torch.tensor([0.7, 0.9, 1.1])
     assert eq(forecast, truth).tolist() == pytest.approx([1 / 1.1, 1, 1 / 1.5])
@@ -141,13 +141,13 @@ def test_the_loss_agrees_with_ltntorch_and_has_a_gradient_at_zero_error(torch):
 
 
 def test_deepcogs_loss_has_its_three_pieces(torch):
-    from xapps.cpu_forecast.losses import deepcog
+    from riclab_xapps.cpu_forecast.losses import deepcog
 
     assert deepcog(torch.tensor([-1, 0, 0.1, 0.2, 0.6]), 2, 0.1).tolist() == pytest.approx([2.1, 2, 1, 0, 1], abs=1e-6)
 
 
 def test_numpy_infers_as_torch_does_and_the_axioms_notice_a_falling_forecast(torch, model):
-    from xapps.cpu_forecast.learner import satisfaction
+    from riclab_xapps.cpu_forecast.learner import satisfaction
 
     samples = some_samples(model, 200)
     samples[:, 4] = model.forecast(samples[:, :4])

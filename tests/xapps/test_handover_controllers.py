@@ -5,12 +5,12 @@ from e2sim.radio.cells import Carrier
 from e2sim.radio.nr import LinkTable
 from ric.sdk import XApp, on
 from riclab import InputError, Testbed
+from riclab_xapps.handover import link
+from riclab_xapps.handover.ddqn import SHIPPED, SIZES, Ddqn
+from riclab_xapps.handover.heuristic import Heuristic
+from riclab_xapps.handover.room import Moves, choose
+from riclab_xapps.weights import Mlp, initial_weights, read_weights, write_weights
 from tests.support import Reasons, run, traced
-from xapps.handover import link
-from xapps.handover.ddqn import SHIPPED, SIZES, Ddqn
-from xapps.handover.heuristic import Heuristic
-from xapps.handover.room import Moves, choose
-from xapps.weights import Mlp, initial_weights, read_weights, write_weights
 
 CONTROLLERS = ["a3,prb_filter=true", "heuristic", "ddqn", "lookahead"]
 EMBB = {"traffic.latency_sensitive_share": 0}

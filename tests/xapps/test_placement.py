@@ -10,12 +10,12 @@ import pytest
 from ric.sdk import ControllerSite, XApp, on
 from riclab import InputError, Testbed
 from riclab.studies.placement.setting import HANDOVER, reward, sized
+from riclab_xapps.placement import solvers
+from riclab_xapps.placement.orchestrator import Placement
+from riclab_xapps.placement.power import Power
+from riclab_xapps.placement.problem import Problem
+from riclab_xapps.placement.rollout import NONE, Rollout
 from tests.support import run, traced
-from xapps.placement import solvers
-from xapps.placement.orchestrator import Placement
-from xapps.placement.power import Power
-from xapps.placement.problem import Problem
-from xapps.placement.rollout import NONE, Rollout
 
 LINE = {"nodes": [{"id": name} for name in "abc"], "links": [{"source": "a", "target": "b", "latency_ms": 7}]}
 LAST = {"source": "b", "target": "c"}

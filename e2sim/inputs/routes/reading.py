@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from e2proto.arrays import Positions
-from e2proto.errors import InputError, as_text, read_unpacked
+from e2proto.errors import InputError
+from e2proto.files import as_text, read_unpacked
 from e2sim.inputs import geography
 from e2sim.inputs.geography import Anchor, Places
 from e2sim.inputs.routes.fcd import read_fcd

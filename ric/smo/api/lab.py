@@ -8,10 +8,9 @@ from fastapi import APIRouter, Body, Depends, HTTPException
 from pydantic import JsonValue
 
 from e2proto.kpis import decode_kpis
-from e2proto.rpc import Lab
+from e2proto.lab import Lab
 from e2proto.v1 import lab_pb2
 from ric.smo.api.context import TheSmo
-from ric.smo.liaison import TIMEOUT_S
 from ric.smo.views import LabView, TruthView, WorldView, as_lists
 
 router = APIRouter(prefix="/api/lab", tags=["lab"])
@@ -29,13 +28,13 @@ TheLab = Annotated[Lab, Depends(_lab)]
 @router.get("")
 def lab_state(lab: TheLab) -> LabView:
     """The emulator's clock and its true KPIs."""
-    return _view(lab.call("GetTruth", lab_pb2.GetTruthRequest(), TIMEOUT_S))
+    return _view(lab.get_truth(lab_pb2.GetTruthRequest()))
 
 
 @router.get("/truth")
 def lab_truth(lab: TheLab) -> TruthView:
     """The same, with the place and the state of each UE and cell."""
-    truth = lab.call("GetTruth", lab_pb2.GetTruthRequest(), TIMEOUT_S)
+    truth = lab.get_truth(lab_pb2.GetTruthRequest())
     return TruthView(**dict(_view(truth)), tables=as_lists({"ues": truth.ues, "cells": truth.cells}))
 
 
@@ -53,17 +52,17 @@ def _view(truth: lab_pb2.GetTruthResponse) -> LabView:
 @router.get("/world")
 def lab_world(lab: TheLab) -> WorldView:
     """Buildings, coverage and transport links."""
-    world = lab.call("GetWorld", lab_pb2.GetWorldRequest(), TIMEOUT_S)
+    world = lab.get_world(lab_pb2.GetWorldRequest())
     return WorldView(width_m=world.width_m, height_m=world.height_m, tables=as_lists(world.tables))
 
 
 @router.post("/events", status_code=204)
 def happen(event: dict[str, JsonValue], lab: TheLab) -> None:
     """Makes an event happen now. It is written as in a scenario, without a time."""
-    lab.call("Happen", lab_pb2.HappenRequest(json=json.dumps(event)), TIMEOUT_S)
+    lab.happen(lab_pb2.HappenRequest(json=json.dumps(event)))
 
 
 @router.put("/speed", status_code=204)
 def set_speed(lab: TheLab, speed: Annotated[float, Body()], for_ms: Annotated[float, Body(ge=0, le=1e12)] = 0) -> None:
     """Simulated seconds for each wall second. 0 pauses, and so does the end of `for_ms`, if that is given."""
-    lab.call("SetSpeed", lab_pb2.SetSpeedRequest(speed=speed, for_us=math.ceil(for_ms * 1000)), TIMEOUT_S)
+    lab.set_speed(lab_pb2.SetSpeedRequest(speed=speed, for_us=math.ceil(for_ms * 1000)))

@@ -11,7 +11,7 @@ from typing import IO, Self
 
 import psutil
 
-from e2proto.process import LIFELINE
+from ric.process import LIFELINE
 
 UNKNOWN_EXIT = -1  # Only a process's parent learns its exit code.
 _KILL_S = 3

@@ -9,14 +9,14 @@ from plotly.subplots import make_subplots
 from e2proto.arrays import Values
 from riclab.experiments.report import COLOURS, style
 from riclab.studies.cpu.measures import measures
-from xapps.cpu_forecast.hyperparameters import Hyperparameters
-from xapps.cpu_forecast.model import NEED, Model
+from riclab_xapps.cpu_forecast.hyperparameters import Hyperparameters
+from riclab_xapps.cpu_forecast.model import NEED, Model
 
 _MOST_POINTS = 1500
 
 
 def by_round(rounds: Mapping[str, Sequence[Model]], settings: Mapping[str, Hyperparameters], test: Values) -> go.Figure:
-    from xapps.cpu_forecast.learner import loss_of
+    from riclab_xapps.cpu_forecast.learner import loss_of
 
     figure = make_subplots(
         1, 2, subplot_titles=["its own loss, as a share of that after round 1", "satisfaction of eq"]

@@ -8,7 +8,7 @@ from e2proto.arrays import Values
 def measures(quota: Values, need: Values) -> dict[str, float]:
     import torch
 
-    from xapps.cpu_forecast.losses import eq, forall
+    from riclab_xapps.cpu_forecast.losses import eq, forall
 
     error = quota - need
     return {

@@ -15,7 +15,7 @@ from e2sim.inputs.sheets import LINE, read_sheet
 from ric.sdk import CellReport, XApp, on
 from riclab import Testbed
 from riclab.studies import seeds
-from xapps.cpu_forecast.model import COLUMNS, MEASUREMENTS, features, next_period_samples
+from riclab_xapps.cpu_forecast.model import COLUMNS, MEASUREMENTS, features, next_period_samples
 
 CLIENTS = 50  # The paper's, as are the samples of each.
 SAMPLES = 500

@@ -8,7 +8,8 @@ import numpy as np
 import polars as pl
 
 from e2proto.arrays import Values
-from e2proto.errors import RunError, require_extra
+from e2proto.errors import RunError
+from ric.extras import require_extra
 from riclab.experiments import comparison
 from riclab.experiments.claims import Claim, claim_rows, judge
 from riclab.experiments.report import Report, Rows
@@ -16,9 +17,9 @@ from riclab.experiments.statistics import Estimate, mean, number
 from riclab.studies.cpu import figures, samples
 from riclab.studies.cpu.measures import measures
 from riclab.studies.study import Study
-from xapps.cpu_forecast.hyperparameters import DEEPCOG, FLMR, Hyperparameters
-from xapps.cpu_forecast.margin import conformal_quantile
-from xapps.cpu_forecast.model import NEED, Model
+from riclab_xapps.cpu_forecast.hyperparameters import DEEPCOG, FLMR, Hyperparameters
+from riclab_xapps.cpu_forecast.margin import conformal_quantile
+from riclab_xapps.cpu_forecast.model import NEED, Model
 
 TARGET = 0.01
 CURVE_TARGETS = (0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.25, 0.5)
@@ -81,7 +82,7 @@ def reproduce(study: Study) -> Report:
 
 
 def _report_held_out(report: Report, results: pl.DataFrame, fits: Fits, test: Values) -> None:
-    from xapps.cpu_forecast.learner import AXIOMS, satisfaction
+    from riclab_xapps.cpu_forecast.learner import AXIOMS, satisfaction
 
     report.heading("On held-out samples")
     report.paragraph(
@@ -197,7 +198,7 @@ def _papers_claims(fits: Fits, test: Values) -> Iterator[Claim]:
 
 def _fall_to_come(models: list[Model], settings: Hyperparameters, after_round: int, blocks: list[Values]) -> Values:
     """For each block of samples, the share of the loss's fall from the first round to the last that is still ahead."""
-    from xapps.cpu_forecast.learner import loss_of
+    from riclab_xapps.cpu_forecast.learner import loss_of
 
     def losses(model: Model) -> Values:
         return np.array([loss_of(model, settings, block) for block in blocks])

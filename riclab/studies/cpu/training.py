@@ -7,12 +7,12 @@ import numpy as np
 
 from e2proto.arrays import Values
 from riclab.studies.cpu.samples import Split, from_emulator
-from xapps.cpu_forecast.federation import Aggregator, answer
-from xapps.cpu_forecast.forecaster import SCORES
-from xapps.cpu_forecast.hyperparameters import BY_POLICY, Hyperparameters
-from xapps.cpu_forecast.learner import loss_of
-from xapps.cpu_forecast.model import NEED, Model
-from xapps.weights import Weights
+from riclab_xapps.cpu_forecast.federation import Aggregator, answer
+from riclab_xapps.cpu_forecast.forecaster import SCORES
+from riclab_xapps.cpu_forecast.hyperparameters import BY_POLICY, Hyperparameters
+from riclab_xapps.cpu_forecast.learner import loss_of
+from riclab_xapps.cpu_forecast.model import NEED, Model
+from riclab_xapps.weights import Weights
 
 ROUNDS = 50  # The paper's.
 

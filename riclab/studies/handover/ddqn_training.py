@@ -7,12 +7,12 @@ import numpy as np
 from ric.sdk import Flags, Indexes, Outcome, PerId, UeReport, Values, on
 from riclab import Testbed
 from riclab.studies import seeds
-from xapps.handover.ddqn import SIZES, Ddqn
-from xapps.handover.frames import STAY, service_threshold_mbps
-from xapps.handover.q_learning import GAMMA, DoubleQ
-from xapps.handover.steering import APPLIED
-from xapps.learning import weights_of
-from xapps.weights import Mlp, Weights
+from riclab_xapps.handover.ddqn import SIZES, Ddqn
+from riclab_xapps.handover.frames import STAY, service_threshold_mbps
+from riclab_xapps.handover.q_learning import GAMMA, DoubleQ
+from riclab_xapps.handover.steering import APPLIED
+from riclab_xapps.learning import weights_of
+from riclab_xapps.weights import Mlp, Weights
 
 # The paper's four conditions, which the episodes go round. The second is its "challenging radio".
 CONDITIONS: list[tuple[str, dict[str, Any]]] = [

@@ -17,8 +17,8 @@ from riclab.experiments.statistics import difference, mean, number
 from riclab.experiments.timing import timed
 from riclab.studies.handover.tuning import SCENARIOS
 from riclab.studies.study import Study
-from xapps.handover.ddqn import SIZES, Ddqn
-from xapps.weights import Mlp, initial_weights
+from riclab_xapps.handover.ddqn import SIZES, Ddqn
+from riclab_xapps.weights import Mlp, initial_weights
 
 BASE, FAST, CROWDED = SCENARIOS
 PAPERS_ARMS = ("a3", "heuristic", "ddqn")

@@ -11,8 +11,8 @@ from e2proto.arrays import Values
 from ric.sdk import CellReport
 from riclab.experiments.report import COLOURS, error_bars, style
 from riclab.experiments.statistics import mean
-from xapps.placement.agent import shipped
-from xapps.weights import read_weights
+from riclab_xapps.placement.agent import shipped
+from riclab_xapps.weights import read_weights
 
 
 def domains(cells: CellReport, positions: Mapping[int, tuple[float, float]]) -> go.Figure:

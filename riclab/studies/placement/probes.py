@@ -3,7 +3,7 @@
 import numpy as np
 
 from ric.sdk import CellReport, XApp, on
-from xapps.placement.problem import CONTROLLER_CHARGE, MEASUREMENTS, MOVE_CHARGE, Problem
+from riclab_xapps.placement.problem import CONTROLLER_CHARGE, MEASUREMENTS, MOVE_CHARGE, Problem
 
 
 class CostProbe(XApp):

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from xapps.placement.power import Power
+from riclab_xapps.placement.power import Power
 
 HANDOVER = "a3,period_ms=100"
 POWER_PRICE = Power.power_price

@@ -21,7 +21,7 @@ from riclab.studies.placement import figures
 from riclab.studies.placement.probes import CostProbe
 from riclab.studies.placement.setting import HANDOVER, SECONDS, UES_PER_NODE, WARM_UP_S, reward, sized
 from riclab.studies.study import Study
-from xapps.placement.orchestrator import Placement
+from riclab_xapps.placement.orchestrator import Placement
 
 PLACEMENTS = ("derric", "sodc", "sosc", "greedy", "optimal")  # Each with ppo.
 FIXED = {f"fixed {share}": f"power,policy=fixed,fixed_share={share}" for share in (0.1, 0.3)}

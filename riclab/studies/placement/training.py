@@ -9,13 +9,13 @@ from ric.sdk import Flags, XApp
 from riclab import Testbed
 from riclab.studies import seeds
 from riclab.studies.placement.setting import HANDOVER, POWER_PRICE, WARM_UP_S, reward, sized
-from xapps.placement import site_policy, solvers
-from xapps.placement.power import Power
-from xapps.placement.ppo import ControllerNetworks, OrchestratorNetworks, Ppo
-from xapps.placement.problem import Problem
-from xapps.placement.rollout import Rollout
-from xapps.placement.site_policy import Exploration
-from xapps.weights import Mlp, Weights
+from riclab_xapps.placement import site_policy, solvers
+from riclab_xapps.placement.power import Power
+from riclab_xapps.placement.ppo import ControllerNetworks, OrchestratorNetworks, Ppo
+from riclab_xapps.placement.problem import Problem
+from riclab_xapps.placement.rollout import Rollout
+from riclab_xapps.placement.site_policy import Exploration
+from riclab_xapps.weights import Mlp, Weights
 
 _VALIDATE_EVERY = 10
 _VALIDATION_SIZES = (10, 20, 30, 50, 70, 100)

@@ -1,0 +1,271 @@
+"""A network, a RIC and xApps in lockstep, for tests, notebooks and studies."""
+
+import inspect
+import weakref
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, Self, SupportsIndex, TypedDict
+
+from threadpoolctl import ThreadpoolController
+
+from e2proto import tables
+from e2proto.errors import InputError, RunError, unknown
+from e2proto.kpis import decode_kpis
+from e2proto.policies import checked_policy, declared_types, policy_status
+from e2proto.v1 import bus_pb2 as bus
+from e2proto.v1 import e2_pb2 as e2
+from e2proto.v1 import lab_pb2 as lab
+from e2sim.inputs.scenarios import load_scenario
+from e2sim.scenario.limits import MAX_SECONDS
+from e2sim.scenario.settings import Scenario
+from ric.broker.core import Rules
+from ric.sdk import CellReport, Control, PolicyType, SliceReport, UeReport, XApp
+from ric.sdk.store import to_json
+from riclab import MODES
+from riclab.catalogue import XAppLike, line_up
+from riclab.testbed.inproc import InProcess
+from riclab.testbed.networks import Emulated
+from riclab.testbed.wiring import Setup, Wiring
+
+if TYPE_CHECKING:
+    from riclab.recording.recorder import Recorder
+
+
+class Controls(TypedDict):
+    """Rows of controls: sent = applied + pending + the sum of failed."""
+
+    sent: int
+    applied: int
+    pending: int
+    failed: dict[str, int]
+
+
+@dataclass(frozen=True)
+class Result:
+    digest: str
+    """A hash of all that has happened since time 0."""
+    sim_seconds: float
+    wall_seconds: float
+    """Of the steps only."""
+    kpis: dict[str, Any]
+    """True figures of this call. One that it does not define is None."""
+    controls: Controls
+    """The rows sent since the last result, and those that were still pending in it."""
+
+
+class Testbed:
+    """The same scenario, seed and xApps give the same digest in every mode.
+
+    `settings` go by dotted name, as `riclab describe` lists them. `out` is a new folder to record into. `hold_ms=0`
+    turns conflict mitigation off. Outside this process, an xApp that takes over `hang_s` for a tick fails the run.
+    """
+
+    __test__ = False
+
+    def __init__(
+        self,
+        scenario: str | Path,
+        xapps: Iterable[XAppLike] = (),
+        seed: int = 1,
+        settings: Mapping[str, Any] | None = None,
+        mode: str = "inproc",
+        out: str | Path | None = None,
+        hang_s: float = Rules.hang_s,
+        hold_ms: float = Rules.hold_ms,
+    ) -> None:
+        if mode not in MODES:
+            raise InputError(unknown("mode", mode, MODES))
+        if not isinstance(seed, SupportsIndex):
+            raise InputError(f"the seed is {seed!r}, but should be a whole number")
+        self.scenario: Scenario = load_scenario(scenario, settings)
+        self.xapps: dict[str, XApp] = line_up(
+            self.scenario.xapps, [xapps] if isinstance(xapps, str | XApp | type) else xapps
+        )
+        self.seed = int(seed)
+        self.out = None if out is None else Path(out)
+        self._setup = Setup(Emulated(self.scenario, self.seed), self.xapps, Rules(hold_ms, hang_s))
+        self._mode = mode
+        self._threads = ThreadpoolController()  # With more than one, a matrix product differs in its last bits.
+        self._wiring: Wiring | None = None
+        self._stack = ExitStack()
+        self._stopped = False
+        self._report: e2.Report | None = None
+        self._ues: UeReport | None = None
+        self.recorder: Recorder | None = None
+        self._policies: dict[tuple[str, str], bus.Policy] = {}
+        self._outcomes: Counter[str] = Counter()
+
+    def start(self) -> Self:
+        """Starts everything, at time 0. Any other call does so too."""
+        self._started()
+        return self
+
+    def stop(self) -> None:
+        self._stopped = True
+        self._wiring = None
+        self._stack.close()
+
+    def __enter__(self) -> Self:
+        return self.start()
+
+    def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
+        if error_type and self.recorder:
+            self.recorder.remove_if_empty()
+        self.stop()
+
+    def run(self, seconds: float | None = None) -> Result:
+        """Goes on from where it stopped, for `seconds` or for the scenario's duration."""
+        return self._result(
+            self._advance(lab.RunRequest(duration_us=None if seconds is None else microseconds(seconds)))
+        )
+
+    def step(self, ms: float | None = None) -> Result:
+        """Runs for one step, or for `ms` rounded up to whole steps."""
+        return self.run((self.scenario.step_ms if ms is None else ms) / 1000)
+
+    def run_until(self, condition: Callable[[], object] | Callable[[Self], object], seconds: float = 60) -> Result:
+        """Steps until the condition holds. It may take this Testbed. Raises TimeoutError after `seconds`."""
+        takes_bed = any(p.default is p.empty for p in inspect.signature(condition).parameters.values())
+        arguments = [self] if takes_bed else []
+        steps_left = self.scenario.steps(microseconds(seconds) / 1000)
+        while not (holds := condition(*arguments)) and steps_left:
+            self._advance(lab.RunRequest(duration_us=1, to_be_continued=True))
+            steps_left -= 1
+        result = self._result(self._advance(lab.RunRequest(duration_us=0)))
+        if not holds:
+            raise TimeoutError(f"the condition did not hold within {seconds:g} simulated seconds")
+        return result
+
+    def send(self, control: Control) -> None:
+        """Acts from outside any xApp. The control passes the broker, and takes its round trip like any other."""
+        self._started().operate(controls=[control.encode()])
+
+    def event(self, event: str, **keys: Any) -> None:
+        """Makes something happen now, as in a scenario's `events`: `bed.event("cell_fails", cell=108)`."""
+        self._forget_measurements()
+        self._started().lab.happen(lab.HappenRequest(json=to_json({"event": event, **keys})))
+
+    def put_policy(self, policy_type: str | PolicyType, policy_id: str, body: Mapping[str, Any]) -> None:
+        """Sets an A1 policy of a type that one of the xApps declares. They get it in the next step."""
+        type_id, schemas = _type_id(policy_type), declared_types(self._started().operate())
+        if type_id not in schemas:
+            raise InputError(f"none of the xApps takes this policy: {unknown('policy type', type_id, schemas)}")
+        self._policies[type_id, policy_id] = checked_policy(type_id, schemas[type_id], policy_id, body)
+        self._send_policies()
+
+    def delete_policy(self, policy_type: str | PolicyType, policy_id: str) -> None:
+        del self._policies[self._policy_key(policy_type, policy_id)]
+        self._send_policies()
+
+    def policy_status(self, policy_type: str | PolicyType, policy_id: str) -> dict[str, str]:
+        """As A1 gives it, such as {"enforceStatus": "ENFORCED"}."""
+        return policy_status(self._started().operate(), *self._policy_key(policy_type, policy_id))
+
+    def _policy_key(self, policy_type: str | PolicyType, policy_id: str) -> tuple[str, str]:
+        if (key := (_type_id(policy_type), policy_id)) not in self._policies:
+            raise InputError(unknown("policy", policy_id, (known for kind, known in self._policies if kind == key[0])))
+        return key
+
+    def _send_policies(self) -> None:
+        self._started().operate(directives=bus.Directives(policies=[p for _, p in sorted(self._policies.items())]))
+
+    @property
+    def ues(self) -> UeReport:
+        """Every measurement of the latest step, and of any event since."""
+        if self._ues is None:
+            self._ues = UeReport.of(self._observed(), "ues")
+        return self._ues
+
+    @property
+    def cells(self) -> CellReport:
+        return self.ues.cells
+
+    @property
+    def slices(self) -> SliceReport:
+        return SliceReport.of(self._observed(), "slices")
+
+    @property
+    def now_ms(self) -> float:
+        return self.ues.time_ms
+
+    def positions(self, table: Literal["cells", "ues"] = "cells") -> dict[int, tuple[float, float]]:
+        """Where each truly is, in metres, by id. No xApp can know this."""
+        columns = tables.decode(getattr(self._started().lab.get_truth(lab.GetTruthRequest()), table))
+        return {
+            id_: (x, y) for id_, x, y in zip(*(columns[name].tolist() for name in ("id", "x_m", "y_m")), strict=True)
+        }
+
+    @property
+    def wiring(self) -> Wiring:
+        """The parts behind this Testbed, for riclab's own modules."""
+        return self._started()
+
+    def _started(self) -> Wiring:
+        if self._stopped:
+            raise RunError("this Testbed has stopped: make a new one")
+        if self._wiring is None:
+            weakref.finalize(self, self._stack.close)
+            try:
+                with self._threads.limit(limits=1):
+                    self._wiring = _wire(self._mode, self._setup, self._stack)
+                if self.out:
+                    from riclab.recording.recorder import Recorder  # Only a recording needs polars.
+
+                    self.recorder = Recorder(self.out, self._setup, self._wiring)
+                    self._stack.callback(self.recorder.close)
+            except BaseException:
+                self.stop()
+                raise
+        return self._wiring
+
+    def _advance(self, request: lab.RunRequest) -> lab.RunResponse:
+        self._forget_measurements()
+        wiring = self._started()
+        with self._threads.limit(limits=1):
+            return (self.recorder or wiring).run(request)
+
+    def _forget_measurements(self) -> None:
+        self._report = None
+        self._ues = None
+
+    def _observed(self) -> e2.Report:
+        if self._report is None:
+            wiring = self._started()
+            with self._threads.limit(limits=1):
+                self._report = wiring.lab.observe(lab.ObserveRequest()).report
+        return self._report
+
+    def _result(self, response: lab.RunResponse) -> Result:
+        accounts = self._started().operate().xapps
+        total: Counter[str] = sum((Counter(dict(account.outcomes)) for account in accounts), Counter())
+        ended, self._outcomes = total - self._outcomes, total
+        pending = sum(account.sent for account in accounts) - total.total()
+        failed = {cause: count for cause, count in sorted(ended.items()) if cause != "applied"}
+        controls = Controls(sent=ended.total() + pending, applied=ended["applied"], pending=pending, failed=failed)
+        kpis = decode_kpis(response.kpis)
+        return Result(response.digest, response.duration_us / 1e6, response.wall_seconds, kpis, controls)
+
+
+def _type_id(policy_type: str | PolicyType) -> str:
+    return policy_type if isinstance(policy_type, str) else policy_type.id
+
+
+def microseconds(seconds: float) -> int:
+    if not 0 <= seconds <= MAX_SECONDS:
+        raise InputError(f"the length of the run is {seconds:g} seconds, but should be from 0 to {MAX_SECONDS:,.0f}")
+    return round(seconds * 1e6)
+
+
+def _wire(mode: str, setup: Setup, stack: ExitStack) -> Wiring:
+    if mode == "inproc":
+        return InProcess(setup, stack)
+    from riclab.testbed.remote import Remote, local_ric  # Only these modes need gRPC, ZeroMQ or Docker.
+
+    if mode == "processes":
+        return Remote(setup, stack, local_ric, with_files=False)
+    from riclab.testbed.containers import container_ric
+
+    return Remote(setup, stack, container_ric, with_files=True)

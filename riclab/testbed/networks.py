@@ -1,0 +1,52 @@
+"""The networks that a Testbed can run. A wiring is handed one, and need not know its kind."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol
+
+from e2proto.lab import Lab
+from e2sim.agent.protobuf import ProtobufAdapter
+from e2sim.inputs.scenarios import write_scenario
+from e2sim.lab.emulator import Emulator
+from e2sim.lab.lockstep import RicLink
+from e2sim.scenario.settings import Scenario
+from riclab.catalogue import dapps
+
+NETWORK = "testbed"  # Its name on E2.
+
+
+class LockstepNetwork(Lab, Protocol):
+    """A network in this process. Its `run` steps over the link that it has been given."""
+
+    adapter: ProtobufAdapter
+    link: RicLink | None
+
+    @property
+    def end_us(self) -> float:
+        """When it runs out, or infinity."""
+
+
+class NetworkPlan(Protocol):
+    def open(self) -> LockstepNetwork:
+        """Builds it in this process."""
+
+    def serve_arguments(self, folder: Path) -> list[object]:
+        """What `riclab serve emulator` needs to build it in another. Any files for that go into the folder."""
+
+    def manifest(self) -> dict[str, Any]:
+        """What a recording notes of it."""
+
+
+@dataclass(frozen=True)
+class Emulated:
+    scenario: Scenario
+    seed: int
+
+    def open(self) -> Emulator:
+        return Emulator(self.scenario, NETWORK, self.seed, dapps(self.scenario.dapps), lockstep=True)
+
+    def serve_arguments(self, folder: Path) -> list[object]:
+        return [write_scenario(self.scenario, folder), "--seed", self.seed]
+
+    def manifest(self) -> dict[str, Any]:
+        return {"seed": self.seed, "scenario": self.scenario.model_dump(mode="json")}

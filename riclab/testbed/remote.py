@@ -1,0 +1,128 @@
+"""The emulator, the broker and each xApp in a process or a container of its own."""
+
+import os
+import sys
+import time
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from e2proto.credentials import peer_token
+from e2proto.errors import InputError, RunError
+from e2proto.operator import ask_broker, operator_request
+from e2proto.rpc import UnreachableError, connect_lab
+from e2proto.v1 import bus_pb2 as bus
+from e2proto.v1 import lab_pb2 as lab
+from ric.broker.core import Rules
+from ric.sdk.plan import Plan
+from ric.smo.runtimes import Launch, Runtime
+from ric.smo.runtimes.processes import Processes
+from riclab.deploy.packaging import descriptor_of
+from riclab.deploy.secrets import read_secret
+from riclab.deploy.services import Services
+from riclab.testbed.networks import NETWORK
+from riclab.testbed.wiring import Setup
+
+QUIET = {"RICLAB_LOG_LEVEL": "WARNING"}
+_START_S = 120
+_ENDING_S = 2  # A process that is killed closes its sockets a moment before it has ended.
+_POLL_S = 0.02
+_LOG_LINES = 10_000
+
+
+@dataclass(frozen=True)
+class Ric:
+    """A broker's addresses as this host reaches them, and a runtime whose xApps reach it too."""
+
+    e2: str
+    bus: str
+    runtime: Runtime
+    check_broker: Callable[[], None]  # Raises the cause if the broker has ended.
+
+
+def broker_options(rules: Rules) -> list[str]:
+    return [f"--hang-s={rules.hang_s}", f"--hold-ms={rules.hold_ms}"]
+
+
+def local_ric(services: Services, rules: Rules, _: ExitStack) -> Ric:
+    services.start("broker", "--e2-port", 0, "--bus-port", 0, *broker_options(rules))
+    broker = services.address("broker")
+    # Whatever this process can import, an xApp's can.
+    environment = services.environment | QUIET | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
+    # As in one process, a relative path starts where the test runs.
+    xapps = Processes(services.folder / "xapps", broker["bus"], environment, working_dir=Path.cwd())
+    return Ric(broker["e2"], broker["bus"], xapps, lambda: services.check("broker"))
+
+
+class Remote:
+    def __init__(
+        self,
+        setup: Setup,
+        stack: ExitStack,
+        start_ric: Callable[[Services, Rules, ExitStack], Ric],
+        *,
+        with_files: bool,
+    ) -> None:
+        if "RICLAB_XAPP_NAME" in os.environ:
+            raise InputError('an xApp\'s file starts a Testbed when it is imported: use `if __name__ == "__main__":`')
+        for name, xapp in setup.xapps.items():
+            Plan(xapp, name)  # Its mistakes read best from here.
+        descriptors = {name: descriptor_of(xapp, with_files=with_files) for name, xapp in setup.xapps.items()}
+        services = Services(stack)
+        self._services = services
+        self._failed = True
+        self._ric = start_ric(services, setup.rules, stack)
+        self._bus_key = read_secret(services.secrets, "bus")
+        emulator = ["--name", NETWORK, "--ric", self._ric.e2, "--lab-port", 0, "--lockstep"]
+        services.start("emulator", *setup.network.serve_arguments(services.folder), *emulator)
+        stack.callback(self._stop_xapps)
+        for name, descriptor in descriptors.items():
+            self._ric.runtime.start(Launch(name, descriptor, peer_token(self._bus_key, name)))
+        lab_address = services.address("emulator", self._ric.check_broker)["lab"]
+        lab_token = read_secret(services.secrets, "lab")
+        self.lab = stack.enter_context(connect_lab(lab_address, lab_token, diagnose=self._diagnose))
+        self._wait_for(set(descriptors))
+        self._failed = False
+
+    def run(self, request: lab.RunRequest) -> lab.RunResponse:
+        self._failed = True
+        response = self.lab.run(request)
+        self._failed = False
+        return response
+
+    def operate(self, **request: Any) -> bus.Status:
+        message = operator_request(self._bus_key, network=NETWORK, **request)
+        return ask_broker(self._ric.bus, message, _START_S, self._ric.check_broker)
+
+    def _diagnose(self, error: InputError | RunError) -> None:
+        """If a service has ended, raises an error that says which and how, rather than what the others made of it."""
+        if isinstance(error, UnreachableError):
+            self._services.check("emulator", _ENDING_S)
+        elif isinstance(error, RunError):
+            self.operate()
+
+    def _wait_for(self, expected: set[str]) -> None:
+        """Step 0 must find every xApp subscribed."""
+        deadline_s = time.monotonic() + _START_S
+        while missing := expected - {xapp.name for xapp in self.operate().xapps if xapp.sessions}:
+            ended = [name for name, exit_code in self._ric.runtime.list().items() if exit_code is not None]
+            if ended or time.monotonic() > deadline_s:
+                name = min(ended or missing)
+                log = self._ric.runtime.logs(name, 100).strip().removeprefix("riclab: ")
+                raise RunError(f"xApp '{name}' did not start{'' if ended else f' within {_START_S} s'}: {log}")
+            time.sleep(_POLL_S)
+
+    def _stop_xapps(self) -> None:
+        """Shows what they printed, as a run in one process would have."""
+        runtime, failures = self._ric.runtime, []
+        for name in runtime.list():
+            runtime.stop(name)
+            output, _, failure = runtime.logs(name, _LOG_LINES).partition("riclab: ")
+            runtime.stop(name, forget=True)
+            sys.stderr.write(output)
+            if failure and not self._failed:  # In its handler for stop.
+                failures.append(failure.strip())
+        if failures:
+            raise RunError(failures[0])

@@ -1,0 +1,95 @@
+"""The resource-aware heuristic of Deylamy and Afraz, "When Simple Is Enough" (arXiv 2610.32257), section II-D."""
+
+import numpy as np
+from pydantic import Field
+
+from ric.sdk import Flags, UeReport, Values, on
+from riclab_xapps.handover.steering import (
+    DEMAND,
+    MEASUREMENTS,
+    Steering,
+    reserved_prbs,
+    unheard_as_lowest,
+    with_serving,
+)
+from riclab_xapps.handover.trigger import TriggerTimers
+
+TERMS = ("RSRP", "SINR", "RSRQ", "load", "free PRBs")
+_SINR = TERMS.index("SINR")
+_FREE_PRBS = TERMS.index("free PRBs")
+FAST_MPS = 5
+CONTEXT_WEIGHT = 0.1
+
+_QUALITY = ["sinr_db", "rsrq_db", "neighbour_sinr_db", "neighbour_rsrq_db"]
+_CONTEXT = ["speed_mps", "latency_sensitive"]
+
+
+class Heuristic(Steering):
+    """Scores cells by radio quality and resources, with weights that follow each UE's speed and service."""
+
+    # The weights and the margin are from `riclab tune heuristic`, which finds that SINR alone does best.
+    rsrp_weight: float = Field(default=0, ge=0)
+    sinr_weight: float = Field(default=1, ge=0)
+    rsrq_weight: float = Field(default=0, ge=0)
+    load_weight: float = Field(default=0, ge=0)
+    prb_weight: float = Field(default=0, ge=0)
+    score_margin: float = Field(default=0, ge=0)
+    radio_gain_db: float = 1
+    ttt_ms: float = Field(default=480, ge=0)
+    fast_ttt_ms: float = Field(default=200, ge=0)
+    period_ms: float = Field(default=20, gt=0)
+
+    @on.start
+    def start_timers(self) -> None:
+        self._timers = TriggerTimers()
+
+    @on.ues(
+        period_ms="period_ms",
+        measurements=MEASUREMENTS + DEMAND + _QUALITY + _CONTEXT,
+        cell_measurements=["load_pct", "free_prbs", "prbs_available"],
+    )
+    def steer(self, ues: UeReport) -> None:
+        cells = ues.cells.at(with_serving(ues.serving_cell, ues.neighbour_cell))
+        rsrp_dbm = with_serving(unheard_as_lowest(ues.rsrp_dbm), ues.neighbour_rsrp_dbm)
+        sinr_db = with_serving(unheard_as_lowest(ues.sinr_db), ues.neighbour_sinr_db)
+        rsrq_db = with_serving(unheard_as_lowest(ues.rsrq_db), ues.neighbour_rsrq_db)
+        features = [
+            _normalised(rsrp_dbm, -120, -70),
+            _normalised(sinr_db, -10, 30),
+            _normalised(rsrq_db, -20, -3),
+            -cells.load_pct / 100,
+            cells.free_prbs / cells.prbs_available,
+        ]
+        fast = ues.speed_mps >= FAST_MPS
+        terms = self.weights(fast, ues.latency_sensitive)[:, :, None] * np.array(features)  # (terms, UEs, cells)
+        term_gains = terms[:, :, 1:] - terms[:, :, :1]  # Of each neighbour over the serving cell.
+        score_gain = term_gains.sum(axis=0)
+
+        radio_gain_db = np.fmax(rsrp_dbm[:, 1:] - rsrp_dbm[:, :1], sinr_db[:, 1:] - sinr_db[:, :1])
+        has_room = cells.free_prbs[:, 1:] >= reserved_prbs(ues)[:, None]
+        passes_gates = (score_gain > self.score_margin) & (radio_gain_db >= self.radio_gain_db) & has_room
+
+        held_ms = self._timers.update(ues.time_ms, ues.id, ues.neighbour_cell, passes_gates & self.open_to(ues))
+        ttt_ms = np.where(fast, self.fast_ttt_ms, self.ttt_ms)
+        fired = held_ms >= ttt_ms[:, None]
+
+        rows = np.flatnonzero(fired.any(axis=1))
+        best = np.where(fired[rows], score_gain[rows], -np.inf).argmax(axis=1)
+        self.hand_over(ues, rows, best, [_reason(gains) for gains in term_gains[:, rows, best].T])
+
+    def weights(self, fast: Flags, latency_sensitive: Flags) -> Values:
+        """(terms, UEs), each UE's adding up to 1. Fast and latency-sensitive UEs value SINR more, eMBB ones PRBs."""
+        nominal = np.array([self.rsrp_weight, self.sinr_weight, self.rsrq_weight, self.load_weight, self.prb_weight])
+        weights = np.repeat(nominal[:, None] / (nominal.sum() or 1), len(fast), axis=1)
+        weights[_SINR] += np.where(fast, CONTEXT_WEIGHT, 0) + np.where(latency_sensitive, CONTEXT_WEIGHT, 0)
+        weights[_FREE_PRBS] += np.where(latency_sensitive, 0, CONTEXT_WEIGHT)
+        return np.asarray(weights / weights.sum(axis=0))
+
+
+def _normalised(values: Values, low: float, high: float) -> Values:
+    return np.asarray(((values - low) / (high - low)).clip(0, 1))
+
+
+def _reason(gains: Values) -> str:
+    terms = ", ".join(f"{name} {gain:+.3f}" for name, gain in zip(TERMS, gains, strict=True))
+    return f"score {gains.sum():+.3f}: {terms}"
