@@ -12,7 +12,7 @@ from ric.process import run_main
 from ric.sdk.client import serve
 from ric.sdk.deployed import point_paths_at, work_in
 from ric.sdk.loading import load_class
-from ric.sdk.runtime import Runtime
+from ric.sdk.runner import XAppRunner
 
 
 def main() -> None:
@@ -33,7 +33,7 @@ def main() -> None:
     else:
         cls = load_class(entry)
     xapp = cls(**json.loads(os.environ.get("RICLAB_XAPP_CONFIG", "{}")))
-    serve(Runtime(xapp, name, token, data_dir), address)
+    serve(XAppRunner(xapp, name, token, data_dir), address)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """An xApp's shell: ZeroMQ around its runtime."""
 
 import contextlib
+import logging
 import secrets
 import sys
 import threading
@@ -14,14 +15,16 @@ from e2proto import MAX_MESSAGE_BYTES
 from e2proto.errors import InputError, RunError
 from e2proto.v1 import bus_pb2 as bus
 from e2proto.v1 import e2_pb2 as e2
-from ric.sdk.runtime import Runtime
-from ric.sdk.served import Part, log
+from ric.sdk.context import ObjectContext
+from ric.sdk.runner import XAppRunner
+
+log = logging.getLogger("ric.sdk")
 
 _IDLE_MS = 500
 _GOODBYE_MS = 500
 
 
-def serve(runtime: Runtime, address: str) -> None:
+def serve(runtime: XAppRunner, address: str) -> None:
     """Runs the xApp against the broker at `host:port`, through its restarts, until this thread is interrupted.
 
     Handlers run on the calling thread, so a debugger works as usual.
@@ -47,7 +50,7 @@ def serve(runtime: Runtime, address: str) -> None:
                 _send(socket, bus.PeerMessage(goodbye=goodbye).SerializeToString())
 
 
-def _answer_ticks(runtime: Runtime, socket: zmq.Socket[bytes], heart: "_Heart") -> None:
+def _answer_ticks(runtime: XAppRunner, socket: zmq.Socket[bytes], heart: "_Heart") -> None:
     heard_at_s = time.monotonic()
     socket.poll(_IDLE_MS, zmq.POLLOUT)
     answer: bus.PeerMessage | None = runtime.hello
@@ -76,7 +79,7 @@ def _answer_ticks(runtime: Runtime, socket: zmq.Socket[bytes], heart: "_Heart") 
 class _Heart(threading.Thread):
     """Keeps the lease while a handler is slow or stands at a breakpoint, and says where it is."""
 
-    def __init__(self, runtime: Runtime, context: zmq.Context[zmq.Socket[bytes]], address: str) -> None:
+    def __init__(self, runtime: XAppRunner, context: zmq.Context[zmq.Socket[bytes]], address: str) -> None:
         super().__init__(daemon=True)
         self.busy = False
         self._starting = False
@@ -105,7 +108,7 @@ class _Heart(threading.Thread):
         self.join()
 
 
-_CALLERS_FILE = Part.call.__code__.co_filename
+_CALLERS_FILE = ObjectContext.call.__code__.co_filename
 
 
 def _dealer(context: zmq.Context[zmq.Socket[bytes]], address: str) -> zmq.Socket[bytes]:

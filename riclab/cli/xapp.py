@@ -55,7 +55,7 @@ def attach(
         options.ric().call("GET", "/health")
         attach_and_reload(xapp, ["--name", checked_name(name)] if name else [])
     from ric.sdk.client import serve
-    from ric.sdk.runtime import Runtime
+    from ric.sdk.runner import XAppRunner
     from ric.sdk.xapp import default_name
     from riclab.catalogue import build
 
@@ -63,7 +63,7 @@ def attach(
     name = checked_name(name or default_name(type(built)))
     token = ric.call("POST", f"/api/credentials/{name}").json()["token"]
     logging.basicConfig(level=logging.INFO, format="%(message)s")
-    serve(Runtime(built, name, token, _attached_data_dir(name)), ric.bus)
+    serve(XAppRunner(built, name, token, _attached_data_dir(name)), ric.bus)
 
 
 @app.command()

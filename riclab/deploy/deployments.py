@@ -14,7 +14,7 @@ from e2proto.names import checked_name, hyphenate
 from e2sim.inputs.yaml_text import parse_yaml
 from ric.sdk.loading import split_entry
 from ric.sdk.plan import Plan
-from ric.sdk.runtime import config_schema
+from ric.sdk.runner import config_schema
 from ric.sdk.xapp import default_name
 from ric.smo.descriptor import Descriptor, Limits
 from ric.smo.settings import SHARDING_FIELDS, with_settings

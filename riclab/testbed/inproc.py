@@ -14,7 +14,7 @@ from e2proto.v1 import bus_pb2 as bus
 from e2proto.v1 import e2_pb2 as e2
 from e2proto.v1 import lab_pb2
 from ric.broker.core import Broker
-from ric.sdk.runtime import Runtime
+from ric.sdk.runner import XAppRunner
 from riclab.testbed.networks import NETWORK
 from riclab.testbed.wiring import Setup
 
@@ -31,11 +31,11 @@ class InProcess:
         self._held: bus.BrokerMessage | None = None
         self._broker = Broker(_SECRET, _SECRET, self._to_agent, lambda *sent: self._for_peers.append(sent), setup.rules)
         folder = Path(stack.enter_context(TemporaryDirectory(prefix="riclab-", ignore_cleanup_errors=True)))
-        self._runtimes: dict[bytes, Runtime] = {}
+        self._runtimes: dict[bytes, XAppRunner] = {}
         for name, xapp in setup.xapps.items():
             data_dir = folder / name
             data_dir.mkdir()
-            self._runtimes[name.encode()] = Runtime(xapp, name, peer_token(_SECRET, name), data_dir)
+            self._runtimes[name.encode()] = XAppRunner(xapp, name, peer_token(_SECRET, name), data_dir)
         self._network = setup.network.open()
         for peer, runtime in self._runtimes.items():
             stack.callback(runtime.stop)

@@ -10,7 +10,7 @@ from e2proto import tables
 from e2proto.v1 import bus_pb2 as bus
 from e2proto.v1 import e2_pb2 as e2
 from ric.sdk import NO_CELL, TRAFFIC_STEERING, Policy, Preferences, XApp, on
-from ric.sdk.runtime import Runtime
+from ric.sdk.runner import XAppRunner
 from tests.support import PLMN
 
 PLMNS = dict.fromkeys(range(1, 6), "00101")
@@ -143,7 +143,7 @@ def test_the_broker_hears_the_best_verdict_of_the_objects_as_they_and_the_polici
         def end(self):
             del verdicts[self.group]
 
-    runtime = Runtime(Fickle(), "fickle", "", Path())
+    runtime = XAppRunner(Fickle(), "fickle", "", Path())
     runtime.receive(bus.BrokerMessage(welcome={"session": b"1"}))
     runtime.receive(bus.BrokerMessage(tick={"network": "net", "joined": {"epoch": 1}}))
     texts, heard, sites = {}, {}, [1, 2]

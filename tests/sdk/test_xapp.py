@@ -12,7 +12,7 @@ from pydantic import Field
 from e2proto.v1 import bus_pb2 as bus
 from ric.sdk import ControllerSite, Handover, TxPower, XApp, on
 from ric.sdk.loading import load_class
-from ric.sdk.runtime import Runtime
+from ric.sdk.runner import XAppRunner
 from riclab import InputError, RunError, Testbed
 from riclab.catalogue import build
 from riclab.deploy.packaging import descriptor_of
@@ -223,7 +223,7 @@ def tick(runtime, name, **fields):
 
 
 def test_a_new_broker_fails_pending_rows_as_unknown_and_nothing_is_resent():
-    runtime = Runtime(eager := Eager(), "eager", "", Path())
+    runtime = XAppRunner(eager := Eager(), "eager", "", Path())
     runtime.receive(bus.BrokerMessage(welcome={"epoch": 1, "session": b"1"}))
     assert len(tick(runtime, "net", joined={"epoch": 5}).controls) == 1
     runtime.receive(bus.BrokerMessage(welcome={"epoch": 2, "session": b"2"}))
@@ -232,7 +232,7 @@ def test_a_new_broker_fails_pending_rows_as_unknown_and_nothing_is_resent():
 
 
 def test_each_network_and_each_restart_gets_an_object_of_its_own():
-    runtime = Runtime(eager := Eager(), "eager", "", Path())
+    runtime = XAppRunner(eager := Eager(), "eager", "", Path())
     runtime.receive(bus.BrokerMessage(welcome={"session": b"1"}))
     joins = [("a", 1), ("b", 1), ("a", 2)]
     assert [tick(runtime, name, joined={"epoch": epoch}).controls[0].sequence for name, epoch in joins] == [1, 2, 3]

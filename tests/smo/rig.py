@@ -14,7 +14,7 @@ from e2proto.v1 import bus_pb2 as bus
 from e2proto.v1 import e2_pb2 as e2
 from ric.broker.core import Broker, Rules
 from ric.sdk.loading import split_entry
-from ric.sdk.runtime import Runtime, config_schema
+from ric.sdk.runner import XAppRunner, config_schema
 from ric.smo import api, core, liaison
 from ric.smo.desired import DesiredState
 
@@ -116,7 +116,7 @@ class Rig:
         except InputError as error:
             self._ended(launch.name, error)
         else:
-            self.processes[launch.name] = Runtime(xapp, launch.name, launch.token, self.folder)
+            self.processes[launch.name] = XAppRunner(xapp, launch.name, launch.token, self.folder)
 
     def stop(self, name, *, forget=False):
         if name in self.processes:

@@ -13,14 +13,14 @@ from e2proto.errors import InputError, RunError
 from e2proto.names import xapp_of
 from e2proto.v1 import bus_pb2 as bus
 from e2proto.v1 import e2_pb2 as e2
+from ric.sdk.dispatcher import Dispatcher, log
 from ric.sdk.plan import Plan
-from ric.sdk.served import Served, log
 from ric.sdk.store import ShardStore, Store
 from ric.sdk.tracebacks import users_traceback
 from ric.sdk.xapp import XApp, configuration
 
 
-class Runtime:
+class XAppRunner:
     """Keeps one object of the xApp for each network or, with `per`, for each group of each network."""
 
     def __init__(self, xapp: XApp, name: str, token: str, data_dir: Path) -> None:
@@ -34,7 +34,7 @@ class Runtime:
         self._identity = bus.Hello(protocol_version=PROTOCOL_VERSION, name=name, token=token)
         if name != self.name:
             self._identity.config_schema = config_schema(type(xapp))
-        self._networks: dict[str, Served] = {}
+        self._networks: dict[str, Dispatcher] = {}
         self._adopt(xapp, Plan(xapp, self.name))
         self.store = ShardStore() if self.plan.shards > 1 else Store()
         self.tell_starting: Callable[[bool], None] = lambda _: None  # True before each object starts, and False after.
@@ -140,7 +140,7 @@ class Runtime:
         return self.store.news() if self._identity.grant.keeps_store or not self._identity.HasField("grant") else None
 
 
-class _ServedWithStartsTold(Served):
+class _ServedWithStartsTold(Dispatcher):
     def _start(self, group: int | None) -> None:
         self.runtime.tell_starting(True)
         super()._start(group)

@@ -4,26 +4,24 @@ import copy
 import json
 import logging
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from e2proto import NO_CELL
-from e2proto.errors import InputError, RunError, cause_name
+from e2proto.errors import InputError, cause_name
 from e2proto.policies import best_reason
 from e2proto.tables import Array
 from e2proto.v1 import bus_pb2 as bus
 from e2proto.v1 import e2_pb2 as e2
-from ric.sdk.controls import Control, Outcome
+from ric.sdk.context import Entry, ObjectContext
+from ric.sdk.controls import Outcome
 from ric.sdk.policies import Policy
 from ric.sdk.reports import IN_CELLS, CellReport, decode_cells
-from ric.sdk.store import to_json
-from ric.sdk.tracebacks import users_traceback
-from ric.sdk.xapp import Message, ServedNetwork, XApp, bind
+from ric.sdk.xapp import Message
 
 if TYPE_CHECKING:
-    from ric.sdk.runtime import Runtime
+    from ric.sdk.runner import XAppRunner
 
 log = logging.getLogger("ric.sdk")
 
@@ -32,22 +30,13 @@ _BUGS = {"malformed", "overload", "not_permitted", "out_of_range", "duplicate"}
 _BUGS |= {"unknown_control", "unknown_ue", "unknown_cell", "unknown_slice"}
 
 
-@dataclass
-class _Entry:
-    """A control in the ledger."""
-
-    sender: "Part"
-    control: Control
-    open: Array
-
-
-class Served:
-    def __init__(self, runtime: "Runtime", declaration: e2.Network) -> None:
+class Dispatcher:
+    def __init__(self, runtime: "XAppRunner", declaration: e2.Network) -> None:
         self.runtime, self.declaration = runtime, declaration
         self.time_us = declaration.time_us
         self.done = bus.Done()
-        self.ledger: dict[int, _Entry] = {}
-        self._parts: dict[int | None, Part] = {}
+        self.ledger: dict[int, Entry] = {}
+        self._parts: dict[int | None, ObjectContext] = {}
         self._policies: dict[tuple[str, str], str] = {}
         self._reported: dict[tuple[str, str], str] = {}
         self._check_every_policy = False  # Set when policies or objects come or go.
@@ -112,7 +101,7 @@ class Served:
         self.reconfigure(None)
 
     def _start(self, group: int | None) -> None:
-        part = Part(self, self.runtime.new_object(), group)
+        part = ObjectContext(self, self.runtime.new_object(), group)
         for method in self.runtime.plan.events["start"]:
             part.call(method)
         self._parts[group] = part
@@ -133,7 +122,7 @@ class Served:
                 for part in self._parts.values():
                     self._give_policy(part, key, self._policies.get(key))
 
-    def _give_policy(self, part: "Part", key: tuple[str, str], text: str | None) -> None:
+    def _give_policy(self, part: "ObjectContext", key: tuple[str, str], text: str | None) -> None:
         part.policies[key] = policy = Policy(*key, None if text is None else json.loads(text), self._plmns)
         for method in self.runtime.plan.policies[policy.type]:
             part.call(method, policy)
@@ -196,7 +185,7 @@ class Served:
                 own_rows.cells = own_cells
                 part.call(method, own_rows)
 
-    def _regroup(self, cells: CellReport, group_of_cell: Array) -> Iterator[tuple["Part", CellReport]]:
+    def _regroup(self, cells: CellReport, group_of_cell: Array) -> Iterator[tuple["ObjectContext", CellReport]]:
         everyone = sorted(set(group_of_cell.tolist()) - {NO_CELL})
         groups = [group for group in everyone if group % self.runtime.plan.shards == self.runtime.plan.shard]
         for gone in [group for group in self._parts if group not in groups]:
@@ -205,61 +194,3 @@ class Served:
             if group not in self._parts:
                 self._start(group)
             yield self._parts[group], cells[group_of_cell == group]
-
-
-class Part:
-    """One object of the xApp, and the Context that it is given."""
-
-    def __init__(self, network: Served, xapp: XApp, group: int | None) -> None:
-        self._network, self.xapp, self.group = network, xapp, group
-        self.label = "" if group is None else str(group)
-        key = f"{network.runtime.plan.family}/{self.label}".encode()
-        self.rng = np.random.default_rng(np.random.SeedSequence(network.declaration.seed, spawn_key=tuple(key)))
-        self.store = network.runtime.store
-        self.data_dir = network.runtime.data_dir
-        declared = network.declaration
-        self.served_network = ServedNetwork(name=declared.name, epoch=declared.epoch, lockstep=declared.lockstep)
-        self.policies: dict[tuple[str, str], Policy] = {}
-        self._reasons: list[str] = []
-        self._stopping = False
-        bind(xapp, self)
-
-    @property
-    def now_ms(self) -> float:
-        return self._network.time_us / 1000
-
-    def send(self, control: Control) -> None:
-        if not isinstance(control, Control):
-            raise TypeError(f"send() takes a control, such as Handover(...), not {type(control).__name__}")
-        if self._stopping:
-            raise RuntimeError("an xApp that has stopped cannot send controls")
-        if len(control):
-            sequence = next(self._network.runtime.sequences)
-            control.encode(self._network.done.controls.add(sequence=sequence).control)
-            self._network.ledger[sequence] = _Entry(self, control, np.ones(len(control), bool))
-
-    def publish(self, topic: str, data: Any) -> None:
-        self._network.done.publications.add(topic=topic, json=to_json(data), part=self.label)
-
-    def changed_policies(self) -> list[tuple[str, str]]:
-        """Those whose reason is not what it was at the last call. It is right only if none came or went since."""
-        before = self._reasons
-        self._reasons = [policy.reason for policy in self.policies.values()]
-        if self._reasons == before:
-            return []
-        return [key for key, new, old in zip(self.policies, self._reasons, before, strict=False) if new != old]
-
-    def call(self, method: str, *arguments: object) -> None:
-        try:
-            if isinstance(returned := getattr(self.xapp, method)(*arguments), Control):
-                raise TypeError(
-                    f"{method}() returned a control, which sends nothing: use self.send({returned.name}(...))"
-                )
-        except (Exception, SystemExit) as error:
-            where = f"xApp '{self._network.runtime.name}' raised at {self.now_ms:g} ms"
-            raise RunError(f"{where}:\n{users_traceback(error)}") from error
-
-    def stop(self) -> None:
-        self._stopping = True
-        for method in self._network.runtime.plan.events["stop"]:
-            self.call(method)
