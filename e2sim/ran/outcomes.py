@@ -26,6 +26,7 @@ class Cause(Enum):
     DUPLICATE = auto()
     NOT_CONNECTED = auto()
     CELL_UNAVAILABLE = auto()
+    NOT_RECORDED = auto()
     ALREADY_SERVING = auto()
     IN_HANDOVER = auto()
     PREPARATION_FAILED = auto()

@@ -147,6 +147,8 @@ class _CauseEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Cause.ValueType
     """No slice has that id."""
     CAUSE_CELL_UNAVAILABLE: _Cause.ValueType  # 36
     """The cell has failed, or is waking up."""
+    CAUSE_NOT_RECORDED: _Cause.ValueType  # 39
+    """The network is a replayed recording, which has no such row. A recording cannot react."""
     CAUSE_ALREADY_SERVING: _Cause.ValueType  # 40
     """The handover's target already serves the UE."""
     CAUSE_IN_HANDOVER: _Cause.ValueType  # 41
@@ -209,6 +211,8 @@ CAUSE_UNKNOWN_SLICE: Cause.ValueType  # 35
 """No slice has that id."""
 CAUSE_CELL_UNAVAILABLE: Cause.ValueType  # 36
 """The cell has failed, or is waking up."""
+CAUSE_NOT_RECORDED: Cause.ValueType  # 39
+"""The network is a replayed recording, which has no such row. A recording cannot react."""
 CAUSE_ALREADY_SERVING: Cause.ValueType  # 40
 """The handover's target already serves the UE."""
 CAUSE_IN_HANDOVER: Cause.ValueType  # 41
