@@ -1,6 +1,7 @@
 """A network, a RIC and xApps in lockstep, for tests, notebooks and studies."""
 
 import inspect
+import math
 import weakref
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
@@ -18,7 +19,6 @@ from e2proto.policies import checked_policy, declared_types, policy_status
 from e2proto.v1 import bus_pb2 as bus
 from e2proto.v1 import e2_pb2 as e2
 from e2proto.v1 import lab_pb2 as lab
-from e2sim.inputs.scenarios import load_scenario
 from e2sim.scenario.limits import MAX_SECONDS
 from e2sim.scenario.settings import Scenario
 from ric.broker.core import Rules
@@ -27,7 +27,7 @@ from ric.sdk.store import to_json
 from riclab import MODES
 from riclab.catalogue import XAppLike, line_up
 from riclab.testbed.inproc import InProcess
-from riclab.testbed.networks import Emulated
+from riclab.testbed.networks import plan_network
 from riclab.testbed.wiring import Setup, Wiring
 
 if TYPE_CHECKING:
@@ -80,13 +80,13 @@ class Testbed:
             raise InputError(unknown("mode", mode, MODES))
         if not isinstance(seed, SupportsIndex):
             raise InputError(f"the seed is {seed!r}, but should be a whole number")
-        self.scenario: Scenario = load_scenario(scenario, settings)
-        self.xapps: dict[str, XApp] = line_up(
-            self.scenario.xapps, [xapps] if isinstance(xapps, str | XApp | type) else xapps
-        )
         self.seed = int(seed)
+        self._network = plan_network(scenario, settings, self.seed)
+        self.xapps: dict[str, XApp] = line_up(
+            self._network.xapps, [xapps] if isinstance(xapps, str | XApp | type) else xapps
+        )
         self.out = None if out is None else Path(out)
-        self._setup = Setup(Emulated(self.scenario, self.seed), self.xapps, Rules(hold_ms, hang_s))
+        self._setup = Setup(self._network, self.xapps, Rules(hold_ms, hang_s))
         self._mode = mode
         self._threads = ThreadpoolController()  # With more than one, a matrix product differs in its last bits.
         self._wiring: Wiring | None = None
@@ -97,6 +97,11 @@ class Testbed:
         self.recorder: Recorder | None = None
         self._policies: dict[tuple[str, str], bus.Policy] = {}
         self._outcomes: Counter[str] = Counter()
+
+    @property
+    def scenario(self) -> Scenario:
+        """The settings of an emulated network."""
+        return self._network.scenario
 
     def start(self) -> Self:
         """Starts everything, at time 0. Any other call does so too."""
@@ -124,13 +129,13 @@ class Testbed:
 
     def step(self, ms: float | None = None) -> Result:
         """Runs for one step, or for `ms` rounded up to whole steps."""
-        return self.run((self.scenario.step_ms if ms is None else ms) / 1000)
+        return self.run((self._network.step_ms if ms is None else ms) / 1000)
 
     def run_until(self, condition: Callable[[], object] | Callable[[Self], object], seconds: float = 60) -> Result:
         """Steps until the condition holds. It may take this Testbed. Raises TimeoutError after `seconds`."""
         takes_bed = any(p.default is p.empty for p in inspect.signature(condition).parameters.values())
         arguments = [self] if takes_bed else []
-        steps_left = self.scenario.steps(microseconds(seconds) / 1000)
+        steps_left = math.ceil(microseconds(seconds) / round(self._network.step_ms * 1000))
         while not (holds := condition(*arguments)) and steps_left:
             self._advance(lab.RunRequest(duration_us=1, to_be_continued=True))
             steps_left -= 1

@@ -1,12 +1,13 @@
 """The networks that a Testbed can run. A wiring is handed one, and need not know its kind."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
 
 from e2proto.lab import Lab
 from e2sim.agent.protobuf import ProtobufAdapter
-from e2sim.inputs.scenarios import write_scenario
+from e2sim.inputs.scenarios import load_scenario, write_scenario
 from e2sim.lab.emulator import Emulator
 from e2sim.lab.lockstep import RicLink
 from e2sim.scenario.settings import Scenario
@@ -27,6 +28,18 @@ class LockstepNetwork(Lab, Protocol):
 
 
 class NetworkPlan(Protocol):
+    @property
+    def scenario(self) -> Scenario:
+        """Its settings. A network that is not emulated has none, and raises InputError."""
+
+    @property
+    def step_ms(self) -> float:
+        """How far `Testbed.step` goes."""
+
+    @property
+    def xapps(self) -> Sequence[str]:
+        """Those that run in the background, unless the user gives one of the same name."""
+
     def open(self) -> LockstepNetwork:
         """Builds it in this process."""
 
@@ -42,6 +55,14 @@ class Emulated:
     scenario: Scenario
     seed: int
 
+    @property
+    def step_ms(self) -> float:
+        return self.scenario.step_ms
+
+    @property
+    def xapps(self) -> Sequence[str]:
+        return self.scenario.xapps
+
     def open(self) -> Emulator:
         return Emulator(self.scenario, NETWORK, self.seed, dapps(self.scenario.dapps), lockstep=True)
 
@@ -50,3 +71,8 @@ class Emulated:
 
     def manifest(self) -> dict[str, Any]:
         return {"seed": self.seed, "scenario": self.scenario.model_dump(mode="json")}
+
+
+def plan_network(scenario: str | Path, settings: Mapping[str, Any] | None, seed: int) -> NetworkPlan:
+    """The network that a user names."""
+    return Emulated(load_scenario(scenario, settings), seed)
