@@ -2,6 +2,7 @@
 
 import pkgutil
 import re
+import sys
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, get_args
@@ -14,6 +15,7 @@ from ric.sdk import XApp
 from ric.sdk.loading import load_class
 from ric.sdk.tracebacks import users_traceback
 from ric.sdk.xapp import configuration, default_name
+from ric.smo.moved import todays_entry
 
 BUNDLED = {
     "a3": "riclab_xapps.handover.a3:A3",
@@ -43,11 +45,14 @@ def split_spec(spec: str) -> tuple[str, dict[str, str]]:
 def split_fields(spec: str) -> tuple[str, dict[str, str]]:
     """A comma belongs to a value unless `key=` follows it."""
     name, *pairs = (part.strip() for part in re.split(r",(?=\s*[\w-]+\s*=)", spec.strip().rstrip(",")))
-    if "," in (last := Path(name).name.rpartition(":")[2]) or ("=" in last and not last.endswith(".py")):
+    last = Path(name).name.rpartition(":")[2]
+    if "," in last or ("=" in last and not last.endswith(".py")):
         raise InputError(f"cannot read the xApp '{spec}': write it as NAME,key=value,key=value")
     fields: dict[str, str] = {}
-    for key, _, text in (pair.partition("=") for pair in pairs):
-        if (key := key.strip().replace("-", "_")) in fields:
+    for pair in pairs:
+        key, _, text = pair.partition("=")
+        key = key.strip().replace("-", "_")
+        if key in fields:
             raise InputError(f"the xApp '{spec}' sets {key} twice")
         fields[key] = text.strip()
     return name, fields
@@ -61,14 +66,15 @@ def build(xapp: XAppLike, config: Mapping[str, Any] = {}) -> XApp:
     if not isinstance(xapp, str):
         raise InputError(f"{xapp!r} is not an xApp: give a name, or an object of a class that extends ric.sdk.XApp")
     entry, texts = split_spec(xapp)
-    cls = load_class(entry)
+    cls = load_class(todays_entry(entry, is_users=_is_module_file))
     fields = {**config, **{key: _value(cls, key, text) for key, text in texts.items()}}
     try:
         return cls(**fields)
     except InputError:
         raise
     except Exception as error:
-        error.__traceback__ = frames = error.__traceback__ and error.__traceback__.tb_next
+        frames = error.__traceback__ and error.__traceback__.tb_next
+        error.__traceback__ = frames
         hint = "" if frames else "\nAn __init__ of your own must take **config, and pass it to super().__init__."
         raise RunError(f"cannot build {entry}:\n{users_traceback(error)}{hint}") from error
 
@@ -80,11 +86,14 @@ def line_up(background: Iterable[str], chosen: Iterable[XAppLike]) -> dict[str, 
         raise InputError("the same xApp object is given twice: make one for each")
     replaced = {default_name(type(xapp)) for xapp in ours}
     named: dict[str, XApp] = {}
-    for xapp in [xapp for xapp in map(build, background) if default_name(type(xapp)) not in replaced] + ours:
-        name = stem = default_name(type(xapp))
+    kept = [xapp for xapp in map(build, background) if default_name(type(xapp)) not in replaced]
+    for xapp in kept + ours:
+        stem = default_name(type(xapp))
+        name = stem
         number = 1
         while name == OPERATOR or named.keys() & shards(name, xapp):
-            name = f"{stem}-{(number := number + 1)}"
+            number += 1
+            name = f"{stem}-{number}"
         named |= shards(name, xapp)
     return named
 
@@ -103,6 +112,11 @@ def dapps(names: Iterable[str]) -> dict[str, DApp]:
         if name not in DAPPS:
             raise InputError(unknown("dApp", name, DAPPS))
     return {name: pkgutil.resolve_name(DAPPS[name])() for name in names}
+
+
+def _is_module_file(module: str) -> bool:
+    """In this folder or on the path. Nothing is imported to find out."""
+    return any(Path(folder, *module.split(".")).with_suffix(".py").is_file() for folder in (".", *sys.path))
 
 
 def _value(cls: type[XApp], key: str, text: str) -> Any:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 from pydantic import ValidationError
 
 from e2proto.errors import InputError, RunError, check_format
+from ric.smo.moved import todays_entry
 from ric.smo.records import Deployment, Record, Release, Trial
 from ric.smo.settings import SHARDING_FIELDS
 
@@ -73,9 +74,11 @@ class StateFile:
         rows = []
         for name, old in self.read("xapp", _DeploymentOfFormat1).items():
             fields: dict[str, Any] = {key: getattr(old, key) for key in Deployment.model_fields}
-            rows.append(Row("xapp", name, Deployment(**fields).but(current=_with_all_changed_live(old.current))))
+            current = _with_todays_entry(_with_all_changed_live(old.current))
+            rows.append(Row("xapp", name, Deployment(**fields).but(current=current)))
             if old.candidate:
-                rows.append(Row("trial", old.candidate.revision, Trial(releases={name: old.candidate}, shadow=False)))
+                trial = Trial(releases={name: _with_todays_entry(old.candidate)}, shadow=False)
+                rows.append(Row("trial", old.candidate.revision, trial))
         return rows
 
     def write(self, rows: Iterable[Row]) -> None:
@@ -143,6 +146,16 @@ def _write(db: sqlite3.Connection, rows: Iterable[Row]) -> None:
             else:
                 db.execute("INSERT OR REPLACE INTO records VALUES (?, ?, ?)", [kind, key, record.model_dump_json()])
         db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+
+
+def _with_todays_entry(release: Release) -> Release:
+    """An image of its own still holds the riclab that it was built with, and so the old name."""
+    descriptor = release.descriptor
+    if descriptor.image or not descriptor.entry:
+        return release
+    has_own_package = any(path.startswith("xapps/") for path in descriptor.files)
+    entry = todays_entry(descriptor.entry, is_users=lambda _: has_own_package)
+    return release.but(descriptor=descriptor.model_copy(update={"entry": entry}))
 
 
 def _with_all_changed_live(release: Release) -> Release:

@@ -23,6 +23,7 @@ from riclab.deploy.packaging import code_files, descriptor, descriptor_of
 
 FORMAT_VERSION = 1
 FILE_NAME = "xapp.yaml"
+_ENDINGS = (".yaml", ".yml", ".yaml.gz", ".yml.gz")
 
 
 class DescriptorFile(BaseModel):
@@ -50,7 +51,7 @@ class Deployable:
 
 
 def deployment(xapp: str | None, image: str | None, name: str | None) -> Deployable:
-    if xapp is None or not (xapp.lower().endswith((".yaml", ".yml")) or (Path(xapp) / FILE_NAME).is_file()):
+    if xapp is None or not (xapp.lower().endswith(_ENDINGS) or (Path(xapp) / FILE_NAME).is_file()):
         return _described(xapp, image, name, {})
     path = Path(xapp) / FILE_NAME if Path(xapp).is_dir() else Path(xapp)
     written = _read(path)
@@ -98,14 +99,18 @@ def _described(xapp: str | None, image: str | None, name: str | None, config: di
 
 def _in_image(xapp: str | None, image: str, name: str | None, config: dict[str, Any]) -> Deployable:
     """The code may need what only the image has, so nothing of it is imported here."""
-    (image, fields), entry, files = split_fields(image), None, {}
+    image, fields = split_fields(image)
+    entry = None
+    files = {}
     stem = image.rpartition("/")[2].partition(":")[0].partition("@")[0]
     if xapp is not None:
         entry, own_fields = split_spec(xapp)
         source, class_name = split_entry(entry)
-        stem, fields = class_name or Path(source).stem, fields | own_fields
+        stem = class_name or Path(source).stem
+        fields |= own_fields
         if source.endswith(".py") and (file := Path(source).resolve()).is_file():
-            entry, files = entry.replace(source, file.name, 1), code_files(file, file.parent)
+            entry = entry.replace(source, file.name, 1)
+            files = code_files(file, file.parent)
     config = to_jsonable_python(config | {key: parse_yaml(text, key) for key, text in fields.items()})
     described = descriptor(entry=entry, image=image, files=files, config=config)
     return Deployable(name=checked_name(name or hyphenate(stem)), descriptor=described)

@@ -25,7 +25,8 @@ PACKAGES = ("e2proto", "e2sim", "ric", "riclab_xapps", "riclab")
 
 def descriptor_of(xapp: XApp, *, with_files: bool) -> Descriptor:
     """With files, the descriptor also holds the user's code and the files that its Path fields name."""
-    cls, config = type(xapp), configuration(xapp)
+    cls = type(xapp)
+    config = configuration(xapp)
     if "." in cls.__qualname__:
         raise _cannot(cls, "its class is defined inside a function or a class. Move it to the top level of its file")
     file, module, root = _locate(cls)
@@ -53,7 +54,9 @@ def _locate(cls: type[XApp]) -> tuple[Path, str | None, Path]:
     file = Path(getattr(module, "__file__", None) or "").resolve()
     if not file.is_file():
         raise _cannot(cls, "its class is in no file, as in a notebook. Move it to a .py file")
-    parts = cls.__module__.split(".") + ["__init__"] * (file.stem == "__init__")
+    parts = cls.__module__.split(".")
+    if file.stem == "__init__":
+        parts.append("__init__")
     root = file.parents[min(len(parts), len(file.parents)) - 1]
     importable = any(Path(folder).resolve() == root for folder in sys.path) or _is_ours(file)
     if len(parts) > 1 and importable:
