@@ -12,28 +12,33 @@ _Value = TypeVar("_Value", bound=np.generic)
 
 def same_ids(before: Ids, after: Ids) -> bool:
     # Mostly they are one object, and this is asked several times in each step.
-    return before is after or np.array_equal(before, after)
+    return before is after or (len(before) == len(after) and np.array_equal(before, after))
 
 
 class Turnover:
     """The change from one sorted list of ids to another."""
 
     def __init__(self, before: Ids, after: Ids) -> None:
-        self._rows_before = before.searchsorted(after)
-        has_stayed = np.zeros(len(after), bool)
-        if len(before):
-            has_stayed = before.take(self._rows_before, mode="clip") == after
-        has_left = np.ones(len(before), bool)
-        has_left[self._rows_before[has_stayed]] = False
-        self.left: Indexes = has_left.nonzero()[0]
-        """Rows of the list before."""
+        # For a row that arrives this is any row, which is then overwritten.
+        self._rows_before = np.minimum(before.searchsorted(after), len(before) - 1)
+        has_stayed = before[self._rows_before] == after if len(before) else np.zeros(len(after), bool)
+        self._has_stayed = has_stayed
+        self._count_before = len(before)
         self.arrived: Indexes = (~has_stayed).nonzero()[0]
         """Rows of the list after."""
+
+    @property
+    def left(self) -> Indexes:
+        """Rows of the list before."""
+        has_stayed = np.zeros(self._count_before, bool)
+        has_stayed[self._rows_before[self._has_stayed]] = True
+        return (~has_stayed).nonzero()[0]
 
     def carry(self, values: NDArray[_Value], fill: float) -> NDArray[_Value]:
         """A copy with a row for each id of the list after, and `fill` in the rows that arrived."""
         if not len(values):
             return np.full((len(self._rows_before), *values.shape[1:]), fill, values.dtype)
-        carried = values.take(self._rows_before, axis=0, mode="clip")
-        carried[self.arrived] = fill
+        carried = values[self._rows_before]
+        if len(self.arrived):
+            carried[self.arrived] = fill
         return carried

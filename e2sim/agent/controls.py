@@ -16,7 +16,7 @@ CELL = Parameter("cell", entity=Entity.CELL)
 
 
 @dataclass(frozen=True)
-class Control(ControlType):
+class ControlHandler(ControlType):
     apply: Callable[[Network, Rows], None] = field(kw_only=True)
     """Gets the rows that have reached their node, with indexes in place of ids. It must give each an outcome."""
 
@@ -88,33 +88,33 @@ def _set_sleep(network: Network, rows: Rows) -> None:
 
 
 CONTROLS = {
-    "Handover": Control(
+    "Handover": ControlHandler(
         "Moves a UE to another cell. The outcome comes when the procedure ends.",
         [UE, Parameter("target_cell", entity=Entity.CELL)],
         apply=_hand_over,
     ),
-    "TxPower": Control(
+    "TxPower": ControlHandler(
         "Sets the power of a UE's data PRBs, from 0 to its cell's max_power_w. It lasts through handovers.",
         [UE, Parameter("power_w", unit="W")],
         apply=_set_power,
     ),
-    "ControllerSite": Control(
+    "ControllerSite": ControlHandler(
         "Puts a node's controller on the node `site`. Every later control to it takes that round trip.",
         [CELL, Parameter("site", entity=Entity.CELL)],
         apply=_set_controller_site,
     ),
-    "CpuQuota": Control(
+    "CpuQuota": ControlHandler(
         "Sets a vBS's CPU quota, from 0 to 100% of a full one.",
         [CELL, Parameter("quota_pct", unit="%")],
         apply=_set_cpu_quota,
     ),
-    "PrbQuota": Control(
+    "PrbQuota": ControlHandler(
         "Sets a slice's least and greatest share of a cell's PRBs. A cell's minimums add up to 100 at most.",
         [CELL, Parameter("slice", entity=Entity.SLICE), Parameter("min_pct", unit="%"), Parameter("max_pct", unit="%")],
         key_count=2,
         apply=_set_prb_quota,
     ),
-    "CellSleep": Control(
+    "CellSleep": ControlHandler(
         "Puts a cell to sleep, with any UEs still in it; or wakes it, with the outcome once it is back on the air.",
         [CELL, Parameter("asleep")],
         apply=_set_sleep,

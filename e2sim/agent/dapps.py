@@ -11,7 +11,7 @@ import numpy as np
 
 from e2proto.arrays import Values
 from e2proto.dapps import DApp, pack_replies
-from e2sim.agent.controls import CELL, Control, in_working_cells
+from e2sim.agent.controls import CELL, ControlHandler, in_working_cells
 from e2sim.agent.face import Parameter, Window
 from e2sim.agent.measurements import MEASUREMENTS, Measurement
 from e2sim.agent.observation import Observation
@@ -35,7 +35,7 @@ class DAppHost:
         self._replies: list[Values] = [np.empty(0)] * len(network.cells)
         self._working: dict[int, Future[Values]] = {}  # By cell.
         self._worker: ProcessPoolExecutor | None = None
-        self.control = Control(
+        self.control = ControlHandler(
             "Asks a cell's dApp for a reply.", [CELL, Parameter("request", vector=True)], apply=self._ask
         )
         self.measurement = Measurement(

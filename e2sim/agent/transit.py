@@ -8,7 +8,7 @@ import numpy as np
 
 from e2proto.arrays import Counts, Ids
 from e2proto.errors import listing, unknown
-from e2sim.agent.controls import Control
+from e2sim.agent.controls import ControlHandler
 from e2sim.agent.face import Entity, Request
 from e2sim.agent.rows import Rows
 from e2sim.ran.network import Network
@@ -16,7 +16,7 @@ from e2sim.ran.outcomes import Cause, issue_tickets
 
 
 class _UnderWay(NamedTuple):
-    control: Control
+    control: ControlHandler
     rows: Rows
     ue_ids: Ids
     """The table of UEs that its indexes are of."""
@@ -25,7 +25,7 @@ class _UnderWay(NamedTuple):
 class Transit:
     """A row takes the round trip to its node's controller, and never overtakes one to the same node or UE."""
 
-    def __init__(self, network: Network, controls: Mapping[str, Control]) -> None:
+    def __init__(self, network: Network, controls: Mapping[str, ControlHandler]) -> None:
         self._network = network
         self._controls = controls
         self._arrivals: defaultdict[int, list[_UnderWay]] = defaultdict(list)  # By step.
@@ -80,7 +80,7 @@ class Transit:
             case Entity.SLICE:
                 return self._network.slices.id
 
-    def _arrival(self, control: Control, rows: Rows, sent_us: int) -> Counts:
+    def _arrival(self, control: ControlHandler, rows: Rows, sent_us: int) -> Counts:
         """The step in which each row reaches its node."""
         network = self._network
         ues = network.ues
@@ -98,7 +98,7 @@ class Transit:
         return arrival
 
 
-def _fault_in_columns(request: Request, control: Control) -> str | None:
+def _fault_in_columns(request: Request, control: ControlHandler) -> str | None:
     names = [parameter.name for parameter in control.parameters]
     if request.columns.keys() != set(names):
         return f"{request.name} takes the columns {listing(names)}, not {listing(request.columns)}"

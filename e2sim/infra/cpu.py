@@ -6,7 +6,7 @@ import numpy as np
 
 from e2proto.arrays import Flags, Indexes, Values
 from e2sim.radio.cells import Cells
-from e2sim.scenario.settings import Cpu
+from e2sim.scenario.settings import CpuSettings
 from e2sim.sums import sum_by
 
 # One for each of `terms`. Fitted by scripts/fit_cpu_curve.py to Salvat et al.'s measurements (doi:10.21227/64s5-q431).
@@ -67,7 +67,7 @@ class CpuState(NamedTuple):
 class BaseStations:
     """One for each cell. `state` is replaced and never changed."""
 
-    def __init__(self, settings: Cpu, cells: Cells, rng: np.random.Generator) -> None:
+    def __init__(self, settings: CpuSettings, cells: Cells, rng: np.random.Generator) -> None:
         self._settings = settings
         self._rng = rng
         self._to_measured = _MEASURED_PRBS_PER_MS / (cells.prbs / cells.slot_ms)

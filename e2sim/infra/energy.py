@@ -6,7 +6,7 @@ import numpy as np
 
 from e2proto.arrays import Flags, Values
 from e2sim.radio.cells import Cells
-from e2sim.scenario.settings import Energy
+from e2sim.scenario.settings import EnergySettings
 
 
 class PowerDraw(NamedTuple):
@@ -21,7 +21,7 @@ class PowerDraw(NamedTuple):
         return self.idle_w + self.load_w * activity
 
 
-def power_draw(energy: Energy, cells: Cells, *, asleep: Flags, failed: Flags) -> PowerDraw:
+def power_draw(energy: EnergySettings, cells: Cells, *, asleep: Flags, failed: Flags) -> PowerDraw:
     """A cell that is waking draws as one that is awake, and one that has failed draws nothing."""
     idle_w = energy.transceivers * np.where(asleep, energy.asleep_w, energy.idle_w)
     load_w = np.where(asleep, 0, energy.slope * cells.tx_power_w)

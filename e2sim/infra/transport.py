@@ -7,7 +7,7 @@ import numpy as np
 from e2proto.arrays import Counts, Indexes, Positions, Values
 from e2sim.infra.geometry import gabriel_graph, k_medoids
 from e2sim.radio.cells import Cells
-from e2sim.scenario import settings
+from e2sim.scenario.settings import Scenario, TransportSettings
 
 
 class Placement(NamedTuple):
@@ -25,7 +25,7 @@ class Placement(NamedTuple):
 class Transport:
     """Latencies are one-way, along the shortest path. `placement` is replaced and never changed."""
 
-    def __init__(self, scenario: settings.Scenario, cells: Cells, links_ms: Values | None) -> None:
+    def __init__(self, scenario: Scenario, cells: Cells, links_ms: Values | None) -> None:
         self._step_ms = scenario.step_ms
         self._node_of_cell = cells.node
         if links_ms is None:
@@ -84,7 +84,7 @@ class Transport:
         )
 
 
-def _neighbours_linked(transport: settings.Transport, positions: Positions) -> Values:
+def _neighbours_linked(transport: TransportSettings, positions: Positions) -> Values:
     # A trace has no positions, so there every node is one hop from every other.
     distance_km = np.nan_to_num(np.abs(positions[:, None] - positions) / 1000)
     length_ms = distance_km * (transport.stretch * transport.ms_per_km) + transport.hop_ms

@@ -17,7 +17,7 @@ from e2proto.errors import InputError, listing
 from e2proto.files import read_text
 from e2sim.inputs.geography import are_on_earth, great_circle_m
 from e2sim.scenario.limits import check_size
-from e2sim.scenario.settings import Transport
+from e2sim.scenario.settings import TransportSettings
 
 MAX_FILE_MB = 64
 _LATENCY_KEYS = ("latency_ms", "latency", "delay_ms", "delay")
@@ -35,7 +35,7 @@ class Topology:
     places: Positions | None  # In any unit, if the file places every node.
 
 
-def read_topology(path: Path, settings: Transport) -> Topology:
+def read_topology(path: Path, settings: TransportSettings) -> Topology:
     graph = _parse(path)
     check_size(path, 0, len(graph))
     if not graph:
@@ -120,7 +120,7 @@ def _lower(attributes: Mapping[str, Any]) -> dict[str, Any]:
     return {str(key).strip().lower(): value for key, value in attributes.items() if value not in (None, "")}
 
 
-def _latency_ms(link: str, attributes: Mapping[str, Any], settings: Transport) -> float:
+def _latency_ms(link: str, attributes: Mapping[str, Any], settings: TransportSettings) -> float:
     key = next(key for key in (*_LATENCY_KEYS, *_DISTANCE_KEYS) if key in attributes)
     if not 0 <= (value := _number(attributes[key])) <= _MOST:
         raise InputError(

@@ -31,9 +31,12 @@ class Digest:
             np.rint(block.cells.cpu_quota.astype(np.float32) * 1e4),
             np.rint(block.cells.cpu_need.astype(np.float32) * 1e4),
         ]
-        for stretch in block.stretches:
-            columns = [stretch.of(values) for values in of_ues] + [values[stretch.steps] for values in of_cells]
-            self._hash.update(np.concatenate(columns, axis=1, dtype="<i4", casting="unsafe").data)
+        columns = [block.by_step(values) for values in of_ues] + of_cells
+        matrix = np.concatenate(columns, axis=1, dtype="<i4", casting="unsafe")
+        if not block.present.all():
+            is_real = [block.present] * len(of_ues) + [np.ones(values.shape, bool) for values in of_cells]
+            matrix = matrix[np.concatenate(is_real, axis=1)]
+        self._hash.update(matrix.data)
 
     def text(self) -> str:
         totals = self._totals

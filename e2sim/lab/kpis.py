@@ -77,8 +77,7 @@ class Scorekeeper:
         sums = self._sums
         quality = self._network.quality
         in_outage = quality.in_outage(ues.goodput_mbps, ues.demand_mbps)
-        for stretch in block.stretches:
-            self._each_ue.add(stretch.ue_ids, stretch.of(ues.goodput_mbps), stretch.of(in_outage))
+        self._each_ue.add(block, in_outage)
         is_active = (ues.demand_mbps != 0) | (ues.goodput_mbps > 0)
         np.add.at(self._kbps_counts, goodput_kbps[is_active], 1)
         self._top_kbps = max(self._top_kbps, int(goodput_kbps.max(initial=0)))
@@ -183,8 +182,8 @@ class _EachUe:
         self.mean_mbps_sum = 0.0
         self.mean_mbps_squares = 0.0
 
-    def add(self, ids: Ids, goodput_mbps: Values, in_outage: Flags) -> None:
-        """Takes in steps that all had these UEs, as (steps, UEs)."""
+    def add(self, block: Block, in_outage: Flags) -> None:
+        ids = block.ue_ids
         if not same_ids(self._ids, ids):
             turnover = Turnover(self._ids, ids)
             self._retire(turnover.left)
@@ -193,9 +192,10 @@ class _EachUe:
             self._goodput_sum_mbps = turnover.carry(self._goodput_sum_mbps, 0)
             self._was_in_outage = turnover.carry(self._was_in_outage, False)
             self._ids = ids
-        self._steps += len(in_outage)
+        in_outage = block.by_step(in_outage)
+        self._steps += block.present.sum(axis=0)
         self._outage_steps += in_outage.sum(axis=0)
-        self._goodput_sum_mbps += goodput_mbps.sum(axis=0, dtype=float)
+        self._goodput_sum_mbps += block.by_step(block.ues.goodput_mbps).sum(axis=0, dtype=float)
         step_before = np.concatenate([self._was_in_outage[None], in_outage[:-1]])
         self.outages += int(np.count_nonzero(in_outage & ~step_before))
         self._was_in_outage = in_outage[-1]

@@ -1,6 +1,7 @@
 """The true state of a step, kept until a block of steps is scored in one go."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -73,24 +74,13 @@ def snapshot(network: Network) -> Snapshot:
     return Snapshot(network.ues.id, ues, cells, placement.controllers)
 
 
-class Stretch(NamedTuple):
-    """Steps of a block in which no UE came or went."""
-
-    ue_ids: Ids
-    steps: slice
-    rows: slice
-
-    def of(self, values: Array) -> Array:
-        """Its part of a column of the block's UEs, as (steps, UEs)."""
-        return values[self.rows].reshape(self.steps.stop - self.steps.start, len(self.ue_ids))
-
-
 class Block:
     """Several steps. `ues` has the rows of one after those of the other, and `cells` is (steps, cells)."""
 
     def __init__(self, steps: Sequence[Snapshot]) -> None:
         self.steps = len(steps)
-        self.stretches = list(_stretches(steps))
+        self.ue_ids, self.present = _presence(steps)
+        """All UEs of the block; and as (steps, UEs), which are in each step."""
         self.ues = UeState._make(map(np.concatenate, zip(*(step.ues for step in steps), strict=True)))
         cell_columns = zip(*(step.cells for step in steps), strict=True)
         self.cells = CellState._make(np.concatenate(column).reshape(len(steps), -1) for column in cell_columns)
@@ -109,15 +99,23 @@ class Block:
         """(steps, cells): sums a value of each UE over the cell that serves it, or last did."""
         return sum_by(self._flat_cell, values, self.cells.host.size).reshape(self.cells.host.shape)
 
+    def by_step(self, values: Array) -> Array:
+        """A column of `ues` as (steps, UEs of the block), with 0 where a UE is not present."""
+        if len(values) == self.present.size:
+            return values.reshape(self.present.shape)
+        matrix = np.zeros(self.present.shape, values.dtype)
+        matrix[self.present] = values
+        return matrix
 
-def _stretches(steps: Sequence[Snapshot]) -> Iterator[Stretch]:
-    first_step = 0
-    first_row = 0
-    for number, step in enumerate(steps):
-        end = number + 1
-        # The table gets a new array of ids just when UEs come or go.
-        if end == len(steps) or steps[end].ue_ids is not step.ue_ids:
-            end_row = first_row + (end - first_step) * len(step.ue_ids)
-            yield Stretch(step.ue_ids, steps=slice(first_step, end), rows=slice(first_row, end_row))
-            first_step = end
-            first_row = end_row
+
+def _presence(steps: Sequence[Snapshot]) -> tuple[Ids, Flags]:
+    # The table gets a new array of ids just when UEs come or go.
+    changes = [number for number, step in enumerate(steps) if not number or step.ue_ids is not steps[number - 1].ue_ids]
+    ids = steps[0].ue_ids
+    if len(changes) == 1:
+        return ids, np.ones((len(steps), len(ids)), bool)
+    ids = np.unique(np.concatenate([steps[number].ue_ids for number in changes]))
+    present = np.zeros((len(steps), len(ids)), bool)
+    for start, end in pairwise([*changes, len(steps)]):
+        present[start:end, ids.searchsorted(steps[start].ue_ids)] = True
+    return ids, present

@@ -146,10 +146,11 @@ class _Layer3Filter:
     def filter(self, ue_ids: Ids, sample_dbm: Values) -> Values:
         """Filters the sample, of shape (UEs, cells), in place."""
         before_dbm = self._filtered_dbm
-        has_changed = not same_ids(self._ue_ids, ue_ids)
-        if has_changed:
-            before_dbm = Turnover(self._ue_ids, ue_ids).carry(before_dbm, np.nan)
-        if has_changed or self._has_gaps:
+        if not same_ids(self._ue_ids, ue_ids):
+            turnover = Turnover(self._ue_ids, ue_ids)
+            before_dbm = turnover.carry(before_dbm, np.nan)
+            before_dbm[turnover.arrived] = sample_dbm[turnover.arrived]
+        if self._has_gaps:
             before_dbm = np.where(np.isnan(before_dbm), sample_dbm, before_dbm)
         sample_dbm -= before_dbm
         sample_dbm *= self._weight

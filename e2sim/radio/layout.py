@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from e2proto.arrays import Ids, Positions, Values
-from e2sim.scenario import settings
+from e2sim.scenario.settings import CellSettings
 
 # The ids are spread out and the two ranges apart, so that taking one for a row number or for the other fails at once.
 FIRST_UE_ID = 10_001
@@ -21,7 +21,7 @@ def ue_ids(count: int, first: int = FIRST_UE_ID) -> Ids:
 
 
 def place_cells(
-    cells: settings.Cells, count: int, rng: np.random.Generator, places: Positions | None
+    cells: CellSettings, count: int, rng: np.random.Generator, places: Positions | None
 ) -> tuple[Positions, complex]:
     """The cells' positions, and the far corner of the area that they cover. `places` are scaled into it."""
     columns = math.ceil(math.sqrt(count))

@@ -10,12 +10,12 @@ from e2proto.errors import InputError
 from e2sim.radio import layout, pathloss
 from e2sim.radio.gainmap import MAX_MAP_MB, GainMap, megabytes_to_make
 from e2sim.randomness import stream
-from e2sim.scenario.settings import Channel
+from e2sim.scenario.settings import ChannelSettings
 
 
 @lru_cache(maxsize=1)  # The arms of a comparison run one after another on the same seed.
 def urban_map(
-    channel: Channel,
+    channel: ChannelSettings,
     positions: tuple[complex, ...],
     corner: complex,
     *,

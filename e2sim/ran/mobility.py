@@ -91,6 +91,8 @@ class Mobility:
 
     def leave(self, ues: Indexes) -> None:
         """Call it while they are still in the table."""
+        if not len(ues):
+            return
         in_handover = ues[self._ues.in_handover[ues]]
         self._outcomes.close(self._ues.handover_ticket[in_handover], Cause.UNKNOWN_UE, "the UE left the network")
         self._room_prbs = None

@@ -6,13 +6,13 @@ import numpy as np
 
 from e2proto.arrays import Counts, Ids, Indexes, Values
 from e2sim.radio.cells import Cells
-from e2sim.scenario.settings import Slice
+from e2sim.scenario.settings import SliceSettings
 
 
 class Slices:
     """Slices go by index, in the order of their ids. The quotas have a *row* for each slice in each cell."""
 
-    def __init__(self, settings: Sequence[Slice], cells: Cells) -> None:
+    def __init__(self, settings: Sequence[SliceSettings], cells: Cells) -> None:
         settings = sorted(settings, key=lambda each: each.id)
         self.id: Ids = np.array([each.id for each in settings])
         self._ue_share: Values = np.array([each.ue_share for each in settings])

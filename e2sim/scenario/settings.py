@@ -24,7 +24,7 @@ def _in_order(bounds: tuple[float, float]) -> tuple[float, float]:
     return bounds
 
 
-class Carrier(Section):
+class CarrierSettings(Section):
     frequency_ghz: float = Field(3.5, ge=0.5, le=100)
     """The centre frequency."""
     prbs: int = Field(273, ge=1, le=275)
@@ -44,7 +44,7 @@ class Carrier(Section):
         return float(10 ** ((-174 + self.noise_figure_db) / 10) * 15_000 / self.slot_ms)
 
 
-class Cells(Section):
+class CellSettings(Section):
     count: int | None = Field(None, ge=1, le=MAX_CELLS)
     """How many: by default 6, or all of a map's. Each is one E2 node with one vBS."""
     layout: Literal["hex", "random"] = "hex"
@@ -63,7 +63,7 @@ class Cells(Section):
         return float(10 ** (self.tx_power_dbm / 10 - 3))
 
 
-class Ues(Section):
+class UeSettings(Section):
     count: int = Field(100, ge=0, le=MAX_UES)
     """How many."""
     speed_mps: Annotated[tuple[Speed, Speed], AfterValidator(_in_order)] = (0.5, 2)
@@ -81,7 +81,7 @@ class Ues(Section):
         return (value, value) if isinstance(value, int | float | str) and not isinstance(value, bool) else value
 
 
-class Channel(Section):
+class ChannelSettings(Section):
     model: Model = "uma"
     """TR 38.901's urban macro or urban micro."""
     shadowing_scale: float = Field(1, ge=0, le=5)
@@ -96,14 +96,14 @@ class Channel(Section):
     """A CSV of time_s, ue, cell and rsrp_dbm, from which the cells, the UEs and the received powers come."""
 
 
-class Measurements(Section):
+class MeasurementSettings(Section):
     noise_db: float = Field(2, ge=0, le=30)
     """The deviation of the error in each RSRP sample."""
     filter_k: float = Field(4, ge=0, le=19)
     """The layer-3 filter's coefficient, defined for 200 ms samples. 0 turns it off."""
 
 
-class Traffic(Section):
+class TrafficSettings(Section):
     model: Literal["prbs", "sessions"] = "sessions"
     """Each UE always asks for its class's PRBs, or by the backlog of sessions that come and go."""
     latency_sensitive_share: Share = 0.3
@@ -134,7 +134,7 @@ class Traffic(Section):
     """A UE is in outage under this goodput, or under its demand where that is less."""
 
 
-class Handover(Section):
+class HandoverSettings(Section):
     preparation_ms: Milliseconds = 50
     """Data still flows from the source. Admission comes at its end."""
     execution_ms: Milliseconds = 40
@@ -145,7 +145,7 @@ class Handover(Section):
     """A return to the previous cell within this time is a ping-pong."""
 
 
-class LinkFailure(Section):
+class LinkFailureSettings(Section):
     q_out_db: Decibels = -8
     """Under this SINR, T310 starts and a UE cannot join a cell."""
     q_in_db: Decibels = -6
@@ -162,7 +162,7 @@ class LinkFailure(Section):
         return self
 
 
-class Energy(Section):
+class EnergySettings(Section):
     transceivers: int = Field(6, ge=1, le=1024)
     """EARTH's N_TRX. They share the cell's transmit power."""
     idle_w: float = Field(130, ge=0, le=10_000)
@@ -175,7 +175,7 @@ class Energy(Section):
     """For which a waking cell draws full power and serves nobody."""
 
 
-class Transport(Section):
+class TransportSettings(Section):
     graph: Path | None = None
     """Node-link JSON, GraphML or GML, with a node for each cell. By default neighbouring cells are linked."""
     stretch: float = Field(1, ge=0, le=1e6)
@@ -188,7 +188,7 @@ class Transport(Section):
     """How many domains there are, or one for each node if that is fewer."""
 
 
-class Power(Section):
+class PowerSettings(Section):
     max_w: tuple[Watts, ...] = ()
     """Each domain's highest power setting; the last serves the remaining domains. By default the cell's power."""
     pdr_alpha: float = Field(0.01, ge=0, le=1000)
@@ -202,7 +202,7 @@ class Power(Section):
         return (value,) if isinstance(value, int | float | str) and not isinstance(value, bool) else value
 
 
-class Cpu(Section):
+class CpuSettings(Section):
     pool: float = Field(1, gt=0, le=1)
     """The shared pool, in full quotas for each vBS."""
     noise: float = Field(0.011, ge=0, le=1)
@@ -213,7 +213,7 @@ class Cpu(Section):
     """The uplink's SINR, which sets its MCS, relative to the downlink's at full power."""
 
 
-class Slice(Item):
+class SliceSettings(Item):
     sst: int = Field(ge=0, le=255)
     sd: int | None = Field(None, ge=1, lt=0xFFFFFF)
     ue_share: float = Field(1, gt=0, le=1000)
@@ -250,22 +250,22 @@ class Scenario(Section):
     """Background xApps, each written as for --xapp."""
     dapps: tuple[str, ...] = ()
     """What runs inside each node: `flmr`, the local learner that cpu-forecast federates."""
-    slices: tuple[Slice, ...] = Field((Slice(sst=1),), min_length=1, max_length=MAX_SLICES)
+    slices: tuple[SliceSettings, ...] = Field((SliceSettings(sst=1),), min_length=1, max_length=MAX_SLICES)
     """Each has sst, and optionally sd, ue_share, demand_scale, min_prb_pct and max_prb_pct."""
     events: tuple[WrittenEvent, ...] = ()
     """Each has at_s, event, and that event's keys."""
-    carrier: Carrier = Field(default_factory=Carrier)
-    cells: Cells = Field(default_factory=Cells)
-    ues: Ues = Field(default_factory=Ues)
-    channel: Channel = Field(default_factory=Channel)
-    measurements: Measurements = Field(default_factory=Measurements)
-    traffic: Traffic = Field(default_factory=Traffic)
-    handover: Handover = Field(default_factory=Handover)
-    link_failure: LinkFailure = Field(default_factory=LinkFailure)
-    energy: Energy = Field(default_factory=Energy)
-    transport: Transport = Field(default_factory=Transport)
-    power: Power = Field(default_factory=Power)
-    cpu: Cpu = Field(default_factory=Cpu)
+    carrier: CarrierSettings = Field(default_factory=CarrierSettings)
+    cells: CellSettings = Field(default_factory=CellSettings)
+    ues: UeSettings = Field(default_factory=UeSettings)
+    channel: ChannelSettings = Field(default_factory=ChannelSettings)
+    measurements: MeasurementSettings = Field(default_factory=MeasurementSettings)
+    traffic: TrafficSettings = Field(default_factory=TrafficSettings)
+    handover: HandoverSettings = Field(default_factory=HandoverSettings)
+    link_failure: LinkFailureSettings = Field(default_factory=LinkFailureSettings)
+    energy: EnergySettings = Field(default_factory=EnergySettings)
+    transport: TransportSettings = Field(default_factory=TransportSettings)
+    power: PowerSettings = Field(default_factory=PowerSettings)
+    cpu: CpuSettings = Field(default_factory=CpuSettings)
 
     @model_validator(mode="after")
     def _fits(self) -> Self:

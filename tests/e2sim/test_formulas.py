@@ -10,7 +10,7 @@ from e2sim.radio.channel import filter_weight
 from e2sim.radio.gainmap import GainMap
 from e2sim.radio.urban import CorrelatedField
 from e2sim.ran.scheduler import share_fairly
-from e2sim.scenario.settings import Carrier
+from e2sim.scenario.settings import CarrierSettings
 from scripts.fit_cpu_curve import fit
 from tests.support import read_csv
 
@@ -87,7 +87,7 @@ def test_path_loss_spot_values():
 
 
 def test_noise_and_filter_weight():
-    assert 10 * np.log10(Carrier().noise_mw) == pytest.approx(-120.2, abs=0.05)
+    assert 10 * np.log10(CarrierSettings().noise_mw) == pytest.approx(-120.2, abs=0.05)
     assert (filter_weight(4, 200), filter_weight(4, 20), filter_weight(0, 20)) == pytest.approx(
         (0.5, 0.067, 1), abs=1e-3
     )

@@ -7,7 +7,7 @@ import networkx as nx
 import pytest
 
 from e2sim.inputs.graphs import read_topology
-from e2sim.scenario.settings import Transport
+from e2sim.scenario.settings import TransportSettings
 from riclab import InputError
 
 DEGREE_KM = 111.195  # Of a great circle.
@@ -29,7 +29,7 @@ GRAPHML = "\n".join(nx.generate_graphml(GRAPH))
 
 def lengths_km(tmp_path, content):
     (tmp_path / "graph").write_bytes(content.encode() if isinstance(content, str) else content)
-    return read_topology(tmp_path / "graph", Transport(ms_per_km=1, hop_ms=0)).links_ms
+    return read_topology(tmp_path / "graph", TransportSettings(ms_per_km=1, hop_ms=0)).links_ms
 
 
 @pytest.mark.parametrize(
