@@ -16,9 +16,9 @@ from joblib._dask import DaskDistributedBackend
 
 from e2proto.errors import InputError, RunError
 from riclab.deploy.packaging import fingerprint
-from riclab.experiments.apprentice import Apprentice
-from riclab.experiments.parcel import Parcel
+from riclab.experiments.job_process import JobProcess
 from riclab.experiments.runs import Job
+from riclab.experiments.shipping import JobPacker
 
 _WAIT_S = 10
 
@@ -44,13 +44,20 @@ class Cluster:
         self._client = client
 
     def map(self, function: Callable[[Any], Any], items: Sequence[Any]) -> Iterator[tuple[int, Any]]:
-        parcel, name = Parcel(), f"riclab-{secrets.token_hex(8)}"
-        packed = [parcel.pack(item) if isinstance(item, Job) else item for item in items]
+        name = f"riclab-{secrets.token_hex(8)}"
+        packer = JobPacker()
+        packed = [packer.pack(item) if isinstance(item, Job) else item for item in items]
         calls = [joblib.delayed(_call)(name, function, index, [item]) for index, item in enumerate(packed)]
         try:
-            self._client.register_plugin(_Workshop(name, parcel.files, fingerprint()), name)
-            backend = _Backend(client=self._client)
-            yield from joblib.Parallel(-1, backend, "generator_unordered", batch_size=1, pre_dispatch="all")(calls)
+            self._client.register_plugin(_JobPlugin(name, packer.files, fingerprint()), name)
+            parallel = joblib.Parallel(
+                n_jobs=-1,
+                backend=_Backend(client=self._client),
+                return_as="generator_unordered",
+                batch_size=1,
+                pre_dispatch="all",
+            )
+            yield from parallel(calls)
         except ModuleNotFoundError as error:
             raise InputError(f"a Dask worker lacks {error.name}: install there what riclab has here") from None
         except (CancelledError, KilledWorker, OSError) as error:
@@ -68,17 +75,24 @@ class _Backend(DaskDistributedBackend):  # type: ignore[misc]
 
     def submit(self, func: Any, callback: Callable[[Any], object]) -> "Future[Any]":
         """joblib would wait for ever for a task that Dask has given up."""
+
+        def pass_on_error(done: "Future[Any]") -> None:
+            if error := done.exception():
+                callback(error)
+
         future: Future[Any] = super().submit(func, callback)
-        future.add_done_callback(lambda done: done.exception() and callback(done.exception()))
+        future.add_done_callback(pass_on_error)
         return future
 
 
-class _Workshop(WorkerPlugin):
-    """The parcel's files on each worker, also on one that joins later, and an apprentice for each of its threads."""
+class _JobPlugin(WorkerPlugin):
+    """The jobs' files on each worker, also on one that joins later, and a process for each of its threads."""
 
-    def __init__(self, name: str, files: Mapping[str, bytes], riclab: str) -> None:
-        self.name, self._files, self._riclab = name, files, riclab
-        self._apprentices: dict[int, Apprentice] = {}
+    def __init__(self, name: str, files: Mapping[str, bytes], client_fingerprint: str) -> None:
+        self.name = name
+        self._files = files
+        self._client_fingerprint = client_fingerprint
+        self._processes: dict[int, JobProcess] = {}  # By thread.
 
     def setup(self, worker: Worker) -> None:
         self._folder = Path(worker.local_directory) / self.name
@@ -88,21 +102,23 @@ class _Workshop(WorkerPlugin):
             (self._folder / path).write_bytes(content)
 
     def teardown(self, worker: Worker) -> None:
-        for apprentice in list(self._apprentices.values()):
-            apprentice.dismiss()
+        for process in list(self._processes.values()):
+            process.kill()
         shutil.rmtree(self._folder, ignore_errors=True)
 
     def call(self, function: Callable[[Any], Any], item: Any) -> Any:
-        apprentice = self._apprentices.get(threading.get_ident())
-        if apprentice is None or apprentice.has_died:
-            self._apprentices[threading.get_ident()] = apprentice = Apprentice(self._folder)
-        if apprentice.riclab != self._riclab:
+        thread = threading.get_ident()
+        process = self._processes.get(thread)
+        if process is None or process.has_ended:
+            process = JobProcess(self._folder)
+            self._processes[thread] = process
+        if process.fingerprint != self._client_fingerprint:
             raise InputError(f"the Dask worker {get_worker().address} has another riclab: install this one there")
-        return apprentice.call(function, item)
+        return process.call(function, item)
 
 
-def _call(workshop: str, function: Callable[[Any], Any], index: int, item: list[Any]) -> tuple[int, Any]:
+def _call(plugin_name: str, function: Callable[[Any], Any], index: int, item: list[Any]) -> tuple[int, Any]:
     """The item is in a list, or joblib would scatter a large one, and it would be lost with its worker."""
-    plugin = get_worker().plugins[workshop]
-    assert isinstance(plugin, _Workshop)
+    plugin = get_worker().plugins[plugin_name]
+    assert isinstance(plugin, _JobPlugin)
     return index, plugin.call(function, *item)

@@ -6,14 +6,14 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, redirect_stdout
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
+from typing import Any, Protocol
 
 import polars as pl
 
 from e2proto.errors import InputError, RunError
 from ric.process import is_full_disk
 from ric.sdk import XApp
-from riclab.experiments.workers import Workers
+from riclab.interrupts import finish
 from riclab.testbed.bed import Testbed
 
 Row = dict[str, Any]
@@ -36,12 +36,18 @@ class Job:
 
 def run_job(job: Job, built: Sequence[XApp] | None = None) -> Row:
     """`built` stands in for the job's xApps, for a caller that wants to look at them afterwards."""
-    with Testbed(job.scenario, job.xapps if built is None else built, job.seed, job.settings) as bed:
+    xapps = job.xapps if built is None else built
+    with Testbed(job.scenario, xapps, seed=job.seed, settings=job.settings) as bed:
         bed.run(job.warm_up_s)
         result = bed.run(job.seconds)
     counts = {f"controls_{key}": value for key, value in result.controls.items() if isinstance(value, int)}
     counts["controls_failed"] = sum(result.controls["failed"].values())
     return {**result.kpis, **counts, "sim_seconds": result.sim_seconds, "digest": result.digest}
+
+
+class Workers(Protocol):
+    def map(self, function: Callable[[Any], Any], items: Sequence[Any]) -> Iterator[tuple[int, Any]]:
+        """Each item's index and result, as they end. The result is None if the item's process died."""
 
 
 @dataclass(frozen=True)
@@ -70,10 +76,13 @@ class Runner:
         rows: dict[int, Row] = {}
         try:
             for index, results in self.each(task, partial(_guarded, run), jobs):
-                rows[index] = jobs[index].row(**results or {"error": "its process died"})
+                if results is None:
+                    rows[index] = jobs[index].row(error="its process died")
+                else:
+                    rows[index] = jobs[index].row(**results)
         finally:
             if rows and save:
-                save(_as_table(rows))
+                finish(lambda: save(_as_table(rows)))
         return _as_table(rows)
 
 

@@ -13,9 +13,9 @@ def timed(xapp: XApp, handler: str) -> list[float]:
     times_ms: list[float] = []
 
     def measure(*arguments: Any) -> None:
-        started = time.thread_time()
+        started_s = time.thread_time()
         method(*arguments)
-        times_ms.append((time.thread_time() - started) * 1000)
+        times_ms.append((time.thread_time() - started_s) * 1000)
 
     setattr(xapp, handler, measure)
     return times_ms

@@ -7,17 +7,13 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 import joblib
 
 from ric.extras import require_extra
 from ric.process import exit_with
-
-
-class Workers(Protocol):
-    def map(self, function: Callable[[Any], Any], items: Sequence[Any]) -> Iterator[tuple[int, Any]]:
-        """Each item's index and result, as they end. The result is None if the item's process died."""
+from riclab.experiments.runs import Workers
 
 
 @contextmanager
@@ -40,7 +36,11 @@ class Cores:
         def attempt(indexes: list[int]) -> Iterator[tuple[int, Any]]:
             calls = [joblib.delayed(_call)(function, index, items[index], Path.cwd()) for index in indexes]
             parallel = joblib.Parallel(
-                cores, return_as="generator_unordered", batch_size=1, initializer=exit_with, initargs=(os.getpid(),)
+                n_jobs=cores,
+                return_as="generator_unordered",
+                batch_size=1,
+                initializer=exit_with,
+                initargs=(os.getpid(),),
             )
             try:
                 with _hangups_held_back():

@@ -16,7 +16,7 @@ from typing import IO, Any
 from riclab.deploy.packaging import fingerprint
 
 
-class Apprentice:
+class JobProcess:
     def __init__(self, folder: Path) -> None:
         environment = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
         self._process = subprocess.Popen(
@@ -24,23 +24,25 @@ class Apprentice:
         )
         assert self._process.stdin
         assert self._process.stdout
-        self._orders, self._answers, self.has_died = self._process.stdin, self._process.stdout, False
-        self.riclab: str = pickle.load(self._answers)
+        self._calls = self._process.stdin
+        self._results = self._process.stdout
+        self.has_ended = False
+        self.fingerprint: str = pickle.load(self._results)  # Of the riclab that it runs.
 
     def call(self, function: Callable[[Any], Any], item: Any) -> Any:
         """None if the process dies."""
         try:
-            _send(self._orders, (function, item))
-            result = pickle.load(self._answers)
+            _send(self._calls, (function, item))
+            result = pickle.load(self._results)
         except (EOFError, OSError):  # Windows reports a broken pipe as an invalid argument.
-            self.dismiss()
+            self.kill()
             return None
         if isinstance(result, Exception):
             raise result
         return result
 
-    def dismiss(self) -> None:
-        self.has_died = True
+    def kill(self) -> None:
+        self.has_ended = True
         with suppress(OSError), self._process:
             self._process.kill()
 
@@ -50,25 +52,25 @@ def _send(pipe: IO[bytes], value: object) -> None:
     pipe.flush()
 
 
-def _work() -> None:
+def _serve() -> None:
     """Until its worker's pipe closes."""
     with (
-        os.fdopen(os.dup(0), "rb") as orders,
-        os.fdopen(os.dup(1), "wb") as answers,
+        os.fdopen(os.dup(0), "rb") as calls,
+        os.fdopen(os.dup(1), "wb") as results,
         Path(os.devnull).open("rb") as nothing,
         suppress(EOFError, BrokenPipeError),
     ):
         os.dup2(nothing.fileno(), 0)  # Neither an xApp nor a child of its own gets the pipe.
         os.dup2(2, 1)  # What an xApp prints goes to the worker's log.
-        _send(answers, fingerprint())
+        _send(results, fingerprint())
         while True:
-            function, item = pickle.load(orders)
+            function, item = pickle.load(calls)
             try:
                 result = function(item)
             except Exception as error:
                 result = error
-            _send(answers, result)
+            _send(results, result)
 
 
 if __name__ == "__main__":
-    _work()
+    _serve()
