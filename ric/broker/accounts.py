@@ -1,14 +1,11 @@
-"""What the broker remembers of each xApp's name, through all its sessions, and of all controls."""
+"""What the broker remembers of each xApp's name, through all its sessions."""
 
-import itertools
 from bisect import bisect_left
-from collections import Counter, deque
+from collections import Counter
 from dataclasses import dataclass, field
 
 from e2proto.v1 import bus_pb2 as bus
 
-AUDIT_BYTES = 8 * 2**20
-_AUDIT_PAGE = 2000
 _BOUNDS_S = (0.0005, 0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.25, 1, 5)
 
 
@@ -56,24 +53,3 @@ class Account:
             handler_s=self.handler_s.encode(),
             loop_s=self.loop_s.encode(),
         )
-
-
-class Audit:
-    """The latest records, until the SMO fetches them. They are kept as bytes, which hold on to no larger message."""
-
-    def __init__(self) -> None:
-        self._records: deque[bytes] = deque()
-        self._bytes = self._count = 0
-
-    def add(self, record: bus.AuditRecord) -> None:
-        record.number = self._count = self._count + 1
-        self._records.append(data := record.SerializeToString())
-        self._bytes += len(data)
-        while self._bytes > AUDIT_BYTES:
-            self._bytes -= len(self._records.popleft())
-
-    def after(self, number: int) -> list[bus.AuditRecord]:
-        skipped = min(max(number - (self._count - len(self._records)), 0), len(self._records))
-        return [
-            bus.AuditRecord.FromString(data) for data in itertools.islice(self._records, skipped, skipped + _AUDIT_PAGE)
-        ]

@@ -14,7 +14,8 @@ from e2proto.starting import MAX_START_S
 from e2proto.v1 import bus_pb2 as bus
 from e2proto.v1 import e2_pb2 as e2
 from ric.broker import refusals
-from ric.broker.accounts import Account, Audit
+from ric.broker.accounts import Account
+from ric.broker.journal import AUDIT_BYTES, TAP_BYTES, Journal
 from ric.broker.ledger import Sent
 from ric.broker.links import Link
 from ric.broker.refusals import RefusedError
@@ -51,7 +52,8 @@ class Broker:
         self._links: dict[Hashable, Link] = {}
         self._sessions: dict[bytes, Session] = {}
         self._accounts: defaultdict[str, Account] = defaultdict(Account)
-        self._audit = Audit()
+        self._audit = Journal(bus.AuditRecord, AUDIT_BYTES)
+        self._tap: Journal[bus.TickRecord] | None = None  # Until an operator asks.
         self._directives: bus.Directives | None = None
 
     def from_agent(self, agent: Hashable, data: bytes, now_s: float) -> None:
@@ -274,6 +276,10 @@ class Broker:
             status.report = self._link_named(request.network).watch(now_s)
         if request.HasField("audit_after"):
             status.audit.extend(self._audit.after(request.audit_after))
+        if request.HasField("ticks_after"):
+            self._tap = self._tap or Journal(bus.TickRecord, TAP_BYTES)
+            self._tap.forget_up_to(request.ticks_after)
+            status.ticks.extend(self._tap.after(request.ticks_after))
         return status
 
     def _link_named(self, name: str) -> Link:
@@ -298,6 +304,9 @@ class Broker:
         for session in self._sessions.values():
             if (tick := session.next_tick(now_s)) is not None:
                 self._to_peer(session.peer, bus.BrokerMessage(tick=tick))
+                if self._tap:
+                    hello = session.hello
+                    self._tap.add(bus.TickRecord(receiver=hello.name, tick=tick, subscriptions=hello.subscriptions))
 
 
 def _rank(session: Session) -> tuple[int, str]:

@@ -13,8 +13,9 @@ from e2proto.errors import cause_name, unknown
 from e2proto.tables import Array
 from e2proto.v1 import bus_pb2 as bus
 from e2proto.v1 import e2_pb2 as e2
-from ric.broker.accounts import Account, Audit
+from ric.broker.accounts import Account
 from ric.broker.conflicts import Claim, Holder, Holds
+from ric.broker.journal import Journal
 from ric.broker.sessions import MAX_OPEN_ROWS, Session
 
 _MAY_HAVE_APPLIED = (e2.CAUSE_APPLIED, e2.CAUSE_UNKNOWN)
@@ -37,7 +38,7 @@ class Ledger:
         self,
         network: e2.Network,
         hold_us: int,
-        audit: Audit,
+        audit: Journal[bus.AuditRecord],
         forward: Callable[[e2.RicMessage], None],
         tell: Callable[[Session, e2.Outcome], None],
     ) -> None:

@@ -8,7 +8,7 @@ from e2proto import subscriptions
 from e2proto.starting import longest_period_us
 from e2proto.v1 import bus_pb2 as bus
 from e2proto.v1 import e2_pb2 as e2
-from ric.broker.accounts import Audit
+from ric.broker.journal import Journal
 from ric.broker.ledger import Ledger, Sent
 from ric.broker.mailboxes import InFlight, Mailbox
 from ric.broker.sessions import Session
@@ -27,7 +27,9 @@ class _Feed:
 
 
 class Link:
-    def __init__(self, network: e2.Network, hold_us: int, audit: Audit, send: Callable[[e2.RicMessage], None]) -> None:
+    def __init__(
+        self, network: e2.Network, hold_us: int, audit: Journal[bus.AuditRecord], send: Callable[[e2.RicMessage], None]
+    ) -> None:
         self.network, self.send = network, send
         self.ledger = Ledger(network, hold_us, audit, send, self._tell)
         self.mailboxes: dict[Session, Mailbox] = {}

@@ -733,6 +733,7 @@ class OperatorRequest(_message.Message):
     DIRECTIVES_FIELD_NUMBER: _builtins.int
     AUDIT_AFTER_FIELD_NUMBER: _builtins.int
     WATCH_FIELD_NUMBER: _builtins.int
+    TICKS_AFTER_FIELD_NUMBER: _builtins.int
     token: _builtins.str
     """The operators' credential."""
     network: _builtins.str
@@ -742,6 +743,10 @@ class OperatorRequest(_message.Message):
     watch: _builtins.bool
     """Asks for the latest report of a real-time network. The broker keeps a subscription to its ordinary measurements,
     every 200 ms, until nobody has asked for 5 s.
+    """
+    ticks_after: _builtins.int
+    """Asks for the records of Ticks whose numbers are above this, and frees the others. The broker keeps such records
+    only from the first request on, and 128 MiB at most.
     """
     @_builtins.property
     def controls(self) -> _containers.RepeatedCompositeFieldContainer[_e2_pb2.Control]:
@@ -760,14 +765,20 @@ class OperatorRequest(_message.Message):
         directives: Global___Directives | None = ...,
         audit_after: _builtins.int | None = ...,
         watch: _builtins.bool = ...,
+        ticks_after: _builtins.int | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_audit_after", b"_audit_after", "audit_after", b"audit_after", "directives", b"directives"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_audit_after", b"_audit_after", "_ticks_after", b"_ticks_after", "audit_after", b"audit_after", "directives", b"directives", "ticks_after", b"ticks_after"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_audit_after", b"_audit_after", "audit_after", b"audit_after", "controls", b"controls", "directives", b"directives", "network", b"network", "token", b"token", "watch", b"watch"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_audit_after", b"_audit_after", "_ticks_after", b"_ticks_after", "audit_after", b"audit_after", "controls", b"controls", "directives", b"directives", "network", b"network", "ticks_after", b"ticks_after", "token", b"token", "watch", b"watch"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__audit_after: _TypeAlias = _typing.Literal["audit_after"]  # noqa: Y015
     _WhichOneofArgType__audit_after: _TypeAlias = _typing.Literal["_audit_after", b"_audit_after"]  # noqa: Y015
+    _WhichOneofReturnType__ticks_after: _TypeAlias = _typing.Literal["ticks_after"]  # noqa: Y015
+    _WhichOneofArgType__ticks_after: _TypeAlias = _typing.Literal["_ticks_after", b"_ticks_after"]  # noqa: Y015
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__audit_after) -> _WhichOneofReturnType__audit_after | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__ticks_after) -> _WhichOneofReturnType__ticks_after | None: ...
 
 Global___OperatorRequest: _TypeAlias = OperatorRequest  # noqa: Y015
 
@@ -866,6 +877,7 @@ class Status(_message.Message):
     STORES_FIELD_NUMBER: _builtins.int
     AUDIT_FIELD_NUMBER: _builtins.int
     REPORT_FIELD_NUMBER: _builtins.int
+    TICKS_FIELD_NUMBER: _builtins.int
     epoch: _builtins.int
     """Changes when the broker restarts."""
     revision: _builtins.str
@@ -888,6 +900,10 @@ class Status(_message.Message):
     def audit(self) -> _containers.RepeatedCompositeFieldContainer[Global___AuditRecord]:
         """The oldest of those asked for that the broker still has."""
 
+    @_builtins.property
+    def ticks(self) -> _containers.RepeatedCompositeFieldContainer[Global___TickRecord]:
+        """The oldest of those asked for that the broker still has."""
+
     def __init__(
         self,
         *,
@@ -898,10 +914,11 @@ class Status(_message.Message):
         stores: _abc.Mapping[_builtins.str, Global___Store] | None = ...,
         audit: _abc.Iterable[Global___AuditRecord] | None = ...,
         report: _builtins.bytes = ...,
+        ticks: _abc.Iterable[Global___TickRecord] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["audit", b"audit", "epoch", b"epoch", "networks", b"networks", "report", b"report", "revision", b"revision", "stores", b"stores", "xapps", b"xapps"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["audit", b"audit", "epoch", b"epoch", "networks", b"networks", "report", b"report", "revision", b"revision", "stores", b"stores", "ticks", b"ticks", "xapps", b"xapps"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1144,3 +1161,41 @@ class AuditRecord(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___AuditRecord: _TypeAlias = AuditRecord  # noqa: Y015
+
+@_typing.final
+class TickRecord(_message.Message):
+    """What an xApp was given."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NUMBER_FIELD_NUMBER: _builtins.int
+    RECEIVER_FIELD_NUMBER: _builtins.int
+    TICK_FIELD_NUMBER: _builtins.int
+    SUBSCRIPTIONS_FIELD_NUMBER: _builtins.int
+    number: _builtins.int
+    """Rises by one with each record."""
+    receiver: _builtins.str
+    """Who got it: a name, with its instance if it has one."""
+    @_builtins.property
+    def tick(self) -> Global___Tick:
+        """As it was sent."""
+
+    @_builtins.property
+    def subscriptions(self) -> _containers.RepeatedCompositeFieldContainer[_e2_pb2.Subscription]:
+        """Those of the receiver's Hello, which the Tick's indications are indexes into."""
+
+    def __init__(
+        self,
+        *,
+        number: _builtins.int = ...,
+        receiver: _builtins.str = ...,
+        tick: Global___Tick | None = ...,
+        subscriptions: _abc.Iterable[_e2_pb2.Subscription] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["tick", b"tick"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["number", b"number", "receiver", b"receiver", "subscriptions", b"subscriptions", "tick", b"tick"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___TickRecord: _TypeAlias = TickRecord  # noqa: Y015
