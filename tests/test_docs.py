@@ -3,6 +3,7 @@
 import re
 import subprocess
 import sys
+from importlib.util import find_spec
 
 import pytest
 import typer
@@ -13,6 +14,7 @@ from scripts import write_reference
 from tests.support import ROOT, STRONGEST, run
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
+EXTRAS = {"gymnasium": "train", "pettingzoo": "train"}  # Of the modules that a page may import.
 
 
 def blocks(page, language):
@@ -29,6 +31,9 @@ def test_the_readme_shows_the_tested_example():
 
 @pytest.mark.parametrize("page", [page for page in PAGES[1:] if blocks(page, "python")], ids=lambda page: page.name)
 def test_a_pages_python_runs(page, tmp_path):
+    for module in re.findall(r"(?m)^(?:from|import) (\w+)", "\n".join(blocks(page, "python"))):
+        if module in EXTRAS and find_spec(module) is None:
+            pytest.skip(f"needs {module}, from the extra [{EXTRAS[module]}]")
     (tmp_path / "page.py").write_text("\n".join(blocks(page, "python")), encoding="utf-8")
     done = subprocess.run([sys.executable, "page.py"], cwd=tmp_path, capture_output=True, text=True, check=False)
     assert (done.returncode, done.stderr) == (0, "")

@@ -8,10 +8,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from e2proto.errors import InputError
+from e2proto.errors import InputError, RunError
 from riclab.cli import options
 
 if TYPE_CHECKING:
+    from riclab.experiments.baseline import Baseline
+    from riclab.experiments.gate import Check
     from riclab.experiments.report import Report
 
 STUDIES = ("handover", "placement", "cpu")
@@ -22,38 +24,67 @@ Out = Annotated[Path, typer.Option(help="The folder for results.csv, settings.js
 def compare(
     scenarios: Annotated[list[str], typer.Argument(help="YAML files or bundled names.")],
     arm: Annotated[
-        list[str], typer.Option(metavar="XAPP[+XAPP...]|none", help="Repeat for each. The first is the baseline.")
+        list[str], typer.Option(metavar="XAPP[+XAPP...]|none", help="Repeat for each. Differences are from the first.")
     ],
     out: Out,
     seeds: Annotated[int, typer.Option(min=1, max=10_000, help="How many. Every arm runs on each.")] = 10,
     first_seed: Annotated[int, typer.Option(min=0, max=2**62, help="The others follow it.")] = 1,
     seconds: options.Seconds = None,
     set_: options.Sets = None,
+    baseline: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="The --out of an earlier run of this comparison, to check against."),
+    ] = None,
+    fail_if_worse: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="KPI[=TOLERANCE]",
+            help="Exit with 1 if an arm is worse than in --baseline. A tolerance is in the KPI's unit or, with %, "
+            "a share of the baseline's mean. Repeat for more.",
+        ),
+    ] = None,
     dask: options.Dask = None,
     force: options.Force = False,
 ) -> None:
-    """Say which of several xApps does better, over many seeds.
+    """Say which of several xApps does better, over many seeds, or whether one has become worse.
 
     Every arm runs on the same seeds, in parallel, and a difference counts only if its interval excludes 0.
     """
-    from riclab.experiments import comparison
+    from riclab.experiments import comparison, gate, gate_summary
+    from riclab.experiments.baseline import load_baseline
     from riclab.experiments.folder import FILES, Folder, all_crashed
     from riclab.experiments.report import Report
-    from riclab.experiments.runs import whole
+    from riclab.experiments.runs import failures, whole
 
+    _check_gate_options(baseline, fail_if_worse, out)
+    limits = gate.parse_limits(fail_if_worse or ())
     arms = comparison.parse_arms(arm)
     used = range(first_seed, first_seed + seeds)
     jobs, recipe = comparison.plan(scenarios, arms, used, seconds, options.parse_settings(set_))
+    stored = None
+    if baseline:
+        stored = load_baseline(baseline, recipe, [limit.kpi for limit in limits])
+        gate.refuse_undefined(stored, limits)
     options.check_output(*(out / name for name in FILES), force=force)
     with options.runner(dask) as runner:
         folder = Folder(out, {"command": _command(), **recipe})
         results = runner.run("Running", jobs, save=folder.write_results)
+    checks = []
+    if stored:
+        checks = gate.check_all(results, stored, limits)
+        folder.write_gate(gate_summary.as_markdown(checks, stored, failures(results)))
     if not all_crashed(results):
         report = Report(f"{', '.join(arms)} on {seeds} paired seeds")
+        if stored:
+            gate_summary.draw(checks, stored, report)
         comparison.draw(results, report)
         folder.write_report(report)
         _summarise(report, out)
+    if stored:
+        _summarise_gate(checks, stored, out)
     whole(results)
+    if failed := gate_summary.failed_checks(checks):
+        raise RunError("\n  ".join([f"{gate_summary.headline(checks)}:", *failed]))
 
 
 def reproduce(
@@ -77,6 +108,21 @@ def reproduce(
         _summarise(module.reproduce(Study(out, _command(), quick, data, runner)), out)
 
 
+def _check_gate_options(baseline: Path | None, fail_if_worse: list[str] | None, out: Path) -> None:
+    if baseline is None:
+        if fail_if_worse:
+            raise InputError("--fail-if-worse needs --baseline DIR: the --out of an earlier run of this comparison")
+        return
+    if not fail_if_worse:
+        raise InputError("--baseline needs a KPI to check, such as --fail-if-worse outage_pct")
+    if not baseline.is_dir():
+        raise InputError(
+            f"the baseline {baseline} is not a folder: give the --out of an earlier run of this comparison"
+        )
+    if out.resolve().is_dir() and out.resolve().samefile(baseline):
+        raise InputError(f"--out {out} is the baseline, which the new results would replace: choose another --out")
+
+
 def _command() -> str:
     return shlex.join(["riclab", *sys.argv[1:]])
 
@@ -87,3 +133,13 @@ def _summarise(report: "Report", out: Path) -> None:
 
     show(*(table(rows[0], rows[1:]) for rows in report.summary))
     print(f"\n{METHOD}\nWrote {out / 'report.html'} and {out / 'results.csv'}")
+
+
+def _summarise_gate(checks: list["Check"], baseline: "Baseline", out: Path) -> None:
+    from riclab.cli.output import show, table
+    from riclab.experiments import gate_summary
+
+    headings, *rows = gate_summary.as_table(checks)
+    print(f"\n{gate_summary.headline(checks)}.\n")
+    show(table(headings, rows))
+    print("", *gate_summary.notes(checks, baseline), f"Wrote {out / 'gate.md'}", sep="\n")

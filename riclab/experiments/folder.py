@@ -1,4 +1,4 @@
-"""An experiment's output folder: results.csv, settings.json and report.html."""
+"""An experiment's output folder: results.csv, settings.json, report.html and, from a gate, gate.md."""
 
 import json
 import platform
@@ -14,8 +14,9 @@ from riclab.experiments.report import Report
 from riclab.saving import save
 
 FORMAT_VERSION = 1
-FILES = ("results.csv", "settings.json", "report.html", "closed_loop.csv")
+FILES = ("results.csv", "settings.json", "report.html", "closed_loop.csv", "gate.md")
 _LIBRARIES = ("numpy", "scipy", "protobuf", "polars")
+_FORMULA_START = r"[=+\-@\t\r]"  # A spreadsheet runs text that starts with one of these as a formula.
 
 
 class Folder:
@@ -24,12 +25,7 @@ class Folder:
     def __init__(self, path: Path, settings: Mapping[str, Any]) -> None:
         """`settings` are whatever it takes to repeat the experiment. The versions are added to them."""
         self.path = path
-        self._versions = {
-            "riclab": riclab.__version__,
-            "python": platform.python_version(),
-            "platform": platform.platform(),
-            **{name: metadata.version(name) for name in _LIBRARIES},
-        }
+        self._versions = current_versions()
         self._settings = json.dumps(
             {"version": FORMAT_VERSION, **settings, "versions": self._versions}, indent=2, default=str
         )
@@ -39,8 +35,7 @@ class Folder:
         """Runs that all crashed are no results, and replace nothing."""
         if all_crashed(results):
             return
-        # A spreadsheet runs text that starts with one of these as a formula.
-        as_text = pl.col(pl.String).str.replace(r"^[=+\-@\t\r]", "'$0")
+        as_text = pl.col(pl.String).str.replace(f"^{_FORMULA_START}", "'$0")
         files = {self.path / name: results.with_columns(as_text).write_csv().encode()}
         if self._has_results:
             save(files)
@@ -56,6 +51,23 @@ class Folder:
         report.table([["name", "version"], *self._versions.items()])
         report.paragraph("settings.json has all that it takes to repeat this, and results.csv every figure.")
         report.write(self.path / "report.html")
+
+    def write_gate(self, markdown: str) -> None:
+        save({self.path / "gate.md": markdown.encode()})
+
+
+def current_versions() -> dict[str, str]:
+    return {
+        "riclab": riclab.__version__,
+        "python": platform.python_version(),
+        "platform": platform.platform(),
+        **{name: metadata.version(name) for name in _LIBRARIES},
+    }
+
+
+def without_formula_guard(text: pl.Expr) -> pl.Expr:
+    """Text from results.csv as it was before it was written."""
+    return text.str.replace(f"^'({_FORMULA_START})", "$1")
 
 
 def all_crashed(results: pl.DataFrame) -> bool:

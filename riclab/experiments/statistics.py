@@ -14,7 +14,7 @@ _ROUNDING = 1e-9  # A difference below this is the error of floating point.
 
 @dataclass(frozen=True)
 class Estimate:
-    """A mean with its 95% interval. What the values do not define is None."""
+    """A mean with its interval, by default of 95%. What the values do not define is None."""
 
     count: int
     mean: float | None = None
@@ -22,7 +22,7 @@ class Estimate:
     high: float | None = None
 
     @classmethod
-    def of(cls, values: ArrayLike) -> Self:
+    def of(cls, values: ArrayLike, confidence: float = 0.95) -> Self:
         """Student's t interval. A percentile bootstrap, even an expanded one, is too narrow for a few seeds."""
         known = np.asarray(values, float)
         known = known[np.isfinite(known)]
@@ -33,7 +33,7 @@ class Estimate:
         if count == 1:
             return cls(count, mean)
         standard_error = known.std(ddof=1) / np.sqrt(count)
-        half_width = float(stdtrit(count - 1, 0.975) * standard_error)
+        half_width = float(stdtrit(count - 1, (1 + confidence) / 2) * standard_error)
         return cls(count, mean, low=mean - half_width, high=mean + half_width)
 
     @property
