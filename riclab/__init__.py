@@ -10,7 +10,13 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 MODES = ("inproc", "processes", "docker")
-_HOMES = {"InputError": "e2proto.errors", "RunError": "e2proto.errors", "Recording": "riclab.recording"}
+_HOMES = {
+    "InputError": "e2proto.errors",
+    "Recording": "riclab.recording",
+    "Result": "riclab.testbed.bed",
+    "RunError": "e2proto.errors",
+    "Testbed": "riclab.testbed.bed",
+}
 __all__ = ["InputError", "Recording", "Result", "RunError", "Testbed"]
 
 
@@ -18,4 +24,4 @@ def __getattr__(name: str) -> Any:
     # Loaded on first use, so that the broker and `riclab --help` do not pay for the emulator.
     if name not in __all__:
         raise AttributeError(f"module 'riclab' has no attribute {name!r}")
-    return getattr(import_module(_HOMES.get(name, "riclab.testbed.bed")), name)
+    return getattr(import_module(_HOMES[name]), name)

@@ -38,7 +38,7 @@ def testbed(request: pytest.FixtureRequest, tmp_path: Path) -> Iterator[Callable
 
         def start(*arguments: Any, **options: Any) -> Testbed:
             ours = {"mode": request.config.getoption("--riclab-mode"), "out": tmp_path / f"recording-{len(beds) + 1}"}
-            bed = Testbed(*arguments, **ours | options)
+            bed = Testbed(*arguments, **(ours | options))
             beds.append(bed)
             return stack.enter_context(bed)
 

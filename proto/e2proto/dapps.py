@@ -30,9 +30,15 @@ def pack_replies(replies: Sequence[Array]) -> Array:
     """A matrix in which each row starts with its reply's length, and is padded with NaN."""
     packed = np.full((len(replies), 1 + max(map(len, replies))), np.nan)
     for row, reply in zip(packed, replies, strict=True):
-        row[: 1 + len(reply)] = len(reply), *reply
+        row[0] = len(reply)
+        row[1 : 1 + len(reply)] = reply
     return packed
 
 
 def unpack_replies(packed: Array) -> list[Array]:
-    return [row[1 : 1 + int(row[0])] if 0 <= row[0] < len(row) else row[:0] for row in packed]
+    """A row that does not start with a possible length gives an empty reply."""
+    replies = []
+    for row in packed:
+        length = int(row[0]) if 0 <= row[0] < len(row) else 0
+        replies.append(row[1 : 1 + length])
+    return replies

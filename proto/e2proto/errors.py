@@ -23,7 +23,9 @@ class RunError(RuntimeError):
 
 def exception_for(error: Error) -> InputError | RunError:
     """What an error from a peer means to the user who started the run."""
-    return (InputError if error.cause == CAUSE_UNKNOWN_MEASUREMENT else RunError)(error.detail)
+    if error.cause == CAUSE_UNKNOWN_MEASUREMENT:
+        return InputError(error.detail)
+    return RunError(error.detail)
 
 
 @lru_cache
@@ -36,15 +38,19 @@ def cause_name(cause: Cause.ValueType) -> str:
 def listing(names: Iterable[object], most: int = 40) -> str:
     """Names with commas between them, cut short if there are many."""
     words = [str(name) for name in names]
+    if not words:
+        return "none"
     rest = f" and {len(words) - most} more" if len(words) > most else ""
-    return ", ".join(words[:most]) + rest if words else "none"
+    return ", ".join(words[:most]) + rest
 
 
 def unknown(kind: str, name: str, valid: Iterable[str]) -> str:
     """Says that `name` is not valid, with the nearest name that is, and all the others."""
     by_case = {option.lower(): option for option in valid}
     name = name[:200]
-    nearest = get_close_matches(name.lower(), by_case, n=1) or [key for key in by_case if key.startswith(name.lower())]
+    nearest = get_close_matches(name.lower(), by_case, n=1)
+    if not nearest:
+        nearest = [key for key in by_case if key.startswith(name.lower())]
     hint = f" Did you mean '{by_case[nearest[0]]}'?" if nearest else ""
     return f"unknown {kind} '{name}'.{hint} Valid: {listing(by_case.values())}."
 

@@ -7,16 +7,18 @@ from pathlib import Path
 
 from e2proto.errors import InputError
 
+_GZIP_START = b"\x1f\x8b\x08"
+
 
 def read_bytes(path: Path, most_mb: int) -> bytes:
     """A user's file, or an InputError that says why not."""
+    most_bytes = most_mb * 2**20
     try:
-        with path.open("rb") as file:  # A pipe has no size until it is read.
-            if (
-                path.stat().st_size <= most_mb * 2**20
-                and len(data := file.read(most_mb * 2**20 + 1)) <= most_mb * 2**20
-            ):
-                return data
+        with path.open("rb") as file:
+            if path.stat().st_size <= most_bytes:
+                data = file.read(most_bytes + 1)  # A pipe has no size until it is read.
+                if len(data) <= most_bytes:
+                    return data
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
     raise InputError(f"{path} is over the limit of {most_mb} MB for such a file")
@@ -25,7 +27,7 @@ def read_bytes(path: Path, most_mb: int) -> bytes:
 def read_unpacked(path: Path, most_mb: int) -> bytes:
     """A user's file, unpacked if it is gzipped, whatever its name. The limit holds for what comes out too."""
     data = read_bytes(path, most_mb)
-    if not data.startswith(b"\x1f\x8b\x08"):
+    if not data.startswith(_GZIP_START):
         return data
     try:
         data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(most_mb * 2**20 + 1)

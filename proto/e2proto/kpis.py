@@ -8,12 +8,18 @@ Kpis = dict[str, float | None]
 
 
 def encode_kpis(kpis: Kpis) -> list[lab.Kpi]:
-    encoded = [lab.Kpi(name=name) for name in kpis]
-    for kpi, value in zip(encoded, kpis.values(), strict=True):
-        if value is not None:
-            setattr(kpi, "count" if isinstance(value, int) else "amount", value)
+    encoded = []
+    for name, value in kpis.items():
+        if isinstance(value, int):
+            encoded.append(lab.Kpi(name=name, count=value))
+        else:
+            encoded.append(lab.Kpi(name=name, amount=value))  # None leaves it without a value.
     return encoded
 
 
 def decode_kpis(kpis: Iterable[lab.Kpi]) -> Kpis:
-    return {kpi.name: getattr(kpi, kind) if (kind := kpi.WhichOneof("value")) else None for kpi in kpis}
+    decoded: Kpis = {}
+    for kpi in kpis:
+        kind = kpi.WhichOneof("value")
+        decoded[kpi.name] = getattr(kpi, kind) if kind else None
+    return decoded

@@ -61,25 +61,34 @@ def schema_violation(owner: str, schema: str, body: Any) -> str | None:
 
 def declared_types(status: bus.Status) -> dict[str, str]:
     """The schemas that connected xApps declare, by type."""
-    hellos = (session.hello for xapp in status.xapps for session in xapp.sessions)
-    return {kind.id: kind.schema for hello in hellos for kind in hello.policy_types if kind.schema}
+    kinds = [kind for session in _sessions(status) for kind in session.hello.policy_types]
+    return {kind.id: kind.schema for kind in kinds if kind.schema}
 
 
 def best_reason(reasons: Iterable[str]) -> str:
     """Empty if anyone enforces the policy; otherwise the most telling reason why not."""
-    return min({*reasons, "OTHER_REASON"} & {"", *REASONS}, key=("", *REASONS).index)
+    given = set(reasons)
+    for reason in ("", *REASONS):
+        if reason in given:
+            return reason
+    return "OTHER_REASON"
 
 
 def policy_status(status: bus.Status, policy_type: str, policy_id: str) -> dict[str, str]:
-    said = (said for xapp in status.xapps for session in xapp.sessions for said in session.enforcements)
-    return _status_object(best_reason(one.reason for one in said if (one.type, one.id) == (policy_type, policy_id)))
+    reasons = [
+        enforcement.reason
+        for session in _sessions(status)
+        for enforcement in session.enforcements
+        if enforcement.type == policy_type and enforcement.id == policy_id
+    ]
+    return status_object(best_reason(reasons))
 
 
 def policy_verdicts(status: bus.Status, policies: Iterable[tuple[str, str]]) -> dict[tuple[str, str], dict[str, str]]:
     """The status of each policy, by type and id, except for those that an xApp has yet to judge."""
     said = defaultdict(list)
     waiting_for_a_network = set()
-    for session in (session for xapp in status.xapps for session in xapp.sessions):
+    for session in _sessions(status):
         for enforcement in session.enforcements:
             said[enforcement.type, enforcement.id].append(enforcement)
         if not session.enforcements and not session.hello.grant.shadow:
@@ -89,10 +98,18 @@ def policy_verdicts(status: bus.Status, policies: Iterable[tuple[str, str]]) -> 
         enforcements = said[policy_type, policy_id]
         reason = best_reason(one.reason for one in enforcements)
         is_open = policy_type in waiting_for_a_network or any(one.undecided for one in enforcements)
-        if not (reason and is_open):
-            verdicts[policy_type, policy_id] = _status_object(reason)
+        is_enforced = not reason
+        if is_enforced or not is_open:
+            verdicts[policy_type, policy_id] = status_object(reason)
     return verdicts
 
 
-def _status_object(reason: str) -> dict[str, str]:
-    return {"enforceStatus": "NOT_ENFORCED", "enforceReason": reason} if reason else {"enforceStatus": "ENFORCED"}
+def status_object(reason: str) -> dict[str, str]:
+    """A1's status of a policy, from why it is not enforced."""
+    if reason:
+        return {"enforceStatus": "NOT_ENFORCED", "enforceReason": reason}
+    return {"enforceStatus": "ENFORCED"}
+
+
+def _sessions(status: bus.Status) -> list[bus.SessionStatus]:
+    return [session for xapp in status.xapps for session in xapp.sessions]

@@ -37,24 +37,38 @@ def encode(columns: Mapping[str, Array], table: pb.Table | None = None) -> pb.Ta
 @lru_cache(maxsize=1024)
 def _outline(*columns: tuple[str, np.dtype[Any], tuple[int, ...]]) -> tuple[bytes, list[np.dtype[Any] | None]]:
     """A table without its data, which parses far faster than it is built; and any type that a column must become."""
-    table, conversions = pb.Table(rows=columns[0][2][0] if columns else 0), []
+    table = pb.Table()
+    if columns:
+        _, _, first_shape = columns[0]
+        table.rows = first_shape[0]
+    conversions = []
     for name, dtype, shape in columns:
         if shape[:1] != (table.rows,) or len(shape) > 2:
             raise TableError(f"column '{name}' has shape {shape}, in a table of {table.rows} rows")
         if dtype.kind not in "biuf":
             raise TableError(f"column '{name}' must hold numbers, not {dtype.name}")
-        sent = dtype if dtype in _TYPES else np.dtype("<f8" if dtype.kind == "f" else "<i8")
-        table.columns.add(name=name, type=_TYPES[sent], width=sum(shape[1:]))
+        sent = _wire_dtype(dtype)
+        width = shape[1] if len(shape) == 2 else 0
+        table.columns.add(name=name, type=_TYPES[sent], width=width)
         conversions.append(None if sent is dtype else sent)
     return table.SerializeToString(), conversions
 
 
+def _wire_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    if dtype in _TYPES:
+        return dtype
+    return np.dtype("<f8" if dtype.kind == "f" else "<i8")
+
+
 def decode_column(column: pb.Column, rows: int) -> Array:
     """A read-only array that shares no memory with any other."""
-    dtype, width, data = _DTYPES.get(column.type), column.width, column.data
+    dtype = _DTYPES.get(column.type)
     if dtype is None:
         raise TableError(f"column '{column.name}' has no valid type")
-    if len(data) != (expected := rows * (width or 1) * dtype.itemsize):
+    width = column.width
+    data = column.data
+    expected = rows * (width or 1) * dtype.itemsize
+    if len(data) != expected:
         raise TableError(f"column '{column.name}' has {len(data)} bytes where {rows} rows need {expected}")
     return np.ndarray((rows, width) if width else rows, dtype, data)
 

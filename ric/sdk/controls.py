@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from e2proto import tables
+from e2proto.arrays import Indexes
 from e2proto.tables import Array
 from e2proto.v1 import e2_pb2 as e2
 
@@ -18,9 +19,9 @@ class Control:
 
     def __init__(self, name: str, /, *, reason: Reason = "", **columns: ArrayLike) -> None:
         arrays = {key: np.array(values) for key, values in columns.items()}
-        shapes = {array.shape[:1] for array in arrays.values()} - {()}
-        # The typed controls have no column of vectors, so there a matrix is a mistake.
-        if len(shapes) > 1 or any(array.ndim > (2 if type(self) is Control else 1) for array in arrays.values()):
+        lengths = {len(array) for array in arrays.values() if array.ndim > 0}
+        most_dimensions = 2 if type(self) is Control else 1  # The typed controls have no column of vectors.
+        if len(lengths) > 1 or any(array.ndim > most_dimensions for array in arrays.values()):
             found = ", ".join(f"{key} has shape {array.shape}" for key, array in arrays.items())
             raise ValueError(f"the columns of {name} must be single values or of one length, but {found}")
         if not arrays:
@@ -28,7 +29,7 @@ class Control:
         for key, array in arrays.items():
             if array.dtype.kind not in "biuf":
                 raise TypeError(f"{name}'s {key} must hold numbers, not {columns[key]!r:.60}")
-        self._rows: int = shapes.pop()[0] if shapes else 1
+        self._rows: int = lengths.pop() if lengths else 1
         self.name = name
         self.columns = {key: array if array.ndim else array.repeat(self._rows) for key, array in arrays.items()}
         self.reasons = [reason] if isinstance(reason, str) else [str(text) for text in reason]
@@ -39,7 +40,8 @@ class Control:
         return self._rows
 
     def __repr__(self) -> str:
-        return f"{self.name}({', '.join(f'{key}={values}' for key, values in self.columns.items())})"
+        columns = ", ".join(f"{key}={values}" for key, values in self.columns.items())
+        return f"{self.name}({columns})"
 
     def encode(self, control: e2.Control | None = None) -> e2.Control:
         """Fills an empty message, or a new one."""
@@ -100,7 +102,7 @@ class Outcome:
     """Rows of one control that ended together, for one cause."""
 
     control: Control
-    rows: Array
+    rows: Indexes
     """Their places in the control."""
     cause: str
     """`applied`, or why not: `unknown_ue`, `admission_refused` and so on."""

@@ -2,15 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal, TypeVar
+from typing import Any, Literal, TypeVar
 
 from ric.sdk.controls import Outcome
 from ric.sdk.policies import Policy, PolicyType
 from ric.sdk.reports import CellReport, SliceReport, UeReport
 from ric.sdk.steering import TRAFFIC_STEERING
-
-if TYPE_CHECKING:
-    from ric.sdk.xapp import Message
+from ric.sdk.xapp import Message
 
 _Plain = TypeVar("_Plain", bound=Callable[[Any], None])
 _OnUes = TypeVar("_OnUes", bound=Callable[[Any, UeReport], None])
@@ -18,7 +16,7 @@ _OnCells = TypeVar("_OnCells", bound=Callable[[Any, CellReport], None])
 _OnSlices = TypeVar("_OnSlices", bound=Callable[[Any, SliceReport], None])
 _OnOutcome = TypeVar("_OnOutcome", bound=Callable[[Any, Outcome], None])
 _OnPolicy = TypeVar("_OnPolicy", bound=Callable[[Any, Policy], None])
-_OnMessage = TypeVar("_OnMessage", bound=Callable[[Any, "Message"], None])
+_OnMessage = TypeVar("_OnMessage", bound=Callable[[Any, Message], None])
 
 Names = Sequence[str] | None
 
@@ -61,7 +59,7 @@ class _On:
         return Trigger("timer", _period(period_ms))
 
     def message(self, topic: str) -> Callable[[_OnMessage], _OnMessage]:
-        """Each message that another xApp, or another part of this one, publishes on the topic."""
+        """Each message that another xApp, or another object of this one, publishes on the topic."""
         if not isinstance(topic, str):
             raise TypeError('@on.message needs a topic: write @on.message("topic")')
         return Trigger("message", topic=topic)
@@ -73,7 +71,9 @@ class _On:
         """
         if not isinstance(policy_type, PolicyType | str):
             raise TypeError("@on.policy needs a type: write @on.policy(PolicyType(id, schema))")
-        return Trigger("policy", policy_type=TRAFFIC_STEERING if policy_type == TRAFFIC_STEERING.id else policy_type)
+        if policy_type == TRAFFIC_STEERING.id:
+            policy_type = TRAFFIC_STEERING
+        return Trigger("policy", policy_type=policy_type)
 
     def outcome(self, method: _OnOutcome) -> _OnOutcome:
         """Whenever rows of this xApp's controls end."""

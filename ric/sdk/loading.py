@@ -18,7 +18,9 @@ _folders: list[Path] = []  # Those that were put on the path for xApps, the late
 def split_entry(entry: str) -> tuple[str, str]:
     """The file or module, and the class's name. A file that holds one xApp needs none."""
     source, colon, name = entry.rpartition(":")
-    return (source, name) if colon and not entry.endswith(".py") else (entry, "")
+    if not colon or entry.endswith(".py"):  # A colon may also follow a drive's letter.
+        return entry, ""
+    return source, name
 
 
 def load_class(entry: str, folder: Path = Path()) -> type[XApp]:
@@ -40,14 +42,15 @@ def load_class(entry: str, folder: Path = Path()) -> type[XApp]:
 
 def _load_module(source: str, folder: Path) -> ModuleType:
     path = folder / Path(source).expanduser()
-    if source.endswith(".py") and not path.is_file():
+    is_file = source.endswith(".py")
+    if is_file and not path.is_file():
         raise InputError(f"cannot read {source}: No such file")
-    if not source.endswith(".py") and not all(part.isidentifier() for part in source.split(".")):
+    if not is_file and not all(part.isidentifier() for part in source.split(".")):
         raise InputError(f"'{source}' is neither a .py file nor the name of a module")
     # As with `python file.py` and `python -m module`, the code may import what lies beside it.
-    _import_from(path.resolve().parent if source.endswith(".py") else folder.resolve())
+    _import_from(path.resolve().parent if is_file else folder.resolve())
     try:
-        return _run_file(path.resolve()) if source.endswith(".py") else importlib.import_module(source)
+        return _run_file(path.resolve()) if is_file else importlib.import_module(source)
     except (Exception, SystemExit) as error:
         if isinstance(error, ModuleNotFoundError) and f"{source}.".startswith(f"{error.name}."):
             raise InputError(f"there is no module '{source}'") from None
@@ -58,22 +61,35 @@ def _load_module(source: str, folder: Path) -> ModuleType:
 def _import_from(folder: Path) -> None:
     """Two versions of an xApp, in two folders, must each get the modules beside it, though their names are the same."""
     others = [other for other in _folders if other != folder]
-    for name in {name.partition(".")[0] for name in sys.modules} if others else ():
+    if others:
+        _forget_namesakes(folder, others)
+    if str(folder) not in sys.path or folder in _folders:
+        _folders[:] = [folder, *others]
+        rest = [entry for entry in sys.path if Path(entry) not in _folders]
+        sys.path[:] = rest + [str(added) for added in _folders]
+
+
+def _forget_namesakes(folder: Path, others: list[Path]) -> None:
+    """Unloads the modules and packages that came from the other folders, if this folder has its own of that name."""
+    for name in {_top_level(loaded) for loaded in sys.modules}:
         origin = Path(getattr(sys.modules.get(name), "__file__", None) or "")
         home = origin.parent.parent if origin.stem == "__init__" else origin.parent
         if home in others and not name.startswith(_PREFIX) and (folder / origin.relative_to(home)).is_file():
-            for loaded in [loaded for loaded in sys.modules if loaded.partition(".")[0] == name]:
-                del sys.modules[loaded]
-    if str(folder) not in sys.path or folder in _folders:
-        _folders[:] = folder, *others
-        sys.path[:] = [entry for entry in sys.path if Path(entry) not in _folders] + list(map(str, _folders))
+            for loaded in list(sys.modules):
+                if _top_level(loaded) == name:
+                    del sys.modules[loaded]
+
+
+def _top_level(module: str) -> str:
+    return module.partition(".")[0]
 
 
 def _run_file(path: Path) -> ModuleType:
     # A name of its own, so that a user's random.py replaces nothing, and nor does a file of that name elsewhere.
     spec = importlib.util.spec_from_file_location(f"{_PREFIX}{zlib.crc32(bytes(path)):x}", path)
     assert spec
-    sys.modules[spec.name] = module = importlib.util.module_from_spec(spec)
+    module = importlib.util.module_from_spec(spec)
+    sys.modules[spec.name] = module
     # Not through the loader, whose cached bytecode can miss an edit made within the same second.
     exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), vars(module))
     return module

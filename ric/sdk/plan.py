@@ -19,7 +19,8 @@ class Plan:
     """Handlers go by their methods' names. `reports` and `timers` are in the order of the Hello."""
 
     def __init__(self, xapp: XApp, name: str) -> None:
-        self._xapp, self._name = xapp, name
+        self._xapp = xapp
+        self._name = name
         self.per: str | None = getattr(xapp, "per", None)
         self.hello = bus.Hello(name=name, priority=xapp.priority)
         self.reports: list[tuple[str, Trigger]] = []
@@ -29,15 +30,21 @@ class Plan:
         self.events: defaultdict[str, list[str]] = defaultdict(list)
         if self.per not in (None, *_GROUPS):
             raise self._mistake(unknown("value of per", str(self.per), _GROUPS))
-        self.shard, self.shards = xapp.shard or 0, 1 if xapp.shard is None else xapp.shards
+        if xapp.shard is None:  # It runs whole, whatever `shards` says.
+            self.shard = 0
+            self.shards = 1
+            self.family = name
+        else:
+            self.shard = xapp.shard
+            self.shards = xapp.shards
+            self.family = name.removesuffix(f"-{xapp.shard}")  # So it draws the random numbers of the whole xApp.
+            self.hello.family = self.family
         if xapp.shards > 1 and not self.per:
             raise self._mistake("shards need an xApp that has one object for each site or domain")
         if self.shard >= self.shards:
             raise self._mistake(f"shard is {self.shard}, but should be under shards, which is {self.shards}")
-        # A shard draws the random numbers that the whole xApp would.
-        self.family = name if xapp.shard is None else name.removesuffix(f"-{xapp.shard}")
-        self.hello.family = "" if xapp.shard is None else self.family
-        if not (handlers := triggers(type(xapp))):
+        handlers = triggers(type(xapp))
+        if not handlers:
             raise self._mistake("it has no handlers: put @on.ues(period_ms=100), or the like, above a method")
         for method, trigger in handlers:
             self._add(method, trigger)
@@ -49,8 +56,8 @@ class Plan:
         """The network knows standard names only, and the author may have misspelt an attribute's."""
         method, _ = self.reports[refusal.subscription]
         for selection in self.hello.subscriptions[refusal.subscription].selections:
-            declared = [m.name for m in network.measurements if m.table == selection.table]
-            typed = [name for name, c in REPORTS[selection.table].typed.items() if c.measurement in declared]
+            declared = [offered.name for offered in network.measurements if offered.table == selection.table]
+            typed = [name for name, column in REPORTS[selection.table].typed.items() if column.measurement in declared]
             for name in selection.measurements:
                 if name not in declared:
                     detail = unknown(f"measurement of {selection.table}", name, dict.fromkeys(typed + declared))
@@ -66,10 +73,9 @@ class Plan:
         match trigger.event:
             case "ues" | "cells" | "slices":
                 selections = [self._selection("cells", trigger.cell_measurements, self.per)]
-                if rows := IN_CELLS.get(trigger.event):
-                    selections.append(
-                        self._selection(trigger.event, trigger.measurements, self.per and rows.cell_column)
-                    )
+                if trigger.event in IN_CELLS:
+                    cell_column = IN_CELLS[trigger.event].cell_column if self.per else None
+                    selections.append(self._selection(trigger.event, trigger.measurements, cell_column))
                 self.hello.subscriptions.add(period_us=self._period_us(method, trigger), selections=selections)
                 self.reports.append((method, trigger))
             case "timer":
@@ -79,27 +85,29 @@ class Plan:
                 self.topics[trigger.topic].append(method)
             case "policy":
                 kind = trigger.policy_type
-                type_id, schema = (kind, "") if isinstance(kind, str) else (kind.id, json.dumps(kind.schema))
-                self.hello.policy_types.add(id=type_id, schema=schema)
-                self.policies[type_id].append(method)
+                if isinstance(kind, str):
+                    declared = self.hello.policy_types.add(id=kind)
+                else:
+                    declared = self.hello.policy_types.add(id=kind.id, schema=json.dumps(kind.schema))
+                self.policies[declared.id].append(method)
             case event:
                 self.events[event].append(method)
 
     def _selection(self, table: str, names: Names, for_grouping: str | None) -> e2.Selection:
-        wanted = [REPORTS[table].measurement(name) for name in (*(names or ()), for_grouping) if name and name != "id"]
+        asked = [*(names or ()), for_grouping]
+        wanted = [REPORTS[table].measurement(name) for name in asked if name and name != "id"]
         return e2.Selection(table=table, measurements=wanted, defaults=names is None)
 
     def _period_us(self, method: str, trigger: Trigger) -> int:
         period_ms = trigger.period_ms
         if isinstance(period_ms, str):
             if not hasattr(self._xapp, period_ms):
-                raise self._mistake(
-                    f"{method}(): {unknown('field', period_ms, self._xapp.settings_model.model_fields)}"
-                )
+                detail = unknown("field", period_ms, self._xapp.settings_model.model_fields)
+                raise self._mistake(f"{method}(): {detail}")
             period_ms = getattr(self._xapp, period_ms)
         if not isinstance(period_ms, int | float) or not 0 < period_ms <= 1e12:
             raise self._mistake(f"the period of {method}() is {period_ms!r}, but should be above 0 ms and finite")
-        return math.ceil(round(period_ms * 1000, 6))
+        return math.ceil(round(period_ms * 1000, 6))  # Without the rounding, a float's last bit could add 1 µs.
 
     def _mistake(self, detail: str) -> InputError:
         return InputError(f"xApp {self._name}: {detail}")

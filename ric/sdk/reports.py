@@ -3,57 +3,53 @@
 from collections.abc import Callable
 from typing import ClassVar, Self
 
-import numpy as np
-
 from e2proto.tables import Array
 from e2proto.v1 import e2_pb2 as e2
-from ric.sdk.tables import Column, Table
-
-_Floats, _Ids, _Flags = Column[np.float32], Column[np.int64], Column[np.bool_]
+from ric.sdk.tables import FlagColumn, IdColumn, PreciseColumn, Table, ValueColumn
 
 
 class CellReport(Table):
     """One row for each cell."""
 
-    prbs_used = _Floats("RRU.PrbUsedDl")
-    prbs_available = _Floats("RRU.PrbAvailDl")
-    load_pct = _Floats("RRU.PrbTotDl")
-    free_prbs = _Floats()
-    connected_ues = _Floats("RRC.ConnMean")
-    goodput_mbps = _Floats("DRB.UEThpDl", per_unit=1000)
-    uplink_prbs_used = _Floats("RRU.PrbUsedUl")
-    uplink_load_pct = _Floats("RRU.PrbTotUl")
-    delay_ms = _Floats("DRB.RlcSduDelayDl", per_unit=10)
-    volume_mbit = _Floats("DRB.PdcpSduVolumeDL")
-    dropped_mbit = _Floats()
-    uplink_volume_mbit = _Floats("DRB.PdcpSduVolumeUL")
-    cqi_counts = _Floats("CARR.WBCQIDist")
-    handovers_started = _Floats("MM.HoPrepInterReq")
-    handovers_admitted = _Floats("MM.HoExeInterReq")
-    handovers_completed = _Floats("MM.HoExeInterSucc")
-    link_failures = _Floats()
+    prbs_used = ValueColumn("RRU.PrbUsedDl")
+    prbs_available = ValueColumn("RRU.PrbAvailDl")
+    load_pct = ValueColumn("RRU.PrbTotDl")
+    free_prbs = ValueColumn()
+    connected_ues = ValueColumn("RRC.ConnMean")
+    goodput_mbps = ValueColumn("DRB.UEThpDl", per_unit=1000)
+    uplink_prbs_used = ValueColumn("RRU.PrbUsedUl")
+    uplink_load_pct = ValueColumn("RRU.PrbTotUl")
+    delay_ms = ValueColumn("DRB.RlcSduDelayDl", per_unit=10)
+    volume_mbit = ValueColumn("DRB.PdcpSduVolumeDL")
+    dropped_mbit = ValueColumn()
+    uplink_volume_mbit = ValueColumn("DRB.PdcpSduVolumeUL")
+    cqi_counts = ValueColumn("CARR.WBCQIDist")
+    handovers_started = ValueColumn("MM.HoPrepInterReq")
+    handovers_admitted = ValueColumn("MM.HoExeInterReq")
+    handovers_completed = ValueColumn("MM.HoExeInterSucc")
+    link_failures = ValueColumn()
 
-    asleep = _Flags()
-    on_air = _Flags()
-    power_draw_w = _Floats("PEE.AvgPower")
-    max_power_w = _Floats()
+    asleep = FlagColumn()
+    on_air = FlagColumn()
+    power_draw_w = ValueColumn("PEE.AvgPower")
+    max_power_w = ValueColumn()
 
-    cpu_usage_pct = _Floats("VR.VCpuUsageMean")
-    cpu_throttled_pct = _Floats()
-    cpu_quota_pct = _Floats()
-    demand_dl_mbps = _Floats()
-    demand_ul_mbps = _Floats()
-    mcs_dl = _Floats()
-    mcs_ul = _Floats()
+    cpu_usage_pct = ValueColumn("VR.VCpuUsageMean")
+    cpu_throttled_pct = ValueColumn()
+    cpu_quota_pct = ValueColumn()
+    demand_dl_mbps = ValueColumn()
+    demand_ul_mbps = ValueColumn()
+    mcs_dl = ValueColumn()
+    mcs_ul = ValueColumn()
 
-    site = _Ids()
-    site_latency_ms = _Floats()
-    domain = _Ids()
-    orchestrator = _Ids()
-    ue_share = _Floats()
-    latency_ms = Column[np.float64]()
-    node_index = _Ids()
-    best_single_latency_ms = Column[np.float64]()
+    site = IdColumn()
+    site_latency_ms = ValueColumn()
+    domain = IdColumn()
+    orchestrator = IdColumn()
+    ue_share = ValueColumn()
+    latency_ms = PreciseColumn()
+    node_index = IdColumn()
+    best_single_latency_ms = PreciseColumn()
 
 
 class InCells(Table):
@@ -81,16 +77,16 @@ class SliceReport(InCells):
 
     cell_column = "cell"
 
-    cell = _Ids()
-    slice = _Ids()
-    connected_ues = _Floats("RRC.ConnMean")
-    prbs_used = _Floats("RRU.PrbUsedDl")
-    demand_prbs = _Floats()
-    volume_mbit = _Floats("DRB.PdcpSduVolumeDL")
-    dropped_mbit = _Floats()
-    delay_ms = _Floats("DRB.RlcSduDelayDl", per_unit=10)
-    min_prb_pct = _Floats()
-    max_prb_pct = _Floats()
+    cell = IdColumn()
+    slice = IdColumn()
+    connected_ues = ValueColumn("RRC.ConnMean")
+    prbs_used = ValueColumn("RRU.PrbUsedDl")
+    demand_prbs = ValueColumn()
+    volume_mbit = ValueColumn("DRB.PdcpSduVolumeDL")
+    dropped_mbit = ValueColumn()
+    delay_ms = ValueColumn("DRB.RlcSduDelayDl", per_unit=10)
+    min_prb_pct = ValueColumn()
+    max_prb_pct = ValueColumn()
 
 
 class UeReport(InCells):
@@ -98,30 +94,30 @@ class UeReport(InCells):
 
     cell_column = "serving_cell"
 
-    serving_cell = _Ids()
-    rsrp_dbm = _Floats()
-    rsrq_db = _Floats()
-    sinr_db = _Floats()
-    neighbour_cell = _Ids()
-    neighbour_rsrp_dbm = _Floats()
-    neighbour_rsrq_db = _Floats()
-    neighbour_sinr_db = _Floats()
+    serving_cell = IdColumn()
+    rsrp_dbm = ValueColumn()
+    rsrq_db = ValueColumn()
+    sinr_db = ValueColumn()
+    neighbour_cell = IdColumn()
+    neighbour_rsrp_dbm = ValueColumn()
+    neighbour_rsrq_db = ValueColumn()
+    neighbour_sinr_db = ValueColumn()
 
-    goodput_mbps = _Floats("DRB.UEThpDl", per_unit=1000)
-    uplink_mbps = _Floats("DRB.UEThpUl", per_unit=1000)
-    delay_ms = _Floats("DRB.RlcSduDelayDl", per_unit=10)
-    volume_mbit = _Floats("DRB.PdcpSduVolumeDL")
-    dropped_mbit = _Floats()
-    cqi = _Floats()
-    slice = _Ids()
-    prbs = _Floats()
-    demand_prbs = _Floats()
-    demand_mbps = _Floats()
-    latency_sensitive = _Flags()
-    speed_mps = _Floats()
-    in_handover = _Flags()
-    tx_power_w = _Floats()
-    pdr_pct = _Floats()
+    goodput_mbps = ValueColumn("DRB.UEThpDl", per_unit=1000)
+    uplink_mbps = ValueColumn("DRB.UEThpUl", per_unit=1000)
+    delay_ms = ValueColumn("DRB.RlcSduDelayDl", per_unit=10)
+    volume_mbit = ValueColumn("DRB.PdcpSduVolumeDL")
+    dropped_mbit = ValueColumn()
+    cqi = ValueColumn()
+    slice = IdColumn()
+    prbs = ValueColumn()
+    demand_prbs = ValueColumn()
+    demand_mbps = ValueColumn()
+    latency_sensitive = FlagColumn()
+    speed_mps = ValueColumn()
+    in_handover = FlagColumn()
+    tx_power_w = ValueColumn()
+    pdr_pct = ValueColumn()
 
 
 IN_CELLS: dict[str, type[InCells]] = {"ues": UeReport, "slices": SliceReport}

@@ -1,8 +1,7 @@
 """Runs an xApp: a Tick in, a Done out. It does no I/O and reads no clock."""
 
-import copy
-import itertools
 import json
+import logging
 from collections.abc import Callable
 from pathlib import Path
 
@@ -13,35 +12,32 @@ from e2proto.errors import InputError, RunError
 from e2proto.names import xapp_of
 from e2proto.v1 import bus_pb2 as bus
 from e2proto.v1 import e2_pb2 as e2
-from ric.sdk.dispatcher import Dispatcher, log
+from ric.sdk.dispatcher import Dispatcher
+from ric.sdk.instance import XAppInstance
 from ric.sdk.plan import Plan
-from ric.sdk.store import ShardStore, Store
 from ric.sdk.tracebacks import users_traceback
 from ric.sdk.xapp import XApp, configuration
 
+log = logging.getLogger("ric.sdk")
+
 
 class XAppRunner:
-    """Keeps one object of the xApp for each network or, with `per`, for each group of each network."""
+    """An xApp's side of its session with the broker. It hands each tick to the dispatcher of that tick's network."""
 
     def __init__(self, xapp: XApp, name: str, token: str, data_dir: Path) -> None:
         """A name may end in a dot and the instance that the SMO gave it."""
         self.name = xapp_of(name)
-        self.sequences = itertools.count(1)
-        self.warned: set[tuple[str, str]] = set()
-        self.data_dir = data_dir
-        self.policies: dict[tuple[str, str], str] = {}
-        self.welcome, self._left_session = bus.Welcome(), b""
+        self.instance = XAppInstance(xapp, self.name, data_dir)
+        self.dispatchers: dict[str, Dispatcher] = {}  # By the network's name.
+        self.welcome = bus.Welcome()
         self._identity = bus.Hello(protocol_version=PROTOCOL_VERSION, name=name, token=token)
         if name != self.name:
             self._identity.config_schema = config_schema(type(xapp))
-        self._networks: dict[str, Dispatcher] = {}
-        self._adopt(xapp, Plan(xapp, self.name))
-        self.store = ShardStore() if self.plan.shards > 1 else Store()
         self.tell_starting: Callable[[bool], None] = lambda _: None  # True before each object starts, and False after.
 
     @property
     def hello(self) -> bus.PeerMessage:
-        message = bus.PeerMessage(hello=self.plan.hello)
+        message = bus.PeerMessage(hello=self.instance.plan.hello)
         message.hello.MergeFrom(self._identity)
         return message
 
@@ -50,7 +46,7 @@ class XAppRunner:
         match message.WhichOneof("kind"):
             case "tick" if self.welcome.session:
                 return self._tick(message.tick)
-            case "welcome" if message.welcome.session not in (self.welcome.session, self._left_session):
+            case "welcome" if message.welcome.session not in (self.welcome.session, self._identity.left_session):
                 self.lose_session()
                 self.welcome = message.welcome
             case "grant":
@@ -64,28 +60,23 @@ class XAppRunner:
 
     def lose_session(self) -> None:
         """No outcome will come for what was sent in it. If the broker still has it, the next Hello ends it."""
-        self._left_session = self.welcome.session or self._left_session
-        self.welcome, self._identity.left_session = bus.Welcome(), self._left_session
-        self.store.send_again()
-        for network in self._networks.values():
-            network.abandon("the session with the broker ended")
+        if self.welcome.session:
+            self._identity.left_session = self.welcome.session
+        self.welcome = bus.Welcome()
+        self.instance.store.send_again()
+        for dispatcher in self.dispatchers.values():
+            dispatcher.abandon("the session with the broker ended")
 
     def stop(self) -> None:
-        while self._networks:
-            self._networks.popitem()[1].stop()
+        while self.dispatchers:
+            _, dispatcher = self.dispatchers.popitem()
+            dispatcher.stop()
 
-    def new_object(self) -> XApp:
-        """First the very object that was given, and then new ones with its configuration."""
-        if self._unused:
-            return self._unused.pop()
-        try:
-            return self._class(**{key: copy.copy(value) for key, value in self._config.items()})
-        except Exception as error:
-            raise RunError(f"xApp '{self.name}' could not be built again:\n{users_traceback(error)}") from error
-
-    def _adopt(self, xapp: XApp, plan: Plan) -> None:
-        self.plan, self._class, self._unused = plan, type(xapp), [xapp]
-        self._config = {key: copy.copy(value) for key, value in configuration(xapp).items()}
+    def news_of_store(self) -> bus.Store | None:
+        """What a new version writes while it is on trial stays with it, until it takes over."""
+        if self._identity.HasField("grant") and not self._identity.grant.keeps_store:
+            return None
+        return self.instance.store.news()
 
     def _take_grant(self, grant: bus.Grant) -> None:
         if grant.config and grant.config != self._identity.grant.config:
@@ -95,63 +86,63 @@ class XAppRunner:
     def _reconfigure(self, config: str) -> str:
         """Returns why not, if the xApp's own fields refuse it. Then nothing has changed."""
         try:
-            xapp = self._class(**json.loads(config))
+            xapp = self.instance.xapp_class(**json.loads(config))
             plan = Plan(xapp, self.name)
         except InputError as error:
             return str(error)
         except Exception as error:
             return users_traceback(error)
-        if repr(configuration(xapp)) == repr(self._config):
+        if repr(configuration(xapp)) == repr(self.instance.config):
             return ""
-        # Objects keep their state, unless they were built from their fields or are now grouped differently.
-        grouping, new_grouping = ((p.per, p.shard, p.shards) for p in (self.plan, plan))
-        in_place = self._class.__init__ is XApp.__init__ and grouping == new_grouping
-        for network in self._networks.values():
-            network.reconfigure(vars(xapp) if in_place else None)
-        old, new = self.plan.hello, plan.hello
-        if (new.subscriptions, new.timers_us) != (old.subscriptions, old.timers_us):
+        old_plan = self.instance.plan
+        is_built_from_fields = type(xapp).__init__ is not XApp.__init__
+        is_regrouped = (plan.per, plan.shard, plan.shards) != (old_plan.per, old_plan.shard, old_plan.shards)
+        for dispatcher in self.dispatchers.values():
+            if is_built_from_fields or is_regrouped:
+                dispatcher.stop_objects()
+            else:
+                dispatcher.set_fields(vars(xapp))
+        if plan.hello.subscriptions != old_plan.hello.subscriptions or plan.hello.timers_us != old_plan.hello.timers_us:
             self.lose_session()
-        self._adopt(xapp, plan)
+        self.instance.adopt(xapp, plan)
         log.info("xApp %s is now %r", self.name, xapp)
         return ""
 
     def _tick(self, tick: bus.Tick) -> bus.PeerMessage:
         if tick.HasField("store"):
-            self.store.receive(tick.store)
+            self.instance.store.receive(tick.store)
         if tick.HasField("policies"):
-            self.policies = {(policy.type, policy.id): policy.json for policy in tick.policies.policies}
-        network = self._networks.get(tick.network)
-        if tick.HasField("joined") and (network is None or network.declaration.epoch != tick.joined.epoch):
-            if network:
-                network.stop()
-            self._networks[tick.network] = network = _ServedWithStartsTold(self, tick.joined)
-        if network is None:
+            self.instance.policies = {(policy.type, policy.id): policy.json for policy in tick.policies.policies}
+        if tick.HasField("joined"):
+            self._join(tick.network, tick.joined)
+        dispatcher = self.dispatchers.get(tick.network)
+        if dispatcher is None:
             raise RunError(f"the RIC sent a tick of the network '{tick.network}' without declaring it")
-        done = network.tick(tick)
+        done = dispatcher.tick(tick)
         if tick.left:
-            self._networks.pop(tick.network).stop()
+            self.dispatchers.pop(tick.network).stop()
         done.epoch = self.welcome.epoch
-        if (stored := self.news_of_store()) is not None:
+        stored = self.news_of_store()
+        if stored is not None:
             done.store.CopyFrom(stored)
         return bus.PeerMessage(done=done)
 
-    def news_of_store(self) -> bus.Store | None:
-        """What a new version writes while it is on trial stays with it, until it takes over."""
-        return self.store.news() if self._identity.grant.keeps_store or not self._identity.HasField("grant") else None
-
-
-class _ServedWithStartsTold(Dispatcher):
-    def _start(self, group: int | None) -> None:
-        self.runtime.tell_starting(True)
-        super()._start(group)
-        self.runtime.tell_starting(False)
+    def _join(self, name: str, network: e2.Network) -> None:
+        """A network that has only reconnected keeps its objects. One that has restarted gets new ones."""
+        known = self.dispatchers.get(name)
+        if known is not None:
+            if known.network.epoch == network.epoch:
+                return
+            known.stop()
+        # The shell may replace `tell_starting` at any time, so it is looked up at each call.
+        self.dispatchers[name] = Dispatcher(self.instance, network, lambda starting: self.tell_starting(starting))
 
 
 def config_schema(cls: type[XApp]) -> str:
-    return json.dumps(cls.settings_model.model_json_schema(schema_generator=_Lenient))
+    return json.dumps(cls.settings_model.model_json_schema(schema_generator=_LenientSchema))
 
 
-class _Lenient(GenerateJsonSchema):
+class _LenientSchema(GenerateJsonSchema):
     """A field that JSON cannot describe is still a field."""
 
     ignored_warning_kinds = {"skipped-choice", "non-serializable-default"}  # noqa: RUF012

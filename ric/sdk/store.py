@@ -47,7 +47,8 @@ class Store(MutableMapping[str, Any]):
         if not isinstance(key, str):
             raise TypeError(f"the store's keys are text, not {type(key).__name__}")
         text = to_json(value)
-        if (size := self._size_with(key, text)) > MAX_STORE_BYTES:
+        size = self._size_with(key, text)
+        if size > MAX_STORE_BYTES:
             raise ValueError(f"with '{key}' the store would hold {size:,} bytes, over the limit of {MAX_STORE_BYTES:,}")
         self._texts[key] = text
         self._bytes = size

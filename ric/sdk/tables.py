@@ -30,6 +30,8 @@ class MissingColumnError(KeyError, AttributeError):
 class Column(Generic[_Value]):
     """A typed attribute for a measurement. If it has a standard name, `per_unit` of its units make one of ours."""
 
+    dtype: type[_Value]
+
     def __init__(self, standard_name: str = "", per_unit: float = 1) -> None:
         self.measurement = standard_name
         self.per_unit = per_unit
@@ -47,10 +49,26 @@ class Column(Generic[_Value]):
         return values
 
 
+class IdColumn(Column[np.int64]):
+    dtype = np.int64
+
+
+class FlagColumn(Column[np.bool_]):
+    dtype = np.bool_
+
+
+class ValueColumn(Column[np.float32]):
+    dtype = np.float32
+
+
+class PreciseColumn(Column[np.float64]):
+    dtype = np.float64
+
+
 class Table:
     typed: ClassVar[dict[str, Column[Any]]] = {}
 
-    id = Column[np.int64]()
+    id = IdColumn()
 
     def __init__(self, time_ms: float, names: tuple[str, ...], load: Callable[[str], Array]) -> None:
         self.time_ms = time_ms
@@ -105,14 +123,15 @@ class Table:
         rows, found = find(self.id, ids)
         lost = ids[~found & (ids != NO_CELL)]
         known = (self if self._whole is None else self._whole).id
-        strangers = np.setdiff1d(lost, known) if len(lost) else lost
-        if len(strangers):
-            raise KeyError(f"no row has the id {listing(strangers, 5)}. Known: {listing(known, 20)}")
+        if len(lost) > 0:
+            strangers = np.setdiff1d(lost, known)
+            if len(strangers) > 0:
+                raise KeyError(f"no row has the id {listing(strangers, 5)}. Known: {listing(known, 20)}")
 
         def load(name: str) -> Array:
             values = self[name]
-            filler = {"f": np.nan, "b": False}.get(values.dtype.kind, NO_CELL)
-            padded = np.concatenate([values, np.full((1, *values.shape[1:]), filler, values.dtype)])
+            unknown_row = np.full((1, *values.shape[1:]), unknown_value(values.dtype), values.dtype)
+            padded = np.concatenate([values, unknown_row])
             return np.asarray(padded[np.where(found, rows, -1)])
 
         return self._derive(load)
@@ -153,6 +172,16 @@ class Table:
         part = type(self)(self.time_ms, self._names, load)
         part._whole = self if self._whole is None else self._whole
         return part
+
+
+def unknown_value(dtype: np.dtype[Any]) -> float:
+    """What stands for a value that is not known. A flag has nothing of the kind, and is false."""
+    match dtype.kind:
+        case "f":
+            return np.nan
+        case "b":
+            return False
+    return NO_CELL
 
 
 def find(known: Ids, ids: Ids) -> tuple[Indexes, Flags]:

@@ -43,7 +43,7 @@ class ServedNetwork:
 
 
 class Context(Protocol):
-    """What the runtime gives each object."""
+    """What each running object is given."""
 
     group: int | None
     rng: np.random.Generator
@@ -69,8 +69,10 @@ class _FromContext(Generic[_Value]):
     def __get__(self, xapp: "XApp | None", owner: type["XApp"]) -> _Value:
         later_bases = super(XApp, owner if xapp is None else xapp)
         # Asked of the class, it raises AttributeError, so that it is never taken for the default of a field.
-        source = later_bases if xapp is None or hasattr(later_bases, self._name) else xapp._running()
-        value: _Value = getattr(source, self._name)
+        if xapp is None or hasattr(later_bases, self._name):
+            value: _Value = getattr(later_bases, self._name)
+        else:
+            value = getattr(xapp._running(), self._name)
         return value
 
 
@@ -92,7 +94,7 @@ class _Configured:
 class XApp(_Configured):
     """Annotated fields are validated configuration. Any other attribute is state.
 
-    A class may set `per` to "site" or "domain". The runtime then keeps one object for each value of that cell
+    A class may set `per` to "site" or "domain". The SDK then keeps one object for each value of that cell
     measurement, and gives it only those cells' rows. With `shards=N` it runs as N xApps, and each `shard` serves
     the values that leave that remainder.
     """
@@ -131,7 +133,8 @@ class XApp(_Configured):
         except ValidationError as error:
             reasons = explain(error, self.settings_model, "field")
             for name in config.keys() - self.settings_model.model_fields.keys():
-                if isinstance(default := getattr(type(self), name, None), int | float | str):
+                default = getattr(type(self), name, None)
+                if isinstance(default, int | float | str):
                     reasons += f" To make it a field, annotate it: `{name}: {type(default).__name__} = {default!r}`."
             raise InputError(f"xApp {default_name(type(self))}: {reasons}") from None
 

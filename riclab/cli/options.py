@@ -45,8 +45,10 @@ Force = Annotated[bool, typer.Option("--force", help="Replace earlier results.")
 def check_output(*files: Path, force: bool) -> None:
     """Before the work starts: its files can be written, and replace nothing unasked."""
     for file in files:
-        if file.is_dir() or (file.exists() and not force):
-            raise InputError(f"{file} exists: choose another --out{'' if file.is_dir() else ', or add --force'}")
+        if file.is_dir():
+            raise InputError(f"{file} exists: choose another --out")
+        if file.exists() and not force:
+            raise InputError(f"{file} exists: choose another --out, or add --force")
         try:
             file.parent.mkdir(parents=True, exist_ok=True)
             tempfile.TemporaryFile(dir=file.parent).close()

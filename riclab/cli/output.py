@@ -36,9 +36,10 @@ def progress(task: str, total: int, done: int = 0) -> Iterator[Callable[[int], N
         def advance(amount: int) -> None:
             nonlocal done
             bar.advance(shown, amount)
-            if not screen.is_terminal and 10 * (done + amount) // total > 10 * done // total:
-                print(f"{task}: {(done + amount) / total:.0%}", file=sys.stderr)
+            tenths_before = 10 * done // total if total else 0
             done += amount
+            if not screen.is_terminal and 10 * done // total > tenths_before:
+                print(f"{task}: {done / total:.0%}", file=sys.stderr)
 
         yield advance
 
@@ -70,9 +71,13 @@ def xapp_table(xapps: Iterable[Mapping[str, Any]]) -> Table:
         [
             xapp["name"],
             f"{xapp['state']}, in shadow" if xapp["shadow"] else xapp["state"],
-            *(xapp[key] for key in ("restarts", "reports", "dropped", "gaps")),
+            xapp["restarts"],
+            xapp["reports"],
+            xapp["dropped"],
+            xapp["gaps"],
             None if xapp["report_age_s"] is None else f"{xapp['report_age_s']:.1f}",
-            *(xapp["controls"][key] for key in ("sent", "applied")),
+            xapp["controls"]["sent"],
+            xapp["controls"]["applied"],
             failures(xapp["controls"]["failed"]),
         ]
         for xapp in xapps

@@ -29,7 +29,9 @@ def read_policy(file: Path) -> Any:
 
 
 def _path(policy_type: str, *more: str) -> str:
-    return "/".join([_TYPES, *(quote(part, safe="").replace(".", "%2E") for part in (policy_type, "policies", *more))])
+    # Dots are escaped too, or an id of ".." would be taken for a step up the path.
+    parts = [quote(part, safe="").replace(".", "%2E") for part in (policy_type, "policies", *more)]
+    return "/".join([_TYPES, *parts])
 
 
 @app.command()
@@ -59,10 +61,13 @@ def list_() -> None:
     """Show every type and policy, and whether each is enforced."""
     from riclab.cli.output import show, table
 
-    smo, rows = ric(), []
+    smo = ric()
+    rows = []
     for kind in smo.call("GET", _TYPES).json():
         ids = smo.call("GET", _path(kind)).json()
-        rows += [[kind, id_, " ".join(smo.call("GET", _path(kind, id_, "status")).json().values())] for id_ in ids]
+        for id_ in ids:
+            status = smo.call("GET", _path(kind, id_, "status")).json()
+            rows.append([kind, id_, " ".join(status.values())])
         if not ids:
             rows.append([kind, None, None])
     show(table(["type", "policy", "status"], rows))
@@ -78,21 +83,16 @@ def audit(
     """Show the latest controls of a running RIC. Each has who sent it, why, and its outcome."""
     from riclab.cli import output
 
-    asked = {
-        key: value for key, value in {"xapp": xapp, "ue": ue, "cell": cell, "limit": lines}.items() if value is not None
-    }
+    filters = {"xapp": xapp, "ue": ue, "cell": cell, "limit": lines}
+    asked = {key: value for key, value in filters.items() if value is not None}
     entries = ric().call("GET", "/api/audit", params=asked).json()[::-1]
     if as_json:
         print(json.dumps(entries))
         return
-    rows = [
-        [
-            f"{entry['sent_s']:.2f}",
-            entry["xapp"],
-            " ".join([entry["control"], *(f"{key}={output.cell(value)}" for key, value in entry["values"].items())]),
-            ": ".join(filter(None, [entry["outcome"], entry["detail"]])),
-            entry["reason"],
-        ]
-        for entry in entries
-    ]
+    rows = []
+    for entry in entries:
+        values = [f"{key}={output.cell(value)}" for key, value in entry["values"].items()]
+        control = " ".join([entry["control"], *values])
+        outcome = f"{entry['outcome']}: {entry['detail']}" if entry["detail"] else entry["outcome"]
+        rows.append([f"{entry['sent_s']:.2f}", entry["xapp"], control, outcome, entry["reason"]])
     output.show(output.table(["time s", "xApp", "control", "outcome", "reason"], rows))

@@ -33,10 +33,14 @@ def tune(
     from riclab.cli.output import show, table
     from riclab.studies.search import Budget
 
-    if (search := options.chosen("search", search, SEARCHES)) not in _GRIDS:
+    search = options.chosen("search", search, SEARCHES)
+    if search not in _GRIDS:
         require_extra("train", "this search", "pymoo")
     run_search = pkgutil.resolve_name(SEARCHES[search])
     with options.runner(dask) as runner:
-        found = run_search(Budget(population, generations, seeds, seconds, seed, runner))
+        budget = Budget(
+            population=population, generations=generations, seeds=seeds, seconds=seconds, seed=seed, runner=runner
+        )
+        found = run_search(budget)
     show(table(found.columns, found.rows()))
     print(f"\nThe choice: --xapp {found['arm'][0]}")
