@@ -8,6 +8,7 @@ from urllib.parse import quote
 import typer
 
 from e2proto import TRAFFIC_STEERING
+from e2proto.errors import InputError
 from e2proto.files import read_text
 from riclab.cli.options import Json, group, ric
 
@@ -21,9 +22,19 @@ _TYPES = "/A1-P/v2/policytypes"
 def read_policy(file: Path) -> Any:
     from e2sim.inputs.yaml_text import parse_yaml
 
+    def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        members = {}
+        for key, value in pairs:
+            if key in members:
+                raise InputError(f"{file}: '{key}' is set twice")
+            members[key] = value
+        return members
+
     text = read_text(file, 1)
     try:
-        return json.loads(text)
+        return json.loads(text, object_pairs_hook=without_repeats)
+    except InputError:
+        raise
     except (ValueError, RecursionError):  # JSON may be indented with tabs, which YAML may not.
         return parse_yaml(text, file)
 

@@ -13,7 +13,7 @@ import safetensors
 import safetensors.numpy
 
 from e2proto.errors import InputError, check_format, listing
-from e2proto.files import read_bytes
+from e2proto.files import read_unpacked
 from ric.sdk import Array, Values
 
 FORMAT_VERSION = 1
@@ -47,7 +47,7 @@ def remove_unfinished(path: Path) -> None:
 def read_weights(path: Path, model: str, shapes: Shapes, most_mb: int = _MAX_FILE_MB) -> Weights:
     """The file's tensors, if it is one of that model with at least those shapes."""
     try:
-        tensors = safetensors.numpy.load(read_bytes(path, most_mb))
+        tensors = safetensors.numpy.load(read_unpacked(path, most_mb))
     except (safetensors.SafetensorError, KeyError):
         raise InputError(f"{path} is not a safetensors file, or is damaged") from None
     version = tensors.pop(f"riclab_{model}_version", None)
