@@ -10,10 +10,12 @@ Kpis = dict[str, float | None]
 def encode_kpis(kpis: Kpis) -> list[lab.Kpi]:
     encoded = []
     for name, value in kpis.items():
-        if isinstance(value, int):
+        if value is None:
+            encoded.append(lab.Kpi(name=name))
+        elif isinstance(value, int):
             encoded.append(lab.Kpi(name=name, count=value))
         else:
-            encoded.append(lab.Kpi(name=name, amount=value))  # None leaves it without a value.
+            encoded.append(lab.Kpi(name=name, amount=value))
     return encoded
 
 
