@@ -11,6 +11,7 @@ import numpy as np
 from benchmarks import relay
 from benchmarks.rig import Row, rig
 from e2proto import rpc
+from e2proto.addresses import Endpoint
 from e2proto.v1 import e2_pb2 as e2
 from e2sim.inputs.scenarios import load_scenario
 from e2sim.lab.emulator import Emulator
@@ -32,9 +33,9 @@ class Prompt(XApp):
 
 
 class Stream:
-    def __init__(self, address, stack):
+    def __init__(self, endpoint, stack):
         self._outbox = queue.SimpleQueue()
-        connect = stack.enter_context(rpc.connect(address)).stream_stream("/e2proto.v1.E2Service/Connect")
+        connect = stack.enter_context(rpc.connect(endpoint)).stream_stream("/e2proto.v1.E2Service/Connect")
         self.answers = connect(iter(self._outbox.get, None))
         stack.callback(self._outbox.put, None)
 
@@ -56,7 +57,7 @@ def bare_relay(stack):
 
     ports = start()
     start(ports.readline().strip())
-    return f"127.0.0.1:{ports.readline().strip()}"
+    return Endpoint("127.0.0.1", int(ports.readline()))
 
 
 def rows():

@@ -5,7 +5,7 @@ from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
-from benchmarks.rig import Row, memory_mb, rig
+from benchmarks.rig import Row, children, memory_mb, rig
 
 SECONDS = 15
 SETTLE_S = 2
@@ -24,7 +24,8 @@ class Watched(NamedTuple):
         return self.pace > 0.99 and self.reports > 0 and not self.lost
 
 
-def watch(ric):
+def watch(ric, frozen=""):
+    """What the xApp called `frozen` loses is not counted."""
     time.sleep(SETTLE_S)
     before = ric.status()
     started = time.monotonic()
@@ -38,7 +39,7 @@ def watch(ric):
     elapsed_s = time.monotonic() - started
     passed_us = min(new.time_us - old.time_us for old, new in zip(before.networks, after.networks, strict=True))
     reports = sum(xapp.reports for xapp in after.xapps) - sum(xapp.reports for xapp in before.xapps)
-    lost = sum(xapp.dropped + xapp.gaps for xapp in after.xapps)
+    lost = sum(xapp.dropped + xapp.gaps for xapp in after.xapps if xapp.name != frozen)
     pace = passed_us / 1e6 / elapsed_s
     return Watched(pace=pace, reports=reports, lost=lost, total_mb=total_mb, broker_mb=broker_mb)
 
@@ -79,7 +80,22 @@ def crowded(name, xapps, networks):
         yield Row("An idle xApp", f"{idle_mb:.0f} MB", "80 MB", idle_mb < 80)
 
 
+def beside_a_frozen_xapp():
+    with rig() as ric:
+        ric.add_xapps({"frozen": STRONGEST})
+        (frozen,) = children("ric.sdk")
+        ric.add_xapps({"a3": "a3"})
+        ric.add_networks(["campus"], "campus-high-mobility")
+        frozen.suspend()
+        try:
+            seen = watch(ric, frozen="frozen")
+        finally:
+            frozen.resume()
+    yield Row("An xApp beside a frozen one", f"{seen.lost} of {seen.reports:,} reports lost", "none", seen.keeps_up)
+
+
 def rows():
     yield from largest()
-    yield from crowded("20 xApps", 20, 1)
-    yield from crowded("10 networks", 1, 10)
+    yield from crowded("20 xApps", xapps=20, networks=1)
+    yield from crowded("10 networks", xapps=1, networks=10)
+    yield from beside_a_frozen_xapp()

@@ -12,7 +12,7 @@ import psutil
 from e2proto.credentials import peer_token
 from e2proto.operator import ask_broker, operator_request
 from ric.broker.core import Rules
-from ric.smo.runtimes import Launch
+from ric.smo.runtimes.driver import Launch
 from riclab.catalogue import build
 from riclab.deploy.packaging import descriptor_of
 from riclab.deploy.secrets import read_secret
@@ -67,12 +67,12 @@ class Rig:
         self.services = Services(stack)
         self.ric = local_ric(self.services, Rules(), stack)
         self._bus_key = read_secret(self.services.secrets, "bus")
-        stack.callback(self.ric.runtime.stop_all)
+        stack.callback(self.ric.driver.stop_all)
 
     def add_xapps(self, specs):
         """Returns once they are all connected."""
         for name, spec in specs.items():
-            self.ric.runtime.start(
+            self.ric.driver.start(
                 Launch(name, descriptor_of(build(spec), with_files=False), peer_token(self._bus_key, name))
             )
         until(lambda: specs.keys() <= {xapp.name for xapp in self.status().xapps if xapp.sessions})

@@ -7,9 +7,11 @@ import signal
 import sys
 import threading
 import time
+import traceback
 from collections.abc import Callable
 from pathlib import Path
 
+from e2proto.deployed import TERMINATION_VARIABLE
 from e2proto.errors import InputError, RunError
 
 # Windows has no signal that a child can clean up after, and hangs on a shared pipe. So a child watches these two.
@@ -24,6 +26,7 @@ _stopping = threading.Event()
 
 def run_main(main: Callable[[], object]) -> None:
     """Exits with 2 for a mistake and 1 for a failed run, with no traceback of ours. A request to stop is a Ctrl-C."""
+    termination_file = os.environ.pop(TERMINATION_VARIABLE, None)  # It is not for this one's children.
     try:
         _listen_for_stop()
         try:
@@ -31,13 +34,19 @@ def run_main(main: Callable[[], object]) -> None:
         finally:
             print(end="", flush=True)  # The output may be a file on a full disk.
     except (InputError, RunError) as error:
-        _fail(str(error), 2 if isinstance(error, InputError) else 1)
+        _fail(str(error), 2 if isinstance(error, InputError) else 1, termination_file)
     except KeyboardInterrupt:
         sys.exit(130)
     except Exception as error:
         if not is_full_disk(error):
+            _leave_message(traceback.format_exc(), termination_file)
             raise
-        _fail(f"there is no room left to write: {error}", 1)
+        _fail(f"there is no room left to write: {error}", 1, termination_file)
+
+
+def failure_line(message: str) -> str:
+    """How a process's last error reads in its output."""
+    return f"riclab: {message}\n"
 
 
 def is_full_disk(error: BaseException) -> bool:
@@ -64,8 +73,15 @@ def exit_with(owner_pid: int) -> None:
     threading.Thread(target=follow, daemon=True).start()
 
 
-def _fail(message: str, exit_code: int) -> None:
-    for stream, text in ((sys.stdout, ""), (sys.stderr, f"riclab: {message}\n")):
+def _leave_message(message: str, termination_file: str | None) -> None:
+    if termination_file:
+        with contextlib.suppress(OSError):  # The exit code and the output still tell.
+            Path(termination_file).write_text(message, encoding="utf-8", errors="backslashreplace")
+
+
+def _fail(message: str, exit_code: int, termination_file: str | None) -> None:
+    _leave_message(message, termination_file)
+    for stream, text in ((sys.stdout, ""), (sys.stderr, failure_line(message))):
         try:
             print(text, end="", file=stream, flush=True)
         except OSError:

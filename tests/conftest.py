@@ -38,7 +38,7 @@ def reference():
 @pytest.fixture(scope="session")
 def docker():
     from e2proto.errors import RunError
-    from ric.smo.runtimes.containers import engine
+    from ric.smo.runtimes.engine import engine
 
     try:
         return engine()

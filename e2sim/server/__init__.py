@@ -9,6 +9,7 @@ import grpc
 from threadpoolctl import threadpool_limits
 
 from e2proto import rpc
+from e2proto.addresses import Endpoint
 from e2proto.errors import RunError
 from e2sim.lab.emulator import Emulator
 from e2sim.server.connection import Connection
@@ -19,7 +20,7 @@ _POLL_S = 0.25  # A wait with no end cannot be interrupted on every platform.
 
 
 def serve(
-    emulator: Emulator, ric: str, agent_token: str, host: str, port: int, lab_token: str, ready: Callable[..., None]
+    emulator: Emulator, *, ric: Endpoint, agent_token: str, lab_at: Endpoint, lab_token: str, ready: Callable[..., None]
 ) -> None:
     """Runs until the process is interrupted. Calls `ready(lab=port)` once the Lab listens."""
     lock = threading.Lock()  # Whoever uses the emulator holds it.
@@ -31,7 +32,7 @@ def serve(
 
         handlers = [lab_service(emulator, lab_token, lock)]
         server = grpc.server(ThreadPoolExecutor(4), handlers, options=rpc.SERVER_OPTIONS)
-        port = rpc.listen(server, host, port, "the Lab")
+        port = rpc.listen(server, lab_at, "the Lab")
         server.start()
         try:
             if emulator.adapter.network.lockstep:

@@ -1,39 +1,91 @@
-"""Hosts and ports, in IPv4 and IPv6. In `host:port`, an IPv6 literal stands in brackets."""
+"""Where services listen, and the one place where a ZeroMQ or an HTTP socket is opened. gRPC's is `rpc.py`."""
 
 import socket
-from typing import TYPE_CHECKING
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Self
+
+from e2proto.errors import InputError
 
 if TYPE_CHECKING:
     import zmq
 
-
-def join_address(host: str, port: int | str) -> str:
-    """`[::1]:80` for `::1` and 80."""
-    bare = host.strip("[]")
-    return f"[{bare}]:{port}" if ":" in bare else f"{bare}:{port}"
+_LAST_PORT = 65_535
 
 
-def connect_bus(dealer: "zmq.Socket[bytes]", address: str) -> None:
+@dataclass(frozen=True)
+class Endpoint:
+    """One end of a link. As text it is `host:port`, with an IPv6 literal in brackets."""
+
+    host: str
+    port: int  # To listen on, 0 is any free one.
+
+    @classmethod
+    def parse(cls, address: str, purpose: str) -> Self:
+        host, _, port = address.rpartition(":")
+        if not host or any(sign in host for sign in "/ ") or not port.isdecimal() or int(port) > _LAST_PORT:
+            raise _malformed(address, purpose)
+        return cls(host.strip("[]"), int(port))
+
+    @property
+    def bare_host(self) -> str:
+        return self.host.strip("[]")
+
+    @property
+    def is_ipv6(self) -> bool:
+        return ":" in self.host
+
+    def __str__(self) -> str:
+        return f"[{self.bare_host}]:{self.port}" if self.is_ipv6 else f"{self.host}:{self.port}"
+
+
+def connect_bus(dealer: "zmq.Socket[bytes]", endpoint: Endpoint) -> None:
     """ZeroMQ takes IPv6 only if told to, and would then prefer it for a name such as localhost."""
-    dealer.ipv6 = address.startswith("[")
-    dealer.connect(f"tcp://{address}")
+    import zmq
+
+    dealer.ipv6 = endpoint.is_ipv6
+    try:
+        dealer.connect(f"tcp://{endpoint}")
+    except zmq.ZMQError:
+        raise _malformed(str(endpoint), "bus") from None
 
 
-def bind_bus(router: "zmq.Socket[bytes]", host: str, port: int) -> None:
-    """Port 0 is any free one."""
-    family, number = _resolve(host)
-    router.ipv6 = family == socket.AF_INET6
-    router.bind(f"tcp://{join_address(number, port or '*')}")
+def bind_bus(router: "zmq.Socket[bytes]", endpoint: Endpoint) -> int:
+    """Returns the port."""
+    import zmq
+
+    try:
+        numeric = _resolve(endpoint)
+        router.ipv6 = numeric.is_ipv6
+        router.bind(f"tcp://{numeric}")
+    except (zmq.ZMQError, OSError):
+        raise busy_port(endpoint, "xApps") from None
+    return int(router.getsockopt_string(zmq.LAST_ENDPOINT).rpartition(":")[2])
 
 
-def listening_socket(host: str, port: int) -> socket.socket:
-    """As with gRPC and ZeroMQ, the host `::` takes IPv4 too."""
-    family, number = _resolve(host)
-    return socket.create_server((number, port), family=family, dualstack_ipv6=number == "::")
+def listening_socket(endpoint: Endpoint, purpose: str) -> socket.socket:
+    """For HTTP. As with gRPC and ZeroMQ, the host `::` takes IPv4 too."""
+    try:
+        numeric = _resolve(endpoint)
+        family = socket.AF_INET6 if numeric.is_ipv6 else socket.AF_INET
+        return socket.create_server((numeric.host, numeric.port), family=family, dualstack_ipv6=numeric.host == "::")
+    except OSError:
+        raise busy_port(endpoint, purpose) from None
 
 
-def _resolve(host: str) -> tuple[socket.AddressFamily, str]:
+def busy_port(endpoint: Endpoint, purpose: str) -> InputError:
+    """The error for an address that cannot be bound."""
+    return InputError(
+        f"cannot listen for {purpose} on {endpoint}: the port is in use or not allowed, "
+        "or the address is not this host's. Choose another port, or 0 for any free one."
+    )
+
+
+def _malformed(address: str, purpose: str) -> InputError:
+    return InputError(f"the {purpose} address '{address}' is not of the form host:port")
+
+
+def _resolve(endpoint: Endpoint) -> Endpoint:
     """A name that has both kinds of address stands for its IPv4 one, as it does in `connect_bus`."""
-    found = socket.getaddrinfo(host.strip("[]"), None, type=socket.SOCK_STREAM)
-    family, _, _, _, address = min(found, key=lambda entry: entry[0] != socket.AF_INET)
-    return family, str(address[0])
+    found = socket.getaddrinfo(endpoint.bare_host, None, type=socket.SOCK_STREAM)
+    *_, address = min(found, key=lambda entry: entry[0] != socket.AF_INET)
+    return Endpoint(str(address[0]), endpoint.port)

@@ -6,7 +6,7 @@ from typing import Any
 
 import zmq
 
-from e2proto.addresses import connect_bus
+from e2proto.addresses import Endpoint, connect_bus
 from e2proto.credentials import OPERATOR, peer_token
 from e2proto.errors import RunError
 from e2proto.v1 import bus_pb2 as bus
@@ -27,7 +27,7 @@ def status_of(answer: bus.BrokerMessage) -> bus.Status:
 
 
 def ask_broker(
-    address: str, request: bytes, timeout_s: float, check_broker: Callable[[], None] = lambda: None
+    endpoint: Endpoint, request: bytes, timeout_s: float, check_broker: Callable[[], None] = lambda: None
 ) -> bus.Status:
     """Uses a socket of its own, so that any thread may call it, and a late answer reaches nobody.
 
@@ -36,11 +36,11 @@ def ask_broker(
     context: zmq.Context[zmq.Socket[bytes]] = zmq.Context.instance()
     with context.socket(zmq.DEALER) as socket:
         socket.linger = 0
-        connect_bus(socket, address)
+        connect_bus(socket, endpoint)
         socket.send(request)
         deadline_s = time.monotonic() + timeout_s
         while not socket.poll(int(min(timeout_s, _CHECK_S) * 1000)):
             check_broker()
             if time.monotonic() >= deadline_s:
-                raise RunError(f"the broker at {address} does not answer")
+                raise RunError(f"the broker at {endpoint} does not answer")
         return status_of(bus.BrokerMessage.FromString(socket.recv()))

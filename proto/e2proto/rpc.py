@@ -10,7 +10,7 @@ import grpc
 from google.protobuf.message import Message
 
 from e2proto import MAX_MESSAGE_BYTES
-from e2proto.addresses import join_address
+from e2proto.addresses import Endpoint, busy_port
 from e2proto.errors import InputError, RunError
 from e2proto.lab import SERVICE, Lab, python_name
 from e2proto.v1.lab_pb2_grpc import LabServiceStub
@@ -39,25 +39,17 @@ _CLIENT_OPTIONS = [
 ]
 
 
-def connect(address: str) -> grpc.Channel:
-    """A channel to `host:port` that finds a restarted server within a second."""
-    return grpc.insecure_channel(address, options=_CLIENT_OPTIONS)
+def connect(endpoint: Endpoint) -> grpc.Channel:
+    """A channel that finds a restarted server within a second."""
+    return grpc.insecure_channel(str(endpoint), options=_CLIENT_OPTIONS)
 
 
-def listen(server: Any, host: str, port: int, purpose: str) -> int:
+def listen(server: Any, endpoint: Endpoint, purpose: str) -> int:
     """Binds a plain or asyncio server, and returns its port."""
     try:
-        return int(server.add_insecure_port(join_address(host, port)))
+        return int(server.add_insecure_port(str(endpoint)))
     except RuntimeError:
-        raise busy_port(host, port, purpose) from None
-
-
-def busy_port(host: str, port: int, purpose: str) -> InputError:
-    """The error for an address that cannot be bound."""
-    return InputError(
-        f"cannot listen for {purpose} on {join_address(host, port)}: the port is in use or not allowed, "
-        "or the address is not this host's. Choose another port, or 0 for any free one."
-    )
+        raise busy_port(endpoint, purpose) from None
 
 
 def fit_detail(detail: str) -> str:
@@ -71,7 +63,7 @@ class UnreachableError(RunError):
 
 @contextmanager
 def connect_lab(
-    address: str,
+    endpoint: Endpoint,
     token: str,
     timeout_s: float | None = None,
     diagnose: Callable[[InputError | RunError], None] = lambda _: None,
@@ -82,19 +74,19 @@ def connect_lab(
         try:
             return method(request, metadata=[("authorization", f"Bearer {token}")], timeout=timeout_s)
         except grpc.RpcError as failure:
-            error = _our_error(failure, address)
+            error = _our_error(failure, endpoint)
         diagnose(error)
         raise error
 
-    with connect(address) as channel:
+    with connect(endpoint) as channel:
         stub = LabServiceStub(channel)
         methods = {python_name(method): partial(call, getattr(stub, method.name)) for method in SERVICE.methods}
         yield cast(Lab, SimpleNamespace(**methods))
 
 
-def _our_error(failure: grpc.RpcError, address: str) -> InputError | RunError:
+def _our_error(failure: grpc.RpcError, endpoint: Endpoint) -> InputError | RunError:
     if failure.code() == grpc.StatusCode.INVALID_ARGUMENT:
         return InputError(failure.details())
     if failure.code() == grpc.StatusCode.ABORTED:
         return RunError(failure.details())
-    return UnreachableError(f"the emulator at {address} does not answer: {failure.code().value[1]}")
+    return UnreachableError(f"the emulator at {endpoint} does not answer: {failure.code().value[1]}")

@@ -10,7 +10,7 @@ import grpc
 import zmq
 
 from e2proto import MAX_MESSAGE_BYTES, rpc
-from e2proto.addresses import bind_bus
+from e2proto.addresses import Endpoint, bind_bus
 from e2proto.v1 import bus_pb2 as bus
 from e2proto.v1 import e2_pb2 as e2
 from ric.broker.core import Broker, Rules
@@ -23,7 +23,7 @@ _Stream = asyncio.Queue[e2.RicMessage | None]
 
 
 def serve(
-    host: str, e2_port: int, bus_port: int, agent_token: str, bus_key: str, rules: Rules, ready: Callable[..., None]
+    *, e2_at: Endpoint, bus_at: Endpoint, agent_token: str, bus_key: str, rules: Rules, ready: Callable[..., None]
 ) -> None:
     """Runs until the process is interrupted. Calls `ready(e2=port, bus=port)` once both listen."""
     # Watching ZeroMQ's descriptor needs a selector loop, which is not the default on Windows.
@@ -32,29 +32,28 @@ def serve(
         zmq.Context() as context,
         context.socket(zmq.ROUTER) as router,
     ):
-        runner.run(_Shell(router, agent_token, bus_key, rules).run(host, e2_port, bus_port, ready))
+        runner.run(_Shell(router, agent_token, bus_key, rules).run(e2_at, bus_at, ready))
 
 
 class _Shell:
     def __init__(self, router: zmq.Socket[bytes], agent_token: str, bus_key: str, rules: Rules) -> None:
         router.linger = 0
-        router.router_mandatory = router.router_handover = 1
+        router.router_mandatory = 1
+        router.router_handover = 1
         router.maxmsgsize = 2 * MAX_MESSAGE_BYTES  # ZeroMQ hangs up in silence; under this, the core names the cause.
-        self._router, self._stirred = router, asyncio.Event()
+        self._router = router
+        self._may_be_readable = asyncio.Event()
         self._broker = Broker(agent_token, bus_key, self._to_agent, self._to_peer, rules)
 
-    async def run(self, host: str, e2_port: int, bus_port: int, ready: Callable[..., None]) -> None:
-        try:
-            bind_bus(self._router, host, bus_port)
-        except (zmq.ZMQError, OSError):
-            raise rpc.busy_port(host, bus_port, "xApps") from None
+    async def run(self, e2_at: Endpoint, bus_at: Endpoint, ready: Callable[..., None]) -> None:
+        bus_port = bind_bus(self._router, bus_at)
         # No deserialiser: the core reads the bytes, so that it can say what is wrong with them.
         connect: Any = grpc.stream_stream_rpc_method_handler(self._connect, None, e2.RicMessage.SerializeToString)
         service = grpc.method_handlers_generic_handler("e2proto.v1.E2Service", {"Connect": connect})
         server = grpc.aio.server(handlers=[service], options=rpc.SERVER_OPTIONS)
-        e2_port = rpc.listen(server, host, e2_port, "E2")
+        e2_port = rpc.listen(server, e2_at, "E2")
         await server.start()
-        ready(e2=e2_port, bus=int(self._router.getsockopt_string(zmq.LAST_ENDPOINT).rpartition(":")[2]))
+        ready(e2=e2_port, bus=bus_port)
         try:
             await asyncio.gather(self._read_bus(), self._check_clocks())
         finally:
@@ -82,13 +81,13 @@ class _Shell:
 
     async def _read_bus(self) -> None:
         """Not through zmq.asyncio, whose future for each message adds to every loop's latency."""
-        asyncio.get_running_loop().add_reader(self._router.fileno(), self._stirred.set)
+        asyncio.get_running_loop().add_reader(self._router.fileno(), self._may_be_readable.set)
         while True:
-            self._stirred.clear()
+            self._may_be_readable.clear()
             try:
                 peer, *frames = self._router.recv_multipart(zmq.NOBLOCK)
             except zmq.Again:
-                await self._stirred.wait()
+                await self._may_be_readable.wait()
             else:
                 self._broker.from_peer(peer, b"".join(frames), time.monotonic())
                 await asyncio.sleep(0)  # A flood must not starve E2.
@@ -107,4 +106,4 @@ class _Shell:
         with contextlib.suppress(zmq.ZMQError):
             self._router.send(peer, _ADDRESS_FRAME)
             self._router.send(message.SerializeToString(), zmq.NOBLOCK)
-        self._stirred.set()  # Sending may swallow the descriptor's signal of a message that has come.
+        self._may_be_readable.set()  # Sending may swallow the descriptor's signal of a message that has come.

@@ -6,6 +6,7 @@ import os
 import sys
 from pathlib import Path
 
+from e2proto.addresses import Endpoint
 from e2proto.deployed import DATA_VARIABLE, FILES_VARIABLE
 from e2proto.errors import InputError
 from ric.process import run_main
@@ -21,7 +22,9 @@ def main() -> None:
     )
     try:
         entry = sys.argv[1] if len(sys.argv) > 1 else os.environ["RICLAB_XAPP"]
-        name, token, address = (os.environ[f"RICLAB_{key}"] for key in ("XAPP_NAME", "XAPP_TOKEN", "BUS"))
+        name = os.environ["RICLAB_XAPP_NAME"]
+        token = os.environ["RICLAB_XAPP_TOKEN"]
+        broker = Endpoint.parse(os.environ["RICLAB_BUS"], "bus")
     except KeyError as error:
         raise InputError(f"{error.args[0]} is not set. To run an xApp by hand, use `riclab xapp attach`.") from None
     data_dir = Path(os.environ.get(DATA_VARIABLE, ".")).absolute()
@@ -33,7 +36,7 @@ def main() -> None:
     else:
         cls = load_class(entry)
     xapp = cls(**json.loads(os.environ.get("RICLAB_XAPP_CONFIG", "{}")))
-    serve(XAppRunner(xapp, name, token, data_dir), address)
+    serve(XAppRunner(xapp, name, token, data_dir), broker)
 
 
 if __name__ == "__main__":

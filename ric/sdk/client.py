@@ -12,6 +12,7 @@ import zmq
 from threadpoolctl import threadpool_limits
 
 from e2proto import MAX_MESSAGE_BYTES
+from e2proto.addresses import Endpoint, connect_bus
 from e2proto.errors import InputError, RunError
 from e2proto.v1 import bus_pb2 as bus
 from e2proto.v1 import e2_pb2 as e2
@@ -24,14 +25,14 @@ _IDLE_MS = 500
 _GOODBYE_MS = 500
 
 
-def serve(runtime: XAppRunner, address: str) -> None:
-    """Runs the xApp against the broker at `host:port`, through its restarts, until this thread is interrupted.
+def serve(runtime: XAppRunner, broker: Endpoint) -> None:
+    """Runs the xApp against the broker, through its restarts, until this thread is interrupted.
 
     Handlers run on the calling thread, so a debugger works as usual.
     """
     goodbye = bus.Goodbye()
-    with zmq.Context() as context, _dealer(context, address) as socket, threadpool_limits(1):
-        heart = _Heart(runtime, context, address)
+    with zmq.Context() as context, _dealer(context, broker) as socket, threadpool_limits(1):
+        heart = _Heart(runtime, context, broker)
         heart.start()
         runtime.tell_starting = lambda starting: heart.tell_starting(socket, starting=starting)
         try:
@@ -60,7 +61,8 @@ def _answer_ticks(runtime: XAppRunner, socket: zmq.Socket[bytes], heart: "_Heart
                 raise RunError(f"xApp '{runtime.name}' sent over the limit of {MAX_MESSAGE_BYTES:,} bytes in one tick")
             _send(socket, data)
         if (received := _receive(socket)) is not None:
-            message, session = bus.BrokerMessage.FromString(received), runtime.welcome.session
+            message = bus.BrokerMessage.FromString(received)
+            session = runtime.welcome.session
             heart.busy = True
             answer = runtime.receive(message)
             heart.busy = False
@@ -79,15 +81,18 @@ def _answer_ticks(runtime: XAppRunner, socket: zmq.Socket[bytes], heart: "_Heart
 class _Heart(threading.Thread):
     """Keeps the lease while a handler is slow or stands at a breakpoint, and says where it is."""
 
-    def __init__(self, runtime: XAppRunner, context: zmq.Context[zmq.Socket[bytes]], address: str) -> None:
+    def __init__(self, runtime: XAppRunner, context: zmq.Context[zmq.Socket[bytes]], broker: Endpoint) -> None:
         super().__init__(daemon=True)
         self.busy = False
         self._starting = False
-        self._runtime, self._zmq, self._address = runtime, context, address
-        self._watched, self._done = threading.get_ident(), threading.Event()
+        self._runtime = runtime
+        self._zmq = context
+        self._broker = broker
+        self._watched = threading.get_ident()
+        self._done = threading.Event()
 
     def run(self) -> None:
-        with _dealer(self._zmq, self._address) as socket:
+        with _dealer(self._zmq, self._broker) as socket:
             while not self._done.wait(_IDLE_MS / 1000):
                 if self.busy:
                     frames = traceback.extract_stack(sys._current_frames()[self._watched])
@@ -111,19 +116,20 @@ class _Heart(threading.Thread):
 _CALLERS_FILE = ObjectContext.call.__code__.co_filename
 
 
-def _dealer(context: zmq.Context[zmq.Socket[bytes]], address: str) -> zmq.Socket[bytes]:
+def _dealer(context: zmq.Context[zmq.Socket[bytes]], broker: Endpoint) -> zmq.Socket[bytes]:
     socket = context.socket(zmq.DEALER)
     socket.routing_id = secrets.token_hex(16).encode()
     socket.rcvtimeo = _IDLE_MS
     socket.sndhwm = 0  # The starts of many objects must not crowd out the tick's answer.
-    socket.ipv6 = address.startswith("[")
-    socket.linger, socket.immediate = 0, 1  # Nothing queues up for a broker that is down.
-    socket.heartbeat_ivl, socket.heartbeat_timeout = 2000, 10_000  # Finds a cut link, which TCP alone takes minutes to.
+    socket.linger = 0
+    socket.immediate = 1  # Nothing queues up for a broker that is down.
+    socket.heartbeat_ivl = 2000
+    socket.heartbeat_timeout = 10_000  # Finds a cut link, which TCP alone takes minutes to.
     try:
-        socket.connect(f"tcp://{address}")
-    except zmq.ZMQError:
+        connect_bus(socket, broker)
+    except InputError:
         socket.close()
-        raise InputError(f"the bus address '{address}' is not of the form host:port") from None
+        raise
     return socket
 
 

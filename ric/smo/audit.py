@@ -19,8 +19,10 @@ MAX_XAPPS = 64
 
 class AuditLog:
     def __init__(self) -> None:
-        self.cursor, self._epoch = 0, 0
-        self._lock, self._order = threading.Lock(), itertools.count()
+        self.cursor = 0
+        self._epoch = 0
+        self._lock = threading.Lock()
+        self._order = itertools.count()
         self._records: dict[str, deque[tuple[int, str, str, bytes]]] = {}
         self._bytes: dict[str, int] = {}
         self._entities: dict[tuple[str, str], dict[str, int]] = {}  # What columns identify, by network and control.
@@ -31,11 +33,13 @@ class AuditLog:
             for control in network.controls:
                 self._entities[network.name, control.name] = {p.name: p.entity for p in control.parameters}
         if status.epoch != self._epoch:  # A new broker counts from 1 again.
-            self.cursor, self._epoch = 0, status.epoch
+            self.cursor = 0
+            self._epoch = status.epoch
             del status.audit[:]
         with self._lock:
             for record in status.audit:
-                name, self.cursor = xapp_of(record.sender), record.number
+                name = xapp_of(record.sender)
+                self.cursor = record.number
                 self._records[name] = records = self._records.pop(name, deque())
                 data = record.SerializeToString()
                 records.append((next(self._order), record.network, record.control.name, data))

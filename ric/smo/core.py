@@ -6,16 +6,17 @@ from collections.abc import Mapping
 
 from pydantic import JsonValue
 
+from e2proto.addresses import Endpoint
 from e2proto.errors import InputError, RunError
 from e2proto.lab import Lab
 from e2proto.names import xapp_of
 from e2proto.v1 import bus_pb2 as bus
 from ric.smo import settings
 from ric.smo.desired import ConflictError, DesiredState
-from ric.smo.liaison import Liaison, Sight
+from ric.smo.liaison import BrokerSnapshot, Liaison
 from ric.smo.reconciler import STABLE_S, Observed, Reconciler, is_busy
 from ric.smo.records import Deployment, instance
-from ric.smo.runtimes import Runtime
+from ric.smo.runtimes.runtime import Runtime
 from ric.smo.views import Controls, State, XAppView
 
 CRASH_LOOP = 3  # Failures in a row.
@@ -24,20 +25,20 @@ _ANSWER_S = 10
 
 class Smo:
     def __init__(
-        self, desired: DesiredState, runtime: Runtime, bus_address: str, bus_key: str, lab: Lab | None
+        self, desired: DesiredState, runtime: Runtime, broker: Endpoint, bus_key: str, lab: Lab | None
     ) -> None:
         self.desired = desired
         self.runtime = runtime
         self.bus_key = bus_key
         self.lab = lab
-        self.liaison = Liaison(desired, bus_address, bus_key)
+        self.liaison = Liaison(desired, broker, bus_key)
         self.reconciler = Reconciler(desired, runtime, bus_key)
         self._configuring = threading.Lock()
 
     @property
     def status(self) -> bus.Status:
         """The broker's latest. If it does not answer, nothing is connected."""
-        return sight.status if (sight := self.liaison.sight) else bus.Status()
+        return snapshot.status if (snapshot := self.liaison.snapshot) else bus.Status()
 
     def configure(self, name: str, changes: Mapping[str, JsonValue]) -> None:
         """An xApp that works tries the new settings first. For any other, the schema of its fields must do."""
@@ -48,7 +49,7 @@ class Smo:
                 if key in changes and changes[key] != config.get(key, default):
                     raise InputError(f"{key} cannot be changed live: deploy the xApp again, as in NAME,shards=2")
             key = instance(name, release)
-            seen, session = self._seen(key, self.liaison.sight)
+            seen, session = self._seen(key, self.liaison.snapshot)
             is_failing = _is_failing(seen, session)
             served = session is not None and not session.refusal
             try:
@@ -68,37 +69,44 @@ class Smo:
                 self.liaison.sync()
 
     def xapps(self) -> dict[str, XAppView]:
-        sight = self.liaison.sight or Sight(bus.Status(), 0)
-        statuses = {status.name: status for status in sight.status.xapps}
+        snapshot = self.liaison.snapshot or BrokerSnapshot(bus.Status(), 0)
+        statuses = {status.name: status for status in snapshot.status.xapps}
         with self.desired.lock:
             deployed = self.desired.xapps.now
             trials = self.desired.trials.now.values()
             upgrading = {name for trial in trials for name in self.desired.predecessors(trial.releases)}
             leaving = set(self.desired.removals.now)
         candidates = {name: release for trial in trials for name, release in trial.releases.items()}
-        attached = {name for name in statuses if sight.session(name)}
+        attached = {name for name in statuses if snapshot.session(name)}
         leaving |= {xapp_of(key) for key, seen in dict(self.reconciler.observed).items() if seen.phase != "stopped"}
         views = {}
         for name in sorted({*deployed, *candidates, *attached, *leaving}):
-            resting: State = "stopping" if name in leaving else "attached" if name in attached else "stopped"
-            views[name] = view = _figures(name, resting, statuses.get(name, bus.XAppStatus()))
+            resting: State = "stopped"
+            if name in leaving:
+                resting = "stopping"
+            elif name in attached:
+                resting = "attached"
+            view = _figures(name, resting, statuses.get(name, bus.XAppStatus()))
+            views[name] = view
             newest = candidates.get(name)
             if wanted := deployed.get(name):
-                _describe(view, wanted, *self._seen(instance(name, wanted.current), sight))
+                _describe(view, wanted, *self._seen(instance(name, wanted.current), snapshot))
                 newest = newest or wanted.current
-            if newest and self.liaison.sight:  # Without a broker, it could wait for ever.
-                seen, session = self._seen(instance(name, newest), sight)
-                view.busy = is_busy(session) if session else seen.phase == "started"
+            if newest:
+                seen, session = self._seen(instance(name, newest), snapshot)
+                view.pending_reason = seen.pending_reason
+                if self.liaison.snapshot and not seen.pending_reason:  # Either could otherwise last for ever.
+                    view.busy = is_busy(session) if session else seen.phase == "started"
             if name in candidates or name in upgrading:
                 view.state = "upgrading"
-            if name in sight.status.stores and self.liaison.storage_error:
+            if name in snapshot.status.stores and self.liaison.storage_error:
                 view.last_error = f"its store is not saved yet: {self.liaison.storage_error}"
             view.last_error = self.reconciler.troubles.get(name, view.last_error)
         return views
 
-    def _seen(self, key: str, sight: Sight | None) -> tuple[Observed, bus.SessionStatus | None]:
+    def _seen(self, key: str, snapshot: BrokerSnapshot | None) -> tuple[Observed, bus.SessionStatus | None]:
         seen = self.reconciler.observed.get(key, Observed())
-        return seen, sight.session(key, seen.started_at_s) if sight else None
+        return seen, snapshot.session(key, seen.started_at_s) if snapshot else None
 
     def _configurable(self, name: str) -> Deployment:
         view = self.xapps().get(name)
@@ -114,8 +122,8 @@ class Smo:
         deadline_s = time.monotonic() + _ANSWER_S
         while time.monotonic() < deadline_s:
             self.liaison.sync()
-            if sight := self.liaison.sight:
-                session = sight.session(key)
+            if snapshot := self.liaison.snapshot:
+                session = snapshot.session(key)
                 if session is None:
                     return  # It took them and ended at once. The reconciler rolls them back, as after any crash.
                 if session.hello.grant.config == text:
@@ -170,6 +178,8 @@ def _describe(view: XAppView, wanted: Deployment, seen: Observed, session: bus.S
 
 
 def _state(seen: Observed, session: bus.SessionStatus | None) -> State:
+    if seen.pending_reason and seen.failures < CRASH_LOOP:
+        return "pending"
     if seen.phase != "started":
         session = None
     if seen.failures >= CRASH_LOOP and not (session and session.proven):

@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
+from e2proto.addresses import Endpoint
 from e2proto.errors import RunError
 from e2proto.operator import ask_broker, operator_request
 from e2proto.policies import MAX_ID_LENGTH, declared_types
@@ -23,7 +24,7 @@ TIMEOUT_S = 1.0
 
 
 @dataclass(frozen=True)
-class Sight:
+class BrokerSnapshot:
     """A status of the broker, and when it was asked for."""
 
     status: bus.Status
@@ -37,11 +38,14 @@ class Sight:
 
 
 class Liaison:
-    def __init__(self, desired: DesiredState, address: str, bus_key: str) -> None:
-        self._desired, self._address, self._bus_key = desired, address, bus_key
-        self._lock, self._boot = threading.Lock(), secrets.token_hex(4)
+    def __init__(self, desired: DesiredState, broker: Endpoint, bus_key: str) -> None:
+        self._desired = desired
+        self._broker = broker
+        self._bus_key = bus_key
+        self._lock = threading.Lock()
+        self._boot = secrets.token_hex(4)
         self.audit = AuditLog()
-        self.sight: Sight | None = None  # None while the broker does not answer.
+        self.snapshot: BrokerSnapshot | None = None  # None while the broker does not answer.
         self.proposals: dict[str, str] = {}  # Configurations that instances are asked to try before they are stored.
         self.storage_error = ""  # Why the xApps' stores are not on disk, if they are not.
 
@@ -49,12 +53,14 @@ class Liaison:
         with self._lock:
             try:
                 self._exchange()
-                if self.sight and self.sight.status.revision != self._revision():  # It has restarted, or sent data.
+                if (
+                    self.snapshot and self.snapshot.status.revision != self._revision()
+                ):  # It has restarted, or sent data.
                     self._exchange()
             except RunError as error:
-                if self.sight:
+                if self.snapshot:
                     log.warning("%s", error)
-                self.sight = None
+                self.snapshot = None
 
     def latest_report(self, network: str) -> bytes:
         request = operator_request(self._bus_key, network=network, watch=True)
@@ -66,7 +72,7 @@ class Liaison:
     def _exchange(self) -> None:
         with self._desired.lock:
             revision = self._revision()
-            is_current = self.sight and self.sight.status.revision == revision
+            is_current = self.snapshot and self.snapshot.status.revision == revision
             directives = None if is_current else self._directives(revision)
             policies = self._desired.policies.now
         request = operator_request(self._bus_key, directives=directives, audit_after=self.audit.cursor)
@@ -74,17 +80,17 @@ class Liaison:
         status = self._ask(request)
         self.audit.take(status)
         known = policies if status.revision == revision else None
-        self.sight = Sight(status, (asked_at_s + time.monotonic()) / 2, known)
-        self._save(self.sight)
+        self.snapshot = BrokerSnapshot(status, (asked_at_s + time.monotonic()) / 2, known)
+        self._save(self.snapshot)
 
     def _ask(self, request: bytes) -> bus.Status:
-        return ask_broker(self._address, request, TIMEOUT_S)
+        return ask_broker(self._broker, request, TIMEOUT_S)
 
-    def _save(self, sight: Sight) -> None:
+    def _save(self, snapshot: BrokerSnapshot) -> None:
         """What cannot be written now is written later: the broker goes on sending it."""
         try:
             with self._desired.lock:
-                self._desired.commit(list(self._news(sight)))
+                self._desired.commit(list(self._news(snapshot)))
         except StorageError as error:
             if not self.storage_error:
                 log.warning("%s The xApps go on, and their stores are saved once there is room.", error)
@@ -92,18 +98,18 @@ class Liaison:
         else:
             self.storage_error = ""
 
-    def _news(self, sight: Sight) -> Iterator[Row]:
+    def _news(self, snapshot: BrokerSnapshot) -> Iterator[Row]:
         desired = self._desired
-        for name, store in sight.status.stores.items():
+        for name, store in snapshot.status.stores.items():
             saved = desired.data.now.get(name)
             if saved is None or saved.version < store.version:
                 yield desired.data.row(name, XAppData(version=store.version, text=store.json))
-        for type_id, text in declared_types(sight.status).items():
+        for type_id, text in declared_types(snapshot.status).items():
             usable = 0 < len(type_id) <= MAX_ID_LENGTH and "/" not in type_id
             if usable and desired.policy_types.now.get(type_id) != Schema(text=text):
                 yield desired.policy_types.row(type_id, Schema(text=text))
         for name, wanted in desired.xapps.now.items():
-            session = sight.session(instance(name, wanted.current))
+            session = snapshot.session(instance(name, wanted.current))
             if session and session.hello.config_schema not in ("", wanted.current.config_schema):
                 release = wanted.current.but(config_schema=session.hello.config_schema)
                 yield desired.xapps.row(name, wanted.but(current=release))

@@ -33,9 +33,10 @@ class _Figures(Collector):
         self._smo = smo
 
     def collect(self) -> Iterator[Metric]:
-        views, status = self._smo.xapps().values(), self._smo.status
+        views = self._smo.xapps().values()
+        status = self._smo.status
         yield GaugeMetricFamily(
-            "ric_broker_up", "Whether the broker answers.", int(self._smo.liaison.sight is not None)
+            "ric_broker_up", "Whether the broker answers.", int(self._smo.liaison.snapshot is not None)
         )
         for family, name, meaning, value in _OF_EACH_XAPP:
             metric = family(f"ric_xapp_{name}", meaning, labels=["xapp"])

@@ -18,15 +18,15 @@ class Notifier:
 
     def notify(self) -> None:
         """Each change is sent once, and nothing before a verdict. A consumer that missed one can ask for the status."""
-        sight = self._smo.liaison.sight
-        if sight is None or sight.policies is None:
+        snapshot = self._smo.liaison.snapshot
+        if snapshot is None or snapshot.policies is None:
             return
-        policies = {_type_and_id(key): (key, policy) for key, policy in sight.policies.items() if policy.notify}
+        policies = {_type_and_id(key): (key, policy) for key, policy in snapshot.policies.items() if policy.notify}
         watched = {(key, policy.notify) for key, policy in policies.values()}
         self._told = {address: status for address, status in self._told.items() if address in watched}
         # An xApp that has not connected yet has not said which policies it wants.
         one_is_coming = bool(policies) and any(view.state == "starting" for view in self._smo.xapps().values())
-        for type_and_id, status in policy_verdicts(sight.status, policies).items():
+        for type_and_id, status in policy_verdicts(snapshot.status, policies).items():
             key, policy = policies[type_and_id]
             self._tell(key, policy, status, may_change=one_is_coming)
 

@@ -11,10 +11,12 @@ from e2proto.errors import RunError
 from e2proto.names import xapp_of
 from e2proto.starting import MAX_START_S, longest_period_us
 from e2proto.v1 import bus_pb2 as bus
+from ric.smo.descriptor import Descriptor
 from ric.smo.desired import DesiredState
-from ric.smo.liaison import Sight
+from ric.smo.liaison import BrokerSnapshot
 from ric.smo.records import Deployment, Release, Trial, instance
-from ric.smo.runtimes import Launch, Runtime
+from ric.smo.runtimes.driver import InstanceStatus, Launch
+from ric.smo.runtimes.runtime import Runtime
 from ric.smo.settings import config_text, rolled_back
 
 log = logging.getLogger(__name__)
@@ -25,6 +27,7 @@ STABLE_S = 30  # An xApp that has run this long starts again from the first back
 RECONNECT_S = 5  # For which an xApp may be missing from a broker that answers.
 TRIAL_S = 2  # For which a new version must stay well before it takes over.
 DRAIN_S = 3  # For which an old version may finish its ticks and hear their outcomes.
+_OWN_FAILURES = (1, 2)  # The exit codes of a program that gave up. After a kill, its log's last line means nothing.
 
 
 @dataclass(frozen=True)
@@ -37,7 +40,8 @@ class Fault:
 class Observed:
     """What has happened to one instance."""
 
-    phase: Literal["stopped", "started", "backing-off"] = "stopped"
+    phase: Literal["stopped", "started", "backing-off", "stopping"] = "stopped"
+    pending_reason: str = ""  # What its start waits for, while it does.
     started_at_s: float = float("-inf")  # An adopted xApp has run for who knows how long.
     has_connected: bool = False
     missing_since_s: float | None = None
@@ -55,15 +59,15 @@ class _Pass:
     """What one pass goes by."""
 
     now_s: float
-    sight: Sight | None
-    exit_codes: Mapping[str, int | None]
+    snapshot: BrokerSnapshot | None
+    statuses: Mapping[str, InstanceStatus]
     being_removed: frozenset[str]
 
     def is_alive(self, key: str) -> bool:
-        return key in self.exit_codes and self.exit_codes[key] is None
+        return key in self.statuses and self.statuses[key].phase != "ended"
 
     def session(self, key: str, seen: Observed) -> bus.SessionStatus | None:
-        return self.sight.session(key, seen.started_at_s) if self.sight else None
+        return self.snapshot.session(key, seen.started_at_s) if self.snapshot else None
 
 
 class Reconciler:
@@ -75,23 +79,25 @@ class Reconciler:
         self.troubles: dict[str, str] = {}  # What could not be done in the last pass, by instance or name.
         self._new_troubles: dict[str, str] = {}
 
-    def reconcile(self, now_s: float, sight: Sight | None) -> None:
+    def reconcile(self, now_s: float, snapshot: BrokerSnapshot | None) -> None:
         """One pass. Trouble with one xApp does not hold up the others."""
         with self._desired.lock:
             deployments = self._desired.xapps.now
             trials = self._desired.trials.now
             being_removed = frozenset(self._desired.removals.now)
-        this = _Pass(now_s, sight, self._runtime.list(), being_removed)
+        this = _Pass(now_s=now_s, snapshot=snapshot, statuses=self._runtime.list(), being_removed=being_removed)
         wanted = {instance(name, deployment.current) for name, deployment in deployments.items()}
         wanted |= {instance(name, release) for trial in trials.values() for name, release in trial.releases.items()}
         self._new_troubles = {}
-        for key in sorted({*this.exit_codes, *self.observed} - wanted):
+        on_trial = {name for trial in trials.values() for name in trial.releases}
+        survivors = {name: kept.current.descriptor for name, kept in deployments.items() if name not in on_trial}
+        for key in sorted({*this.statuses, *self.observed} - wanted):
             with self._noting_trouble(key):
-                self._retire(key, this)
+                self._retire(key, survivors.get(xapp_of(key)), this)
         for name in being_removed - {xapp_of(key) for key in self.observed.keys() - wanted}:
             with self._noting_trouble(name):
-                self._runtime.remove_data(name)
-                self._desired.finish_removal(name)
+                if self._runtime.remove_data(name):
+                    self._desired.finish_removal(name)
         for name, deployment in deployments.items():
             with self._noting_trouble(name):
                 self._converge(name, deployment, this)
@@ -109,16 +115,19 @@ class Reconciler:
             if self.troubles.get(key) != str(error):  # It is tried again in each pass.
                 log.warning("xApp %s: %s", key, error)
 
-    def _retire(self, key: str, this: _Pass) -> None:
-        if self._has_drained(key, self.observed.setdefault(key, Observed()), this):
-            if key in this.exit_codes:
-                self._runtime.stop(key, forget=True)
+    def _retire(self, key: str, survivor: Descriptor | None, this: _Pass) -> None:
+        seen = self.observed.setdefault(key, Observed(phase="stopping"))
+        if not self._has_drained(key, seen, this):
+            return
+        if key in this.statuses:
+            self._runtime.forget(key, survivor)
+        else:
             del self.observed[key]
 
     def _has_drained(self, key: str, seen: Observed, this: _Pass) -> bool:
         if seen.retired_at_s is None:
             seen.retired_at_s = this.now_s
-        session = this.sight.session(key) if this.sight else None
+        session = this.snapshot.session(key) if this.snapshot else None
         if session is None or this.now_s - seen.retired_at_s > DRAIN_S:
             return True
         return session.hello.grant.shadow and not session.acting
@@ -128,10 +137,12 @@ class Reconciler:
         seen = self.observed.setdefault(key, Observed())
         if not wanted.running:
             if this.is_alive(key):
-                if not self._has_drained(key, seen, this):
-                    return
-                self._runtime.stop(key)
+                if self._has_drained(key, seen, this):
+                    seen.phase = "stopping"
+                    self._runtime.stop(key)
+                return
             seen.phase = "stopped"
+            seen.pending_reason = ""
             seen.failures = 0
             return
         seen.retired_at_s = None
@@ -142,20 +153,28 @@ class Reconciler:
 
     def _keep_running(self, name: str, release: Release, seen: Observed, this: _Pass) -> Fault | None:
         key = instance(name, release)
-        if seen.config != (config := config_text(release.descriptor.config)):
+        config = config_text(release.descriptor.config)
+        if seen.config != config:
             seen.config = config
             seen.well_since_s = None
             seen.retry_at_s = this.now_s  # New settings may be the cure.
         fault = None
-        if this.is_alive(key):
+        status = this.statuses.get(key)
+        phase = status.phase if status else "ended"
+        seen.pending_reason = status.reason if status and phase == "pending" else ""
+        if phase == "pending":
+            seen.phase = "started"
+        elif phase == "running":
             seen.phase = "started"
             if hang := self._hang(key, release, seen, this):
                 self._runtime.stop(key)
                 fault = Fault(hang, blame="xapp")
-        elif seen.phase == "started":
-            fault = self._why_ended(key, this.exit_codes.get(key))
-        elif name not in this.being_removed and (seen.phase == "stopped" or this.now_s >= seen.retry_at_s):
-            fault = self._start(key, release, seen, this.now_s)
+        elif phase == "ended":
+            is_due = seen.phase != "backing-off" or this.now_s >= seen.retry_at_s
+            if seen.phase == "started":
+                fault = self._why_ended(key, status)
+            elif is_due and name not in this.being_removed:
+                self._start(key, release, seen, this.now_s)
         if fault or not _is_well(this.session(key, seen)):
             seen.well_since_s = None
         elif seen.well_since_s is None:
@@ -171,24 +190,20 @@ class Reconciler:
         seen.phase = "backing-off"
         log.warning("xApp %s: %s; next start in %g s", name, fault.text, wait_s)
 
-    def _start(self, key: str, release: Release, seen: Observed, now_s: float) -> Fault | None:
+    def _start(self, key: str, release: Release, seen: Observed, now_s: float) -> None:
         if seen.phase == "backing-off":
             seen.restarts += 1
         seen.started_at_s = now_s
         seen.has_connected = False
         seen.missing_since_s = None
-        try:
-            self._runtime.start(Launch(key, release.descriptor, peer_token(self._bus_key, key)))
-        except RunError as error:
-            return Fault(str(error), blame="runtime")
         seen.phase = "started"
-        return None
+        self._runtime.start(Launch(key, release.descriptor, peer_token(self._bus_key, key)))
 
     def _hang(self, key: str, release: Release, seen: Observed, this: _Pass) -> str | None:
         """How a process that is still there has stopped working, if it has."""
         tick_s = release.descriptor.limits.tick_s
         start_s = max(MAX_START_S, tick_s)
-        if this.sight is None:
+        if this.snapshot is None:
             seen.missing_since_s = None
             return None
         if session := this.session(key, seen):
@@ -204,15 +219,17 @@ class Reconciler:
             return "it stopped answering the broker" if missing_s > RECONNECT_S else None
         return f"it did not connect in {start_s:g} s" if missing_s > start_s else None
 
-    def _why_ended(self, key: str, exit_code: int | None) -> Fault:
-        if exit_code is None:
+    def _why_ended(self, key: str, status: InstanceStatus | None) -> Fault:
+        if status is None:
             return Fault("it was removed from outside", blame="runtime")
-        # Python's own failures end in a line that says why. A kill leaves whatever was logged last.
-        last_line = self._runtime.logs(key, 1).strip()
-        if exit_code not in (1, 2) and not last_line.startswith("riclab: "):
-            return Fault(f"exited with {exit_code}", blame="unknown")
-        why = f": {last_line.removeprefix('riclab: ')[:500]}" if last_line else ""
-        return Fault(f"exited with {exit_code}{why}", blame="xapp")
+        if status.exit_code is None:
+            return Fault(status.reason, blame="runtime")
+        exited = f"exited with {status.exit_code}"
+        if not status.reason and status.exit_code not in _OWN_FAILURES:
+            return Fault(exited, blame="unknown")
+        # A program that leaves no termination message has most likely printed why it gave up.
+        lines = (status.reason or self._runtime.logs(key, 1)).strip().splitlines()
+        return Fault(f"{exited}: {lines[-1].strip()[:500]}" if lines else exited, blame="xapp")
 
     def _judge_settings(self, name: str, wanted: Deployment, seen: Observed, fault: Fault | None, this: _Pass) -> None:
         """A change of its fields is rolled back if the xApp fails before it has run well with them for a while."""
@@ -229,7 +246,8 @@ class Reconciler:
         elif session:
             harm = session.hello.config_error or (session.refusal if wanted.fallbacks[-1].was_served else "")
         if harm:
-            replace(restored := rolled_back(wanted, harm))
+            restored = rolled_back(wanted, harm)
+            replace(restored)
             seen.failures = 0
             log.warning("xApp %s: %s", name, restored.config_error)
         elif session and seen.well_since_s is not None:

@@ -1,13 +1,12 @@
 """The SMO's shell: the web server, and the loops beside it."""
 
 import logging
-import socket
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 
+from e2proto.addresses import Endpoint, listening_socket
 from e2proto.errors import RunError
-from e2proto.rpc import busy_port
 from ric.smo.core import Smo
 
 log = logging.getLogger(__name__)
@@ -15,13 +14,17 @@ log = logging.getLogger(__name__)
 _PERIOD_S = 0.2
 
 
-def serve(smo: Smo, token: str, bundled: Mapping[str, str], host: str, port: int, ready: Callable[..., None]) -> None:
-    """Runs until the process is interrupted. Calls `ready(smo=port)` once it listens."""
-    try:
-        family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        listener = socket.create_server((host.strip("[]"), port), family=family)
-    except OSError:
-        raise busy_port(host, port, "the SMO") from None
+def serve(
+    smo: Smo,
+    endpoint: Endpoint,
+    *,
+    token: str,
+    bundled: Mapping[str, str],
+    chores: Sequence[Callable[[], None]],
+    ready: Callable[..., None],
+) -> None:
+    """Runs until the process is interrupted, and repeats each of `chores`. Calls `ready(smo=port)` once it listens."""
+    listener = listening_socket(endpoint, "the SMO")
     stopping = threading.Event()
 
     def repeat(work: Callable[[], None]) -> None:
@@ -31,7 +34,7 @@ def serve(smo: Smo, token: str, bundled: Mapping[str, str], host: str, port: int
 
     def reconcile() -> None:
         try:
-            smo.reconciler.reconcile(time.monotonic(), smo.liaison.sight)
+            smo.reconciler.reconcile(time.monotonic(), smo.liaison.snapshot)
         except RunError as error:
             log.warning("%s", error)
 
@@ -50,7 +53,8 @@ def serve(smo: Smo, token: str, bundled: Mapping[str, str], host: str, port: int
 
     # Each of these can wait long for a peer, and must not hold up the others.
     threads = [threading.Thread(target=server.run, args=[[listener]])]
-    threads += [threading.Thread(target=repeat, args=[work]) for work in (smo.liaison.sync, Notifier(smo).notify)]
+    loops = [smo.liaison.sync, Notifier(smo).notify, *chores]
+    threads += [threading.Thread(target=repeat, args=[work]) for work in loops]
     try:
         for thread in threads:
             thread.start()

@@ -11,16 +11,25 @@ from e2proto.kpis import Kpis
 from e2proto.v1.table_pb2 import Table
 
 State = Literal[
-    "starting", "running", "refused", "upgrading", "backing-off", "crash-loop", "stopping", "stopped", "attached"
+    "pending",
+    "starting",
+    "running",
+    "refused",
+    "upgrading",
+    "backing-off",
+    "crash-loop",
+    "stopping",
+    "stopped",
+    "attached",
 ]
 Tables = dict[str, dict[str, list[Any]]]  # By table and column. A value is a number, a flag, null or a list of them.
 
 
-class View(BaseModel):
+class ApiModel(BaseModel):
     model_config = ConfigDict(use_attribute_docstrings=True)
 
 
-class Problem(View):
+class Problem(ApiModel):
     """RFC 7807."""
 
     title: str
@@ -28,7 +37,7 @@ class Problem(View):
     detail: str
 
 
-class Controls(View):
+class Controls(ApiModel):
     """Rows of controls since the broker started: sent = applied + pending + the sum of failed."""
 
     sent: int
@@ -37,13 +46,15 @@ class Controls(View):
     failed: dict[str, int]
 
 
-class XAppView(View):
+class XAppView(ApiModel):
     name: str
     state: State
     """`running` once it has connected and started; `refused` if each network then refused a subscription of its.
 
-    An `attached` one was not started by the SMO.
+    A `pending` one has no process yet. An `attached` one was not started by the SMO.
     """
+    pending_reason: str = ""
+    """What its newest version waits for before it can start, such as its image."""
     proven: bool = False
     """Whether it has answered its reports with its present settings."""
     busy: bool = False
@@ -77,7 +88,7 @@ class XAppView(View):
     """Why a network refused one of its subscriptions."""
 
 
-class RolloutView(View):
+class RolloutView(ApiModel):
     revision: str
     names: list[str]
     """The xApp's, or its shards'."""
@@ -89,7 +100,7 @@ class RolloutView(View):
     """Those that do not: they were reset or named, the new version lacks them, or the old shards differed."""
 
 
-class About(View):
+class About(ApiModel):
     lab: bool
     """Whether this SMO has an emulator, and so serves `/api/lab`."""
     bundled: dict[str, str]
@@ -98,18 +109,18 @@ class About(View):
     """The version that runs xApps which bring no image of their own, such as `3.11`."""
 
 
-class MeasurementView(View):
+class MeasurementView(ApiModel):
     unit: str
     description: str
 
 
-class ControlView(View):
+class ControlView(ApiModel):
     description: str
     identifies: list[str]
     """Which of `ue`, `cell` and `slice` its columns hold ids of."""
 
 
-class NetworkView(View):
+class NetworkView(ApiModel):
     name: str
     time_s: float
     cells: list[int]
@@ -118,12 +129,12 @@ class NetworkView(View):
     controls: dict[str, ControlView]
 
 
-class ReportView(View):
+class ReportView(ApiModel):
     time_s: float
     tables: Tables
 
 
-class LabView(View):
+class LabView(ApiModel):
     network: str
     time_s: float
     speed: float
@@ -138,14 +149,14 @@ class TruthView(LabView):
     """`ues` and `cells`, with the columns that lab.proto gives."""
 
 
-class WorldView(View):
+class WorldView(ApiModel):
     width_m: float
     height_m: float
     tables: Tables
     """`corners`, `coverage` and `links`, with the columns that lab.proto gives."""
 
 
-class AuditQuery(View):
+class AuditQuery(ApiModel):
     xapp: str | None = None
     network: str | None = None
     control: str | None = None
@@ -155,7 +166,7 @@ class AuditQuery(View):
     limit: int = Field(100, ge=1, le=10_000)
 
 
-class AuditEntry(View):
+class AuditEntry(ApiModel):
     """One row of a control."""
 
     network: str

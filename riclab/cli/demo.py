@@ -24,8 +24,10 @@ def demo(
     from riclab.deploy.services import Services
 
     # Whoever moves the SMO's port most likely runs a second RIC, whose other ports must move too.
-    e2_port = E2_PORT * (port == SMO_PORT) if e2_port is None else e2_port
-    bus_port = BUS_PORT * (port == SMO_PORT) if bus_port is None else bus_port
+    if e2_port is None:
+        e2_port = E2_PORT if port == SMO_PORT else 0
+    if bus_port is None:
+        bus_port = BUS_PORT if port == SMO_PORT else 0
     with suppress(KeyboardInterrupt), ExitStack() as stack:
         services = Services(stack)
         services.start("broker", "--e2-port", e2_port, "--bus-port", bus_port)
@@ -43,7 +45,11 @@ def demo(
         peers = ["--bus", broker["bus"], "--lab", services.address("emulator")["lab"]]
         chosen = [f"--xapp={spec}" for spec in xapp or ()]
         services.start("smo", "--port", port, "--state", services.folder / "smo", "--scenario", file, *peers, *chosen)
-        login = Login(f"http://{services.address('smo')['smo']}", read_secret(services.secrets, "api"), broker["bus"])
+        login = Login(
+            url=f"http://{services.address('smo')['smo']}",
+            token=read_secret(services.secrets, "api"),
+            bus=str(broker["bus"]),
+        )
         stack.enter_context(login.saved_for_now())
         print(f"Open    {login.link}")
         print(f"Agents  {broker['e2']}, with the token in {services.secrets / 'agent' / 'token'}")

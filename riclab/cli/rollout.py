@@ -11,7 +11,7 @@ from e2proto.errors import RunError
 if TYPE_CHECKING:
     from riclab.deploy.login import Login
 
-View = dict[str, Any]  # As /api/xapps gives it.
+ListedXApp = dict[str, Any]  # As /api/xapps gives it.
 
 _WAIT_S = 120  # Not counting the time for which the xApp is at work: the SMO limits that.
 _POLL_S = 0.1
@@ -19,32 +19,35 @@ _WATCH_S = 1  # For which an xApp that has answered its reports is watched.
 _FIRST_REPORTS_S = 3  # For which its reports are waited for. The network may be paused, or their period long.
 
 
-def views(ric: "Login") -> dict[str, View]:
+def views(ric: "Login") -> dict[str, ListedXApp]:
     return {xapp["name"]: xapp for xapp in ric.call("GET", "/api/xapps").json()}
 
 
-def wait_while(ric: "Login", names: list[str], state: str) -> dict[str, View]:
+def wait_while(ric: "Login", names: list[str], *states: str) -> dict[str, ListedXApp]:
     deadline_s = time.monotonic() + _WAIT_S
     while True:
         now = views(ric)
-        if not (waiting := [now[name] for name in names if name in now and now[name]["state"] == state]):
+        waiting = [now[name] for name in names if name in now and now[name]["state"] in states]
+        if not waiting:
             return now
         if any(xapp["busy"] for xapp in waiting):
             deadline_s = time.monotonic() + _WAIT_S
         if time.monotonic() > deadline_s:
             name = waiting[0]["name"]
+            state = waiting[0]["state"]
             why = waiting[0]["last_error"] or f"see `riclab xapp logs {name}`"
             if state == "upgrading":
                 why = "a trial needs a network that runs. The old version goes on until the new one has passed"
-            raise RunError(f"{name} is still {state} after {_WAIT_S} s: {why}")
+            raise RunError(f"{name} is still {state} after {_WAIT_S} s: {waiting[0]['pending_reason'] or why}")
         time.sleep(_POLL_S)
 
 
-def watch(ric: "Login", name: str) -> View:
+def watch(ric: "Login", name: str) -> ListedXApp:
     """Returns once the xApp has shown whether it works. An empty view means that it was removed."""
-    idle_since_s = unproven_at_s = time.monotonic()
+    idle_since_s = time.monotonic()
+    unproven_at_s = idle_since_s
     while True:
-        xapp = wait_while(ric, [name], "starting").get(name, {})
+        xapp = wait_while(ric, [name], "pending", "starting").get(name, {})
         now_s = time.monotonic()
         if xapp.get("state") != "running":
             return xapp
@@ -57,7 +60,7 @@ def watch(ric: "Login", name: str) -> View:
         time.sleep(_POLL_S)
 
 
-def watch_settings(ric: "Login", name: str) -> View:
+def watch_settings(ric: "Login", name: str) -> ListedXApp:
     """Returns once the xApp has shown whether it works with its new settings, and the SMO has acted on that."""
     xapp = watch(ric, name)
     if xapp and xapp["state"] not in ("running", "stopped") and not xapp["config_error"]:
@@ -68,7 +71,7 @@ def watch_settings(ric: "Login", name: str) -> View:
     return xapp
 
 
-def state_line(xapp: View) -> str:
+def state_line(xapp: ListedXApp) -> str:
     states = {
         "refused": "is running without its reports",
         "backing-off": "has failed, and waits for its next start",

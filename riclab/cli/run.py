@@ -107,7 +107,7 @@ def report(
 
 def image() -> None:
     """Build the Docker image riclab-base. It holds this installation, for your xApp's Dockerfile to start from."""
-    from ric.smo.runtimes.containers import engine, engine_errors
+    from ric.smo.runtimes.engine import engine, engine_errors
     from riclab.deploy.image import TAG, base_image
 
     with engine_errors():

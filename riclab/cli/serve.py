@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from e2proto import BUS_PORT, E2_PORT, HOLD_MS, LAB_PORT, SMO_PORT
+from e2proto.addresses import Endpoint
 from e2proto.errors import InputError
 from riclab.cli import options
 from riclab.deploy.secrets import create_secrets, read_secret
@@ -54,13 +55,12 @@ def broker(
 
     with suppress(KeyboardInterrupt):
         serve(
-            host,
-            e2_port,
-            bus_port,
-            read_secret(secrets, "agent"),
-            read_secret(secrets, "bus"),
-            Rules(hold_ms, hang_s),
-            _ready,
+            e2_at=Endpoint(host, e2_port),
+            bus_at=Endpoint(host, bus_port),
+            agent_token=read_secret(secrets, "agent"),
+            bus_key=read_secret(secrets, "bus"),
+            rules=Rules(hold_ms=hold_ms, hang_s=hang_s),
+            ready=_ready,
         )
 
 
@@ -85,7 +85,14 @@ def emulator(
     loaded = load_scenario(scenario, options.parse_settings(set_))
     network = Emulator(loaded, name or options.network_name(scenario), seed, dapps(loaded.dapps), lockstep=lockstep)
     with suppress(KeyboardInterrupt):
-        serve(network, ric, read_secret(secrets, "agent"), host, lab_port, read_secret(secrets, "lab"), _ready)
+        serve(
+            network,
+            ric=Endpoint.parse(ric, "E2"),
+            agent_token=read_secret(secrets, "agent"),
+            lab_at=Endpoint(host, lab_port),
+            lab_token=read_secret(secrets, "lab"),
+            ready=_ready,
+        )
 
 
 @app.command()
@@ -106,12 +113,14 @@ def smo(
     from ric.smo.core import Smo
     from ric.smo.desired import DesiredState
     from ric.smo.liaison import TIMEOUT_S
-    from ric.smo.runtimes import Runtime
     from ric.smo.runtimes.processes import Processes
+    from ric.smo.runtimes.runtime import Runtime
     from ric.smo.server import serve
     from riclab.catalogue import BUNDLED, line_up
     from riclab.deploy.packaging import descriptor_of
 
+    broker_at = Endpoint.parse(bus, "bus")
+    lab_at = Endpoint.parse(lab, "Lab") if lab else None
     xapps = line_up(load_scenario(scenario).xapps if scenario else (), xapp or ())
     try:
         state.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -126,11 +135,17 @@ def smo(
             from ric.smo.runtimes.containers import Containers
             from ric.smo.runtimes.data import DATA_FOLDER
 
-            runtime: Runtime = Containers.beside_this_one(bus, state / "xapps" / DATA_FOLDER)
+            runtime = Runtime(Containers.beside_this_one(broker_at, state / "xapps" / DATA_FOLDER))
+            chores = []
         else:
-            runtime = processes = Processes(state / "xapps", bus)
+            processes = Processes(state / "xapps", broker_at)
+            runtime = Runtime(processes)
+            chores = [processes.enforce_limits]
             stack.callback(processes.stop_all)
-        bus_key = read_secret(secrets, "bus")
-        emulator = stack.enter_context(connect_lab(lab, read_secret(secrets, "lab"), TIMEOUT_S)) if lab else None
-        parts = Smo(desired, runtime, bus, bus_key, emulator)
-        serve(parts, read_secret(secrets, "api"), BUNDLED, host, port, _ready)
+            stack.callback(runtime.wait)  # First, or a process that is just being started would be left behind.
+        emulator = None
+        if lab_at:
+            emulator = stack.enter_context(connect_lab(lab_at, read_secret(secrets, "lab"), TIMEOUT_S))
+        parts = Smo(desired, runtime, broker=broker_at, bus_key=read_secret(secrets, "bus"), lab=emulator)
+        token = read_secret(secrets, "api")
+        serve(parts, Endpoint(host, port), token=token, bundled=BUNDLED, chores=chores, ready=_ready)

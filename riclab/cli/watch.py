@@ -24,7 +24,8 @@ _LOOPS = {
 
 def watch(login: Login, services: Services, seconds: float | None) -> None:
     """Redraws a terminal in place. A pipe gets a line for each simulated second, and the xApps' table at the end."""
-    screen, shown_s = console(), 0
+    screen = console()
+    shown_s = 0
     xapps: list[dict[str, Any]] = []
     time_s = -math.inf
     try:
@@ -33,7 +34,8 @@ def watch(login: Login, services: Services, seconds: float | None) -> None:
                 time.sleep(_REFRESH_S)
                 services.revive()
                 try:
-                    lab, xapps = (login.call("GET", path).json() for path in ("/api/lab", "/api/xapps"))
+                    lab = login.call("GET", "/api/lab").json()
+                    xapps = login.call("GET", "/api/xapps").json()
                 except RunError:
                     continue  # A busy service answers next time, and a dead one is started again.
                 if seconds is not None and lab["time_s"] == time_s and lab["speed"] >= 1:

@@ -9,6 +9,7 @@ from typing import Annotated, Any
 
 import typer
 
+from e2proto.addresses import Endpoint
 from e2proto.errors import InputError, RunError
 from e2proto.names import checked_name
 from riclab.cli import options, rollout
@@ -59,11 +60,12 @@ def attach(
     from ric.sdk.xapp import default_name
     from riclab.catalogue import build
 
-    built, ric = build(xapp), options.ric()
+    built = build(xapp)
+    ric = options.ric()
     name = checked_name(name or default_name(type(built)))
     token = ric.call("POST", f"/api/credentials/{name}").json()["token"]
     logging.basicConfig(level=logging.INFO, format="%(message)s")
-    serve(XAppRunner(built, name, token, _attached_data_dir(name)), ric.bus)
+    serve(XAppRunner(built, name, token, _attached_data_dir(name)), Endpoint.parse(ric.bus, "bus"))
 
 
 @app.command()
@@ -136,6 +138,8 @@ def list_(as_json: Json = False) -> None:
         return
     show(xapp_table(xapps))
     for xapp in xapps:
+        if xapp["pending_reason"]:
+            print(f"{xapp['name']}, pending: {cell(xapp['pending_reason'])}")
         for key in ("last_error", "upgrade_error", "config_error"):
             if xapp[key].strip():
                 print(f"{xapp['name']}, {key.replace('_', ' ')}: {cell(xapp[key].strip().splitlines()[-1])}")
@@ -150,7 +154,8 @@ def logs(name: Name, lines: Annotated[int, typer.Option(min=1, max=10_000, help=
 @app.command()
 def stop(name: Name) -> None:
     """Stop a deployed xApp, and keep it for `start`."""
-    (ric := options.ric()).call("POST", f"{_path(name)}/stop")
+    ric = options.ric()
+    ric.call("POST", f"{_path(name)}/stop")
     rollout.wait_while(ric, [name.lower()], "stopping")
     print(f"{name} is stopped")
 
@@ -158,14 +163,16 @@ def stop(name: Name) -> None:
 @app.command()
 def start(name: Name) -> None:
     """Start an xApp that was stopped."""
-    (ric := options.ric()).call("POST", f"{_path(name)}/start")
+    ric = options.ric()
+    ric.call("POST", f"{_path(name)}/start")
     rollout.report_start(ric, [name.lower()])
 
 
 @app.command()
 def remove(name: Name) -> None:
     """Stop a deployed xApp, and delete it with its store and its data folder."""
-    (ric := options.ric()).call("DELETE", _path(name))
+    ric = options.ric()
+    ric.call("DELETE", _path(name))
     rollout.wait_while(ric, [name.lower()], "stopping")
     print(f"{name} is removed")
 
@@ -183,7 +190,7 @@ def _attached_data_dir(name: str) -> Path:
     return folder
 
 
-def _fields(xapp: rollout.View) -> dict[str, Any]:
+def _fields(xapp: rollout.ListedXApp) -> dict[str, Any]:
     """The schema of each of its fields."""
     fields: dict[str, Any] = (xapp["config_schema"] or {}).get("properties", {})
     return fields

@@ -16,7 +16,7 @@ import httpx
 from filelock import FileLock
 
 from e2proto import BUS_PORT, SMO_PORT
-from e2proto.addresses import join_address
+from e2proto.addresses import Endpoint
 from e2proto.errors import InputError, RunError, listing
 from e2proto.files import read_text
 
@@ -43,7 +43,7 @@ class Login:
                 host = urlsplit(url).hostname or ""
             except ValueError as error:
                 raise InputError(f"RICLAB_URL is not an address such as http://[::1]:8080: {error}") from None
-            return cls(url, token, os.environ.get("RICLAB_BUS", join_address(host, BUS_PORT)))
+            return cls(url, token, os.environ.get("RICLAB_BUS", str(Endpoint(host, BUS_PORT))))
         if os.environ.get("RICLAB_URL"):
             raise InputError("RICLAB_URL is set, so RICLAB_TOKEN must be too")
         saved = [file for file in (_home() / "login.json", *_running_demos()) if file.exists()]
@@ -115,12 +115,15 @@ def from_compose(project: str | None) -> Login:
             raise InputError("no RIC runs under Compose: start one with `docker compose up`")
         if len(candidates) != 1 or candidates[0] not in smos:
             raise InputError(f"choose a Compose project with --project. These run a RIC: {listing(smos)}")
-        smo, broker = smos[candidates[0]], services.get((candidates[0], "broker"))
+        smo = smos[candidates[0]]
+        broker = services.get((candidates[0], "broker"))
         if broker is None:
             raise RunError(f"the broker of the Compose project {candidates[0]} is not running")
         token = smo.exec_run(["cat", "/secrets/api/token"]).output
     assert isinstance(token, bytes)
-    return Login(f"http://{published(smo, SMO_PORT)}", token.decode().strip(), published(broker, BUS_PORT))
+    return Login(
+        url=f"http://{published(smo, SMO_PORT)}", token=token.decode().strip(), bus=str(published(broker, BUS_PORT))
+    )
 
 
 def _home() -> Path:

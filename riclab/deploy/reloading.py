@@ -10,8 +10,8 @@ from pathlib import Path
 from e2proto.errors import InputError
 from ric.process import OWNER
 from ric.sdk.loading import split_entry
-from ric.smo.runtimes import STOP_GRACE_S
 from ric.smo.runtimes.children import Child, stop_children
+from ric.smo.runtimes.driver import STOP_GRACE_S
 from riclab.catalogue import split_spec
 from riclab.deploy.packaging import code_files
 
@@ -28,7 +28,7 @@ def attach_and_reload(xapp: str, options: Sequence[str]) -> None:
     with tempfile.TemporaryDirectory(prefix="riclab-") as folder:
         while True:
             code = _code(file)
-            child = Child.start(command, Path(folder) / "lifeline", environment)
+            child = Child.start(command, lifeline=Path(folder) / "lifeline", environment=environment)
             try:
                 _wait_for_change(file, code, child)
             finally:

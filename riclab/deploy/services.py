@@ -8,15 +8,12 @@ import time
 from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from e2proto.addresses import Endpoint
 from e2proto.errors import InputError, RunError
 from ric.process import OWNER
-from ric.smo.runtimes.children import Child, stop_children
+from ric.smo.runtimes.children import Child, stop_children, termination_message
 from riclab.deploy.secrets import create_secrets
-
-if TYPE_CHECKING:
-    pass
 
 LOOPBACK = "127.0.0.1"
 _GRACE_S = 10
@@ -43,14 +40,15 @@ class Services:
         with (self.folder / f"{service}.out").open("wb") as out, (self.folder / f"{service}.log").open("wb") as log:
             self._children[service] = Child.start(
                 list(map(str, command)),
-                self.folder / f"{service}.lifeline",
-                os.environ | self.environment,
+                lifeline=self.folder / f"{service}.lifeline",
+                termination_file=self.folder / f"{service}.termination",
+                environment=os.environ | self.environment,
                 stdout=out,
                 stderr=log,
             )
         self._arguments[service] = list(arguments)
 
-    def address(self, service: str, check_peers: Callable[[], None] = lambda: None) -> dict[str, str]:
+    def address(self, service: str, check_peers: Callable[[], None] = lambda: None) -> dict[str, Endpoint]:
         """Waits until a service listens, and returns its addresses by their purpose. `check_peers` may end the wait."""
         while b"\n" not in (output := (self.folder / f"{service}.out").read_bytes()):
             check_peers()
@@ -59,7 +57,7 @@ class Services:
         ports = json.loads(output.splitlines()[0])
         for purpose, port in ports.items():  # The later of two options counts, so it would come back on these.
             self._arguments[service] += ["--port" if purpose == "smo" else f"--{purpose}-port", port]
-        return {purpose: f"{LOOPBACK}:{port}" for purpose, port in ports.items()}
+        return {purpose: Endpoint(LOOPBACK, port) for purpose, port in ports.items()}
 
     def check(self, service: str, wait_s: float = 0) -> None:
         """Raises the cause if a service has ended, or does within `wait_s`."""
@@ -86,5 +84,5 @@ class Services:
         code = self._children[service].exit_code
         log = (self.folder / f"{service}.log").read_text(encoding="utf-8", errors="replace").strip()
         if code == 2:
-            return InputError(log.rpartition("riclab: ")[2])
+            return InputError(termination_message(self.folder / f"{service}.termination") or log)
         return RunError(f"the {service} ended with exit code {code}\n{log[-3000:]}".strip())

@@ -11,6 +11,7 @@ from docker.errors import NotFound
 from docker.models.containers import Container
 
 from e2proto import BUS_PORT, E2_PORT
+from e2proto.addresses import Endpoint
 from e2proto.errors import RunError
 from ric.broker.core import Rules
 from ric.smo.runtimes.containers import Containers
@@ -26,7 +27,8 @@ _KERNEL_CHOICES = ("OPENBLAS_", "NPY_", "MKL_", "ATEN_")
 
 
 def container_ric(services: Services, rules: Rules, stack: ExitStack) -> Ric:
-    client, owner = engine(), f"riclab-testbed-{secrets.token_hex(4)}"
+    client = engine()
+    owner = f"riclab-testbed-{secrets.token_hex(4)}"
     stack.callback(client.close)
     _require_local(client)
     with engine_errors():
@@ -50,8 +52,20 @@ def container_ric(services: Services, rules: Rules, stack: ExitStack) -> Ric:
             time.sleep(_POLL_S)
         _check_broker(broker)
     kernels = {name: value for name, value in os.environ.items() if name.startswith(_KERNEL_CHOICES)}
-    xapps = Containers(client, owner, owner, image, f"{broker.name}:{BUS_PORT}", environment=kernels | QUIET)
-    return Ric(published(broker, E2_PORT), published(broker, BUS_PORT), xapps, lambda: _check_broker(broker))
+    xapps = Containers(
+        client,
+        owner=owner,
+        network=owner,
+        image=image,
+        bus=Endpoint(f"{owner}-broker", BUS_PORT),
+        environment=kernels | QUIET,
+    )
+    return Ric(
+        e2=published(broker, E2_PORT),
+        bus=published(broker, BUS_PORT),
+        driver=xapps,
+        check_broker=lambda: _check_broker(broker),
+    )
 
 
 def _check_broker(broker: Container) -> None:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from e2proto.addresses import Endpoint
 from e2proto.credentials import peer_token
 from e2proto.errors import InputError, RunError
 from e2proto.operator import ask_broker, operator_request
@@ -16,8 +17,9 @@ from e2proto.rpc import UnreachableError, connect_lab
 from e2proto.v1 import bus_pb2 as bus
 from e2proto.v1 import lab_pb2 as lab
 from ric.broker.core import Rules
+from ric.process import failure_line
 from ric.sdk.plan import Plan
-from ric.smo.runtimes import Launch, Runtime
+from ric.smo.runtimes.driver import Driver, Launch
 from ric.smo.runtimes.processes import Processes
 from riclab.deploy.packaging import descriptor_of
 from riclab.deploy.secrets import read_secret
@@ -34,11 +36,11 @@ _LOG_LINES = 10_000
 
 @dataclass(frozen=True)
 class Ric:
-    """A broker's addresses as this host reaches them, and a runtime whose xApps reach it too."""
+    """A broker's addresses as this host reaches them, and a driver whose xApps reach it too."""
 
-    e2: str
-    bus: str
-    runtime: Runtime
+    e2: Endpoint
+    bus: Endpoint
+    driver: Driver
     check_broker: Callable[[], None]  # Raises the cause if the broker has ended.
 
 
@@ -53,7 +55,7 @@ def local_ric(services: Services, rules: Rules, _: ExitStack) -> Ric:
     environment = services.environment | QUIET | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
     # As in one process, a relative path starts where the test runs.
     xapps = Processes(services.folder / "xapps", broker["bus"], environment, working_dir=Path.cwd())
-    return Ric(broker["e2"], broker["bus"], xapps, lambda: services.check("broker"))
+    return Ric(e2=broker["e2"], bus=broker["bus"], driver=xapps, check_broker=lambda: services.check("broker"))
 
 
 class Remote:
@@ -79,7 +81,7 @@ class Remote:
         services.start("emulator", *setup.network.serve_arguments(services.folder), *emulator)
         stack.callback(self._stop_xapps)
         for name, descriptor in descriptors.items():
-            self._ric.runtime.start(Launch(name, descriptor, peer_token(self._bus_key, name)))
+            self._ric.driver.start(Launch(name, descriptor, peer_token(self._bus_key, name)))
         lab_address = services.address("emulator", self._ric.check_broker)["lab"]
         lab_token = read_secret(services.secrets, "lab")
         self.lab = stack.enter_context(connect_lab(lab_address, lab_token, diagnose=self._diagnose))
@@ -107,22 +109,29 @@ class Remote:
         """Step 0 must find every xApp subscribed."""
         deadline_s = time.monotonic() + _START_S
         while missing := expected - {xapp.name for xapp in self.operate().xapps if xapp.sessions}:
-            ended = [name for name, exit_code in self._ric.runtime.list().items() if exit_code is not None]
-            if ended or time.monotonic() > deadline_s:
-                name = min(ended or missing)
-                log = self._ric.runtime.logs(name, 100).strip().removeprefix("riclab: ")
-                raise RunError(f"xApp '{name}' did not start{'' if ended else f' within {_START_S} s'}: {log}")
+            for name, status in sorted(self._ric.driver.list().items()):
+                if status.phase == "ended":
+                    raise RunError(f"xApp '{name}' did not start: {status.reason or self._last_output(name)}")
+            if time.monotonic() > deadline_s:
+                name = min(missing)
+                raise RunError(f"xApp '{name}' did not start within {_START_S} s: {self._last_output(name)}")
             time.sleep(_POLL_S)
+
+    def _last_output(self, name: str) -> str:
+        return self._ric.driver.logs(name, 100).strip()
 
     def _stop_xapps(self) -> None:
         """Shows what they printed, as a run in one process would have."""
-        runtime, failures = self._ric.runtime, []
-        for name in runtime.list():
-            runtime.stop(name)
-            output, _, failure = runtime.logs(name, _LOG_LINES).partition("riclab: ")
-            runtime.stop(name, forget=True)
+        driver = self._ric.driver
+        failures = []
+        for name in driver.list():
+            driver.stop(name)
+            failure = driver.list()[name].reason
+            output = driver.logs(name, _LOG_LINES)
+            driver.stop(name, forget=True)
+            if failure:
+                failures.append(failure)
+                output = output.replace(failure_line(failure), "")  # The error that ends the run says it.
             sys.stderr.write(output)
-            if failure and not self._failed:  # In its handler for stop.
-                failures.append(failure.strip())
-        if failures:
+        if failures and not self._failed:  # In a handler for stop.
             raise RunError(failures[0])

@@ -7,6 +7,7 @@ from types import SimpleNamespace
 
 from fastapi.testclient import TestClient
 
+from e2proto.addresses import Endpoint
 from e2proto.errors import InputError, RunError
 from e2proto.names import xapp_of
 from e2proto.operator import status_of
@@ -17,6 +18,8 @@ from ric.sdk.loading import split_entry
 from ric.sdk.runner import XAppRunner, config_schema
 from ric.smo import api, core, liaison
 from ric.smo.desired import DesiredState
+from ric.smo.runtimes.driver import InstanceStatus
+from ric.smo.runtimes.runtime import Runtime
 
 STEP_S = 0.2
 
@@ -29,13 +32,18 @@ class StuckError(BaseException):
 
 
 class Rig:
-    """It is also the SMO's runtime, and the network's agent."""
+    """It is also the SMO's driver, and the network's agent."""
 
     def __init__(self, folder, monkeypatch):
         self.folder = folder
         self.now_s = 0.0
         self.paused = False
-        self.processes, self.exit_codes, self.output = {}, {}, {}
+        self.processes = {}
+        self.exit_codes = {}
+        self.reasons = {}
+        self.driver_takes_s = {}  # By xApp, for each start or stop.
+        self._slow_jobs = []  # (when it is done, job)
+        self.restored = []  # (xApp, label)
         self.stuck = {}
         self._routing_ids = {}
         self.data_removed = []
@@ -53,7 +61,7 @@ class Rig:
 
     def start_smo(self):
         self.desired = DesiredState(self.folder / "smo.sqlite", {})
-        self.smo = core.Smo(self.desired, self, "", "key", None)
+        self.smo = core.Smo(self.desired, Runtime(self, self._spawn), Endpoint("127.0.0.1", 0), "key", None)
         self.http = TestClient(api.create_app(self.smo, "t"), headers={"Authorization": "Bearer t"})
 
     def restart_smo(self):
@@ -63,6 +71,7 @@ class Rig:
     def run(self, seconds):
         for _ in range(round(seconds / STEP_S)):
             self._pass(STEP_S)
+            self._finish_slow_jobs()
             if not self.paused:
                 self._time_us += round(STEP_S * 1e6)
                 outcomes, self._outcomes = self._outcomes, []
@@ -75,7 +84,7 @@ class Rig:
             self.broker.check_clocks(self.now_s)
             self._deliver()
             self.smo.liaison.sync()
-            self.smo.reconciler.reconcile(self.now_s, self.smo.liaison.sight)
+            self.smo.reconciler.reconcile(self.now_s, self.smo.liaison.snapshot)
 
     def deploy(self, cls, name="x", params=None, settle_s=4, **config):
         body = {"entry": f"{cls.__module__}:{cls.__name__}", "config": config, "config_schema": config_schema(cls)}
@@ -109,7 +118,7 @@ class Rig:
     def start(self, launch):
         module, class_name = split_entry(launch.descriptor.entry)
         self.exit_codes[launch.name] = None
-        self.output[launch.name] = ""
+        self.reasons[launch.name] = ""
         self._routing_ids[launch.name] = f"{launch.name} {self.now_s}".encode()
         try:
             xapp = getattr(sys.modules[module], class_name)(**launch.descriptor.config)
@@ -125,15 +134,32 @@ class Rig:
         if forget:
             del self.exit_codes[name]
 
+    def restore_files(self, xapp_name, descriptor):
+        self.restored.append((xapp_name, descriptor.config.get("label")))
+
     def remove_data(self, xapp_name):
         assert xapp_name not in map(xapp_of, self.exit_codes)
         self.data_removed.append(xapp_name)
 
     def list(self):
-        return dict(self.exit_codes)
+        return {
+            name: InstanceStatus("running") if code is None else InstanceStatus("ended", self.reasons[name], code)
+            for name, code in self.exit_codes.items()
+        }
 
     def logs(self, name, lines):
-        return "".join(self.output.get(name, "").splitlines(keepends=True)[-lines:])
+        return ""
+
+    def _spawn(self, name, job):
+        if takes_s := self.driver_takes_s.get(xapp_of(name)):
+            self._slow_jobs.append((self.now_s + takes_s, job))
+        else:
+            job()
+
+    def _finish_slow_jobs(self):
+        for due in [(at_s, job) for at_s, job in self._slow_jobs if at_s <= self.now_s]:
+            self._slow_jobs.remove(due)
+            due[1]()
 
     def _pass(self, seconds):
         self.now_s += seconds
@@ -146,7 +172,7 @@ class Rig:
 
     def _ended(self, name, error):
         self.exit_codes[name] = 1
-        self.output[name] = f"riclab: {error}\n"
+        self.reasons[name] = str(error)
 
     def _send(self, name, **message):
         self.broker.from_peer(self._routing_ids[name], bus.PeerMessage(**message).SerializeToString(), self.now_s)

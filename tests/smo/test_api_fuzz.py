@@ -5,12 +5,14 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from hypothesis.errors import Unsatisfiable
 
+from e2proto.addresses import Endpoint
 from ric.smo.api import create_app
 from ric.smo.core import Smo
 from ric.smo.descriptor import Descriptor
 from ric.smo.desired import DesiredState
 from ric.smo.records import Schema, StoredPolicy
 from ric.smo.runtimes.processes import Processes
+from ric.smo.runtimes.runtime import Runtime
 
 
 def test_schemathesis_finds_no_server_error(tmp_path):
@@ -19,7 +21,8 @@ def test_schemathesis_finds_no_server_error(tmp_path):
 
     """No reconciler or notifier runs here, so nothing that the requests dream up is started or contacted."""
     desired = DesiredState(tmp_path / "db", {})
-    smo = Smo(desired, Processes(tmp_path, ""), "127.0.0.1:0", "key", None)
+    nowhere = Endpoint("127.0.0.1", 0)
+    smo = Smo(desired, Runtime(Processes(tmp_path, nowhere)), nowhere, "key", None)
     smo.liaison.sync = lambda: smo.liaison._directives("")
     schema = schemathesis.openapi.from_asgi(
         "/openapi.json", create_app(smo, "t"), headers={"Authorization": "Bearer t"}

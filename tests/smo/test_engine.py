@@ -8,6 +8,7 @@ import docker
 import pytest
 from docker.context import ContextAPI
 
+from e2proto.addresses import Endpoint
 from e2proto.errors import RunError
 from ric.broker.core import Rules
 from ric.smo.runtimes.containers import Containers, DataVolume
@@ -39,7 +40,7 @@ def test_an_unknown_context_is_not_taken_for_the_default_engine(contexts, monkey
 def test_an_smo_without_its_socket_says_what_to_set(tmp_path, monkeypatch):
     monkeypatch.setenv("DOCKER_HOST", f"unix://{tmp_path}/missing.sock")
     with pytest.raises(RunError, match=r"Set DOCKER_SOCKET.*rootless"):
-        Containers.beside_this_one("broker:4560", tmp_path)
+        Containers.beside_this_one(Endpoint("broker", 4560), tmp_path)
 
 
 def test_the_mode_docker_refuses_an_engine_on_another_machine(monkeypatch):

@@ -8,12 +8,13 @@ from contextlib import ExitStack
 import psutil
 import pytest
 
-from ric.smo.runtimes import Launch
+from e2proto.addresses import Endpoint
+from ric.smo.runtimes.driver import InstanceStatus, Launch
 from ric.smo.runtimes.processes import Processes
 from riclab.deploy.packaging import descriptor
 from tests.support import eventually
 
-BUS = "127.0.0.1:0"  # No broker: each program here does its work as it is imported.
+BUS = Endpoint("127.0.0.1", 0)  # No broker: each program here does its work as it is imported.
 WAITS = "\nimport time\nprint('up')\ntime.sleep(60)\n"
 APPENDS = "with open('notes.txt', 'a') as notes:\n    notes.write('x')"
 
@@ -29,7 +30,7 @@ def start(runtime, name, code, files=None, **fields):
     ups = runtime.logs(name, 100).count("up\n")
     program = descriptor({"main.py": (code + WAITS).encode(), **(files or {})}, entry="main.py:X", **fields)
     runtime.start(Launch(name, program, "token"))
-    eventually(lambda: runtime.logs(name, 100).count("up\n") > ups or runtime.list()[name] is not None)
+    eventually(lambda: runtime.logs(name, 100).count("up\n") > ups or runtime.list()[name].phase == "ended")
     return runtime.logs(name, 100)
 
 
@@ -53,6 +54,22 @@ def test_a_deployed_file_is_read_by_its_relative_path_but_never_replaces_what_th
     start(runtime, "x.1", APPENDS, files)
     reads = "print(open('table/t.txt').read(), open('notes.txt').read())"
     assert "new seed x" in start(runtime, "x.2", reads, files | {"table/t.txt": b"new"})
+
+
+def test_a_failed_trials_files_give_way_to_the_old_versions_but_what_was_written_stays(runtime, tmp_path):
+    start(runtime, "x.2", APPENDS, {"table/t.txt": b"new", "notes.txt": b"seed "})
+    runtime.stop("x.2", forget=True)
+    runtime.restore_files("x", descriptor({"table/t.txt": b"old", "notes.txt": b"old"}, entry="main.py:X"))
+    assert [(tmp_path / "_data" / "x" / path).read_text() for path in ("table/t.txt", "notes.txt")] == ["old", "seed x"]
+
+
+def test_the_last_error_is_not_what_was_printed_last_and_goes_with_the_next_start(runtime):
+    start(runtime, "x.1", "import atexit\natexit.register(print, 'riclab: bye')\nraise ValueError('no luck')")
+    status = runtime.list()["x.1"]
+    assert (status.exit_code, status.reason.splitlines()[-1]) == (1, "ValueError: no luck")
+    start(runtime, "x.1", "print('riclab: all is well')")
+    runtime.stop("x.1")
+    assert runtime.list()["x.1"] == InstanceStatus("ended", "", 130)
 
 
 def left_by_0_1(folder, name):
@@ -100,7 +117,9 @@ def launcher(tmp_path, monkeypatch):
 def test_the_memory_limit_counts_the_python_behind_a_launcher(runtime, launcher):
     code = "import os\nprint(os.getpid())\nheld = b'x' * 300_000_000"
     pid = int(start(runtime, "x.1", code, limits={"memory_mb": 200}).split()[0])
-    eventually(lambda: runtime.list()["x.1"] is not None, seconds=10)
+    assert [runtime.list()["x.1"].phase for _ in range(2)] == ["running"] * 2  # Listing kills nothing.
+    runtime.enforce_limits()
+    assert runtime.list()["x.1"].reason == "it passed its limit of 200 MB of memory"
     assert "passed its limit of 200 MB" in runtime.logs("x.1", 1)
     assert has_ended(pid)
 
@@ -110,7 +129,7 @@ def test_a_new_smo_adopts_the_launcher_and_stops_both(runtime, launcher, tmp_pat
     python = psutil.Process(int(log.split()[0]))
     pids = [python.pid, python.ppid()]
     heir = Processes(tmp_path, BUS)
-    assert heir.list() == {"x.1": None}
+    assert heir.list() == {"x.1": InstanceStatus("running")}
     heir.stop("x.1")
     assert all(map(has_ended, pids))
     assert "cleaned up" in heir.logs("x.1", 1)

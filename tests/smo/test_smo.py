@@ -7,6 +7,7 @@ import sqlite3
 import pytest
 from fastapi.testclient import TestClient
 
+from e2proto.addresses import Endpoint
 from e2proto.credentials import peer_token
 from e2proto.errors import InputError
 from ric.smo import api, liaison
@@ -16,8 +17,10 @@ from ric.smo.desired import DesiredState
 from ric.smo.reconciler import STABLE_S
 from ric.smo.records import instance
 from ric.smo.runtimes.processes import Processes
+from ric.smo.runtimes.runtime import Runtime
 from tests.support import eventually
 
+BUS = Endpoint("127.0.0.1", 0)
 WAITS = "import threading\nprint('up')\nthreading.Event().wait()"
 CRASHES = "import os\nprint('no luck', flush=True)\nos._exit(1)"
 
@@ -26,13 +29,22 @@ def program(code):
     return Descriptor(entry="main.py:X", files={"main.py": base64.b64encode(code.encode()).decode()})
 
 
+def at_once(_name, job):
+    job()
+
+
 @pytest.fixture
-def smo(tmp_path, monkeypatch):
+def processes(tmp_path):
+    driver = Processes(tmp_path, BUS)
+    yield driver
+    driver.stop_all()
+
+
+@pytest.fixture
+def smo(tmp_path, processes, monkeypatch):
     monkeypatch.setattr(liaison, "TIMEOUT_S", 0.001)  # There is no broker here.
-    bus = "127.0.0.1:0"
-    desired, runtime = DesiredState(tmp_path / "smo.sqlite", {}), Processes(tmp_path, bus)
-    yield Smo(desired, runtime, bus, "key", None)
-    runtime.stop_all()
+    desired = DesiredState(tmp_path / "smo.sqlite", {})
+    yield Smo(desired, Runtime(processes, at_once), BUS, "key", None)
     desired.close()
 
 
@@ -46,7 +58,7 @@ def key(smo, name):
 
 
 def is_alive(smo, name):
-    return smo.runtime.list()[key(smo, name)] is None
+    return smo.runtime.list()[key(smo, name)].phase == "running"
 
 
 def test_the_desired_state_outlives_the_smo_and_is_seeded_only_once(tmp_path):
@@ -69,7 +81,8 @@ def test_state_of_a_later_format_is_refused_and_left_alone(tmp_path):
 def test_the_reconciler_starts_stops_replaces_and_removes(smo):
     def after(change):
         change()
-        smo.reconciler.reconcile(0, None)
+        for _ in range(2):  # One pass asks, and the next sees it done.
+            smo.reconciler.reconcile(0, None)
 
     after(lambda: smo.desired.deploy("x", program(WAITS)))
     eventually(lambda: smo.runtime.logs(key(smo, "x"), 9) == "up\n")
@@ -99,7 +112,8 @@ def test_a_crashing_xapp_backs_off_and_a_stable_one_starts_afresh(smo):
 def test_an_xapp_that_cannot_start_says_why_and_holds_up_no_other(smo, client):
     smo.desired.deploy("a", Descriptor(image="mine"))
     smo.desired.deploy("b", program(WAITS))
-    smo.reconciler.reconcile(0, None)
+    for _ in range(2):
+        smo.reconciler.reconcile(0, None)
     a, b = client.get("/api/xapps").json()
     assert (a["state"], b["state"]) == ("backing-off", "starting")
     assert "an image needs" in a["last_error"]
@@ -160,15 +174,16 @@ def test_a_new_smo_adopts_what_is_running(smo, tmp_path):
     smo.desired.deploy("x", program(WAITS))
     smo.reconciler.reconcile(0, None)
     eventually(lambda: smo.runtime.logs(key(smo, "x"), 9))
-    heir = Smo(smo.desired, Processes(tmp_path, ""), "", "key", None)
+    adopted = Processes(tmp_path, BUS)
+    heir = Smo(smo.desired, Runtime(adopted), BUS, "key", None)
     heir.reconciler.reconcile(0, None)
     assert (is_alive(heir, "x"), heir.runtime.logs(key(smo, "x"), 9)) == (True, "up\n")
-    heir.runtime.stop_all()
+    adopted.stop_all()
     assert not is_alive(smo, "x")
 
 
-def test_a_process_past_its_memory_limit_is_killed_and_told_so(smo):
+def test_a_process_past_its_memory_limit_is_killed_and_told_so(smo, processes):
     greedy = program("held = b'x' * 300_000_000\n" + WAITS)
     smo.desired.deploy("x", Descriptor(**greedy.model_dump() | {"limits": {"memory_mb": 200}}))
-    eventually(lambda: smo.reconciler.reconcile(0, None) or smo.xapps()["x"].last_error)
+    eventually(lambda: processes.enforce_limits() or smo.reconciler.reconcile(0, None) or smo.xapps()["x"].last_error)
     assert "passed its limit of 200 MB" in smo.xapps()["x"].last_error

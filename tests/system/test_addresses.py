@@ -6,7 +6,8 @@ from contextlib import ExitStack
 
 import pytest
 
-from e2proto.addresses import listening_socket
+from e2proto.addresses import Endpoint, listening_socket
+from e2proto.errors import InputError
 from e2proto.operator import ask_broker, operator_request
 from e2proto.rpc import connect_lab
 from e2proto.v1.lab_pb2 import GetTruthRequest
@@ -32,10 +33,10 @@ def test_the_broker_and_the_emulator_listen_and_are_reached(ipv6, tmp_path, host
         def serve(*arguments):
             service = background("serve", *arguments, "--secrets", tmp_path, "--host", host, stderr=None)
             ports = json.loads(stack.enter_context(service).stdout.readline())
-            return {purpose: f"{dialled}:{port}" for purpose, port in ports.items()}
+            return {purpose: Endpoint.parse(f"{dialled}:{port}", purpose) for purpose, port in ports.items()}
 
         broker = serve("broker", "--e2-port", 0, "--bus-port", 0)
-        emulator = serve("emulator", "hex", "--ric", broker["e2"], "--lab-port", 0)
+        emulator = serve("emulator", "hex", "--ric", str(broker["e2"]), "--lab-port", 0)
         status = operator_request(read_secret(tmp_path, "bus"))
         assert eventually(lambda: ask_broker(broker["bus"], status, 10).networks)[0].name == "hex"
         lab = stack.enter_context(connect_lab(emulator["lab"], read_secret(tmp_path, "lab"), 10))
@@ -44,7 +45,7 @@ def test_the_broker_and_the_emulator_listen_and_are_reached(ipv6, tmp_path, host
 
 @pytest.mark.parametrize("host", ["::1", "[::1]"])
 def test_a_listening_socket_takes_a_literal_with_or_without_brackets(ipv6, host):
-    with listening_socket(host, 0) as listener:
+    with listening_socket(Endpoint(host, 0), "a test") as listener:
         assert listener.getsockname()[0] == "::1"
 
 
@@ -52,3 +53,14 @@ def test_the_bus_of_an_ipv6_url_keeps_its_brackets(monkeypatch):
     monkeypatch.setenv("RICLAB_URL", "http://[::1]:8080")
     monkeypatch.setenv("RICLAB_TOKEN", "token")
     assert Login.current().bus == "[::1]:4560"
+
+
+@pytest.mark.parametrize("address", ["[::1]:4560", "127.0.0.1:0", "broker:65535"])
+def test_an_endpoint_reads_as_it_was_written(address):
+    assert str(Endpoint.parse(address, "bus")) == address
+
+
+@pytest.mark.parametrize("address", ["", "broker", ":4560", "broker:", "broker:65536", "tcp://broker:4560", "[::1]"])
+def test_an_address_without_a_host_and_a_port_is_refused(address):
+    with pytest.raises(InputError, match="not of the form host:port"):
+        Endpoint.parse(address, "bus")

@@ -5,6 +5,7 @@ import os
 import re
 import secrets
 import shutil
+import socket
 import subprocess
 import sys
 import sysconfig
@@ -16,7 +17,7 @@ from riclab import Testbed
 from riclab.deploy import image
 from riclab.deploy.login import Login
 from tests.support import ROOT, STRONGEST, eventually, riclab, run, xapps
-from tests.system.writers import Keeper, write_logger
+from tests.system.writers import FailsToStop, Keeper, Talker, write_logger
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("docker"), pytest.mark.timeout(900)]
 BUNDLED = ["a3", "cpu-forecast", "placement", "power"]
@@ -34,6 +35,12 @@ def test_containers_give_the_digest_of_one_process_and_leave_nothing_behind(dock
     assert (there.digest, there.kpis, there.controls) == (here.digest, here.kpis, here.controls)
     assert not docker.containers.list(all=True, filters={"name": "riclab-testbed"})
     assert not docker.networks.list(filters={"name": "riclab-testbed"})
+
+
+def test_a_containers_last_error_is_what_it_raised_and_not_what_it_printed(docker):
+    with pytest.raises(RunError, match="no luck") as failure:
+        run("campus-base", [Talker(), FailsToStop()], seconds=0.1, mode="docker")
+    assert "all is well" not in str(failure.value)
 
 
 def test_the_base_image_is_built_again_only_when_the_package_changes(docker, monkeypatch):
@@ -133,10 +140,12 @@ def test_compose_runs_each_xapp_in_a_container_heals_and_leaves_nothing(docker, 
     assert acts("own")
     assert "Did you mean 'ttt_ms'" in riclab("xapp", "deploy", "--image", f"{project}-mine,tt_ms=0", code=1).stderr
     riclab("xapp", "remove", f"{project}-mine")
-    # Another tag of this name exists. The registry is a closed port, so that the pull asks nobody.
-    docker.api.tag(f"{project}-mine", f"127.0.0.1:1/{project}", "old")
-    refusal = riclab("xapp", "deploy", "--image", f"127.0.0.1:1/{project}", "--name", "absent", code=1).stderr
-    docker.images.remove(f"127.0.0.1:1/{project}:old")
+    with socket.socket() as closed:  # The registry is a port of ours that does not listen, so the pull asks nobody.
+        closed.bind(("127.0.0.1", 0))
+        absent = f"127.0.0.1:{closed.getsockname()[1]}/{project}"
+        docker.api.tag(f"{project}-mine", absent, "old")  # Another tag of this name exists.
+        refusal = riclab("xapp", "deploy", "--image", absent, "--name", "absent", code=1).stderr
+        docker.images.remove(f"{absent}:old")
     assert re.search("cannot pull it: .*connection refused.*docker login", refusal)
     riclab("xapp", "remove", "absent")
 

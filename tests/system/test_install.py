@@ -4,10 +4,13 @@ import os
 import shutil
 import subprocess
 import sys
+import zipfile
 
 import pytest
 
 from tests.support import ROOT, STRONGEST
+
+pytestmark = pytest.mark.slow
 
 # The dependencies are this environment's, so that the test needs no network.
 ALONE = ["--no-deps", "--no-build-isolation", "--quiet"]
@@ -32,6 +35,12 @@ def git_url(folder):
     call(*git, "add", "--all", cwd=ROOT)
     call(*git, "-c", "commit.gpgsign=false", "commit", "--message", "The working tree", cwd=ROOT)
     return f"git+{folder.as_uri()}"
+
+
+def test_the_wheel_leaves_the_name_xapps_to_the_user(tmp_path):
+    with zipfile.ZipFile(wheel(tmp_path)) as archive:
+        top_level = {name.partition("/")[0] for name in archive.namelist() if ".dist-info/" not in name}
+    assert top_level == {"e2proto", "e2sim", "ric", "riclab", "riclab_xapps"}
 
 
 @pytest.mark.parametrize("source", [wheel, git_url])

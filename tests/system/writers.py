@@ -44,3 +44,15 @@ class Keeper(XApp):
     @on.stop
     def end(self):
         Path("stopped").touch()
+
+
+class Talker(XApp):
+    @on.timer(period_ms=100)
+    def talk(self):
+        print("riclab: all is well")
+
+
+class FailsToStop(Talker):
+    @on.stop
+    def fail(self):
+        raise ValueError("no luck")

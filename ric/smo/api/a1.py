@@ -62,7 +62,8 @@ def put_policy(
     notify: Annotated[AnyHttpUrl | None, Query(alias="notificationDestination")] = None,
 ) -> dict[str, Any]:
     """Creates or updates a policy. Each change of its status is posted to `notificationDestination`."""
-    key, schema = f"{type_id}/{policy_id}", smo.desired.policy_types.now[type_id].text
+    key = f"{type_id}/{policy_id}"
+    schema = smo.desired.policy_types.now[type_id].text
     text = checked_policy(type_id, schema, policy_id, body).json
     with smo.desired.lock:
         _check_id_is_free(type_id, policy_id, smo)

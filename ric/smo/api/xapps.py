@@ -52,7 +52,7 @@ def deploy_xapp(
     """Runs an xApp. If it runs already, whole or in shards, this is an upgrade, which may fail."""
     descriptor = request.descriptor()
     for part in {name, *split(name, descriptor, shards)}:
-        if smo.liaison.sight and smo.liaison.sight.session(part):
+        if smo.liaison.snapshot and smo.liaison.snapshot.session(part):
             raise ConflictError(f"an xApp named '{part}' is attached: stop it, or choose another name")
     rollout = smo.desired.deploy(
         name, descriptor, shadow=shadow, reset=reset, shards=shards, config_schema=request.config_schema

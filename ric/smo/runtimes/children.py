@@ -11,6 +11,7 @@ from typing import IO, Self
 
 import psutil
 
+from e2proto.deployed import TERMINATION_VARIABLE
 from ric.process import LIFELINE
 
 UNKNOWN_EXIT = -1  # Only a process's parent learns its exit code.
@@ -34,17 +35,22 @@ class Child:
     def start(
         cls,
         command: Sequence[str],
+        *,
         lifeline: Path,
         environment: Mapping[str, str],
-        *,
+        termination_file: Path | None = None,
         cwd: Path | None = None,
         stdout: IO[bytes] | None = None,
         stderr: IO[bytes] | None = None,
     ) -> Self:
         lifeline.touch()
+        variables = {**environment, LIFELINE: str(lifeline)}
+        if termination_file:
+            termination_file.unlink(missing_ok=True)
+            variables[TERMINATION_VARIABLE] = str(termination_file)
         process = psutil.Popen(
             command,
-            env={**environment, LIFELINE: str(lifeline)},
+            env=variables,
             cwd=cwd,
             stdin=subprocess.DEVNULL,
             stdout=stdout,
@@ -83,6 +89,14 @@ class Child:
                 self.lifeline.unlink()
             else:
                 self.process.terminate()
+
+
+def termination_message(file: Path) -> str:
+    """Why a child that has ended failed, if it said so."""
+    try:
+        return file.read_text(encoding="utf-8", errors="replace").strip()
+    except OSError:
+        return ""
 
 
 def stop_children(children: Iterable[Child], grace_s: float) -> None:

@@ -13,14 +13,14 @@ from docker.models.containers import Container
 from docker.types import LogConfig, Mount
 from docker.utils import version_gte
 
-from e2proto.deployed import DATA_VARIABLE, FILES_VARIABLE
+from e2proto.addresses import Endpoint
+from e2proto.deployed import DATA_VARIABLE, FILES_VARIABLE, TERMINATION_VARIABLE
 from e2proto.errors import RunError
 from e2proto.names import xapp_of
-from ric.smo.runtimes import STOP_GRACE_S, Launch
+from ric.smo.descriptor import Descriptor
 from ric.smo.runtimes.data import DataFolders
-from ric.smo.runtimes.engine import archive, engine, engine_errors, has_image, pull
-
-__all__ = ["Containers", "DataVolume", "engine", "engine_errors"]
+from ric.smo.runtimes.driver import STOP_GRACE_S, InstanceStatus, Launch, out_of_memory
+from ric.smo.runtimes.engine import archive, engine, engine_errors, has_image, pull, read_file
 
 _OWNER = "riclab.owner"
 _XAPP = "riclab.xapp"
@@ -28,6 +28,8 @@ _NAME = "riclab.instance"
 _COMPOSE = "com.docker.compose"
 _FILES = "xapp"
 _DATA = "xapp-data"
+_TERMINATION = "termination-log"
+_MAX_MESSAGE_BYTES = 2**20
 _FIRST_API_WITH_SUBPATH = "1.45"  # Engine 26.
 _WHICH_SOCKET = (
     "Set DOCKER_SOCKET to the engine's socket, and run `docker compose up` again. "
@@ -65,11 +67,11 @@ class Containers:
     def __init__(
         self,
         client: docker.DockerClient,
+        *,
         owner: str,
         network: str,
         image: str,
-        bus: str,
-        *,
+        bus: Endpoint,
         labels: Mapping[str, str] | None = None,
         environment: Mapping[str, str] | None = None,
         data: DataVolume | None = None,
@@ -83,9 +85,11 @@ class Containers:
         self._labels = {**(labels or {}), _OWNER: owner}
         self._environment = dict(environment or {})
         self._data = data
+        self._pulling: dict[str, str] = {}  # The image that each instance waits for.
+        self._endings: dict[str, tuple[str, InstanceStatus]] = {}  # With the time of each, so that it is read once.
 
     @classmethod
-    def beside_this_one(cls, bus: str, data_root: Path) -> Self:
+    def beside_this_one(cls, bus: Endpoint, data_root: Path) -> Self:
         """For an SMO under Compose. Its xApps pass as the service `xapp`, so that `down` removes them."""
         client = engine(_WHICH_SOCKET)
         with engine_errors():
@@ -110,25 +114,37 @@ class Containers:
         with engine_errors():
             if not descriptor.image and not has_image(self._client, self._image):
                 raise RunError(f"riclab's image {self._image} is gone. Under Compose, `docker compose up` builds it.")
-            if launch.name in self.list():
-                container = self._client.containers.get(self._container_name(launch.name))
+            if container := self._find(launch.name):
                 if self._is_current(container.attrs, launch):
                     with suppress(APIError):  # Its network or its image may be gone, and a new one needs neither.
+                        container.put_archive("/", archive({}, open_files=[_TERMINATION]))
                         container.start()  # The same container, so that its log goes on.
                         return
                 container.remove(force=True, v=True)
             if descriptor.image and not has_image(self._client, descriptor.image):
-                pull(self._client, descriptor.image)
+                self._pull(launch.name, descriptor.image)
             container = self._create(launch)
             files = {f"{_FILES}/{path}": content for path, content in descriptor.contents().items()}
             open_folders = [] if self._data else [_DATA]
             try:
-                if files or open_folders:
-                    container.put_archive("/", archive(files, open_folders))
+                container.put_archive("/", archive(files, open_folders, open_files=[_TERMINATION]))
                 container.start()
             except DockerException:
                 container.remove(force=True, v=True)
                 raise
+
+    def _find(self, name: str) -> Container | None:
+        try:
+            return self._client.containers.get(self._container_name(name))
+        except NotFound:
+            return None
+
+    def _pull(self, name: str, image: str) -> None:
+        self._pulling[name] = image
+        try:
+            pull(self._client, image)
+        finally:
+            del self._pulling[name]
 
     def _create(self, launch: Launch) -> Container:
         descriptor = launch.descriptor
@@ -162,34 +178,63 @@ class Containers:
             self._client.api.stop(self._container_name(name), timeout=STOP_GRACE_S)
             if forget:
                 self._client.api.remove_container(self._container_name(name), force=True, v=True)
+                self._endings.pop(name, None)
+
+    def restore_files(self, xapp_name: str, descriptor: Descriptor) -> None:
+        if self._data:
+            self._data.folders.restore(xapp_name, descriptor.contents())
 
     def remove_data(self, xapp_name: str) -> None:
         if self._data:
             self._data.folders.remove(xapp_name)
 
-    def list(self) -> dict[str, int | None]:
-        instances = {}
+    def list(self) -> dict[str, InstanceStatus]:
+        pulling = self._pulling.copy()
+        instances = {name: InstanceStatus("pending", f"pulling the image {image}") for name, image in pulling.items()}
         with engine_errors():
             for found in self._client.api.containers(all=True, filters={"label": [f"{_OWNER}={self._owner}", _NAME]}):
-                ended = found["State"] in ("created", "exited", "dead")
-                exit_code = self._client.api.inspect_container(found["Id"])["State"]["ExitCode"] if ended else None
-                instances[found["Labels"][_NAME]] = exit_code
+                name = found["Labels"][_NAME]
+                if found["State"] in ("created", "exited", "dead"):
+                    with suppress(NotFound):  # It has been removed since.
+                        instances[name] = self._ending(name, found["Id"])
+                else:
+                    instances[name] = InstanceStatus("running")
         return instances
 
     def logs(self, name: str, lines: int) -> str:
-        with engine_errors():
-            try:
-                return self._client.containers.get(self._container_name(name)).logs(tail=lines).decode(errors="replace")
-            except NotFound:
-                return ""
+        with engine_errors(), suppress(NotFound):
+            return self._client.containers.get(self._container_name(name)).logs(tail=lines).decode(errors="replace")
+        return ""
+
+    def _ending(self, name: str, container_id: str) -> InstanceStatus:
+        container = self._client.api.inspect_container(container_id)
+        state = container["State"]
+        known = self._endings.get(name)
+        if known and known[0] == state["FinishedAt"]:
+            return known[1]
+        limit_mb = container["HostConfig"]["Memory"] // 2**20
+        reason = ""
+        if state["OOMKilled"]:
+            reason = out_of_memory(limit_mb) if limit_mb else "the host ran out of memory"
+        elif state["ExitCode"] != 0:
+            with suppress(APIError):  # It is being removed, or is dead. The exit code still tells.
+                message = read_file(self._client, container_id, f"/{_TERMINATION}", _MAX_MESSAGE_BYTES)
+                reason = message.decode(errors="replace").strip()
+        status = InstanceStatus("ended", reason, state["ExitCode"])
+        self._endings[name] = (state["FinishedAt"], status)
+        return status
 
     def _environment_of(self, launch: Launch) -> dict[str, str]:
-        environment = self._environment | launch.environment(self._bus) | {DATA_VARIABLE: f"/{_DATA}"}
+        environment = self._environment | launch.environment(self._bus)
+        environment[DATA_VARIABLE] = f"/{_DATA}"
+        environment[TERMINATION_VARIABLE] = f"/{_TERMINATION}"
         if launch.descriptor.files:
             environment[FILES_VARIABLE] = f"/{_FILES}"
         return environment
 
     def _is_current(self, container: Mapping[str, Any], launch: Launch) -> bool:
+        if container["State"]["Status"] == "created":
+            return False  # Its SMO ended while making it, perhaps before it had its files.
         if not launch.descriptor.image and container["Image"] != self._client.images.get(self._image).id:
             return False
         settings = {f"{key}={value}" for key, value in self._environment_of(launch).items()}

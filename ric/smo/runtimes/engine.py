@@ -11,6 +11,7 @@ from docker.context import ContextAPI
 from docker.errors import APIError, DockerException, NotFound
 from docker.models.containers import Container
 
+from e2proto.addresses import Endpoint
 from e2proto.errors import RunError
 
 _WHICH_ENGINE = (
@@ -60,15 +61,15 @@ def pull(client: docker.DockerClient, name: str) -> None:
         )
 
 
-def published(container: Container, port: int) -> str:
+def published(container: Container, port: int) -> Endpoint:
     """The address at which this host reaches a container's port."""
     if not (bindings := container.ports.get(f"{port}/tcp")):
         raise RunError(f"the container {container.name} does not publish its port {port}")
-    return f"127.0.0.1:{bindings[0]['HostPort']}"
+    return Endpoint("127.0.0.1", int(bindings[0]["HostPort"]))
 
 
-def archive(files: Mapping[str, bytes], open_folders: Iterable[str] = ()) -> bytes:
-    """A tar of files that anyone may read, and of folders in which anyone may write."""
+def archive(files: Mapping[str, bytes], open_folders: Iterable[str] = (), open_files: Iterable[str] = ()) -> bytes:
+    """A tar of files that anyone may read, and of empty folders and files in which anyone may write."""
     buffer = io.BytesIO()
     with tarfile.open(fileobj=buffer, mode="w") as tar:
         for path in open_folders:
@@ -76,8 +77,25 @@ def archive(files: Mapping[str, bytes], open_folders: Iterable[str] = ()) -> byt
             info.type = tarfile.DIRTYPE
             info.mode = 0o777
             tar.addfile(info)
+        for path in open_files:
+            info = tarfile.TarInfo(path)
+            info.mode = 0o666
+            tar.addfile(info)
         for path, content in sorted(files.items()):
             info = tarfile.TarInfo(path)
             info.size = len(content)
             tar.addfile(info, io.BytesIO(content))
     return buffer.getvalue()
+
+
+def read_file(client: docker.DockerClient, container_id: str, path: str, most_bytes: int) -> bytes:
+    """From a container that may have ended. It is empty if there is no such file, or a longer one."""
+    try:
+        chunks, described = client.api.get_archive(container_id, path)
+    except NotFound:
+        return b""
+    if not described or not 0 < described["size"] <= most_bytes or described["mode"] > 0o777:
+        return b""
+    with tarfile.open(fileobj=io.BytesIO(b"".join(chunks))) as tar:
+        file = tar.extractfile(tar.getmembers()[0])
+        return file.read() if file else b""

@@ -5,21 +5,26 @@ import os
 import shutil
 import sys
 import tempfile
+import threading
 from collections.abc import Mapping
 from pathlib import Path
 
 import psutil
 
+from e2proto.addresses import Endpoint
 from e2proto.deployed import DATA_VARIABLE, DEPLOYED_MTIME_S, FILES_VARIABLE
 from e2proto.errors import RunError
 from e2proto.names import xapp_of
-from ric.smo.runtimes import STOP_GRACE_S, Launch
-from ric.smo.runtimes.children import UNKNOWN_EXIT, Child, stop_children
+from ric.process import failure_line
+from ric.smo.descriptor import Descriptor
+from ric.smo.runtimes.children import UNKNOWN_EXIT, Child, stop_children, termination_message
 from ric.smo.runtimes.data import DATA_FOLDER, DataFolders
+from ric.smo.runtimes.driver import STOP_GRACE_S, InstanceStatus, Launch, out_of_memory
 
 _HOME = "RICLAB_XAPP_HOME"
 _MEMORY = "RICLAB_XAPP_MEMORY_MB"
 _LIFELINE_FILE = "lifeline"
+_TERMINATION_FILE = "termination"
 _MAX_LOG_BYTES = 10 * 2**20
 _TAIL_BYTES = 2**20
 
@@ -28,7 +33,12 @@ class Processes:
     """Each has a folder, and says so in its environment. That is the only record, so a new SMO adopts them."""
 
     def __init__(
-        self, folder: Path, bus: str, environment: Mapping[str, str] | None = None, *, working_dir: Path | None = None
+        self,
+        folder: Path,
+        bus: Endpoint,
+        environment: Mapping[str, str] | None = None,
+        *,
+        working_dir: Path | None = None,
     ) -> None:
         """An xApp works in its data folder, unless `working_dir` names another."""
         self._folder = folder.absolute()
@@ -40,6 +50,7 @@ class Processes:
             log.parent.name: None for log in folder.glob("*/log") if log.parent.name != DATA_FOLDER
         }
         self._most_mb: dict[str, int] = {}
+        self._moving_files = threading.Lock()  # Two versions of an xApp share a data folder.
         if self._children:
             self._adopt()
 
@@ -67,15 +78,17 @@ class Processes:
         self._most_mb[launch.name] = most_mb
         try:
             data_dir = self._data.make(xapp_of(launch.name))
-            self._unpack(launch)
             own = {_HOME: str(home), _MEMORY: str(most_mb), DATA_VARIABLE: str(data_dir)}
             if descriptor.files:
                 own[FILES_VARIABLE] = str(home / "files")
-            with (home / "log").open("ab") as log:
+            home.mkdir(exist_ok=True)
+            with self._moving_files, (home / "log").open("ab") as log:
+                self._unpack(launch)
                 self._children[launch.name] = Child.start(
                     [sys.executable, "-P", "-m", "ric.sdk", descriptor.entry],
-                    home / _LIFELINE_FILE,
-                    self._environment | launch.environment(self._bus) | own,
+                    lifeline=home / _LIFELINE_FILE,
+                    termination_file=home / _TERMINATION_FILE,
+                    environment=self._environment | launch.environment(self._bus) | own,
                     cwd=self._working_dir or data_dir,
                     stdout=log,
                     stderr=log,
@@ -84,35 +97,47 @@ class Processes:
             raise RunError(f"cannot start a process: {error}") from None
 
     def stop(self, name: str, *, forget: bool = False) -> None:
-        stop_children(filter(None, [self._children[name]]), STOP_GRACE_S)
+        stop_children(filter(None, [self._children.get(name)]), STOP_GRACE_S)
         if forget:
             try:
-                self._rescue_written_files(name)
+                with self._moving_files:
+                    self._rescue_written_files(name)
+                    del self._children[name]
             except OSError as error:
                 raise RunError(f"cannot keep the files that {name} wrote: {error}") from None
-            del self._children[name]
             self._most_mb.pop(name, None)
             shutil.rmtree(self._folder / name, ignore_errors=True)
+
+    def restore_files(self, xapp_name: str, descriptor: Descriptor) -> None:
+        self._data.restore(xapp_name, descriptor.contents())
 
     def remove_data(self, xapp_name: str) -> None:
         self._data.remove(xapp_name)
 
     def stop_all(self) -> None:
-        stop_children(filter(None, self._children.values()), STOP_GRACE_S)
+        stop_children(filter(None, self._children.copy().values()), STOP_GRACE_S)
 
-    def list(self) -> dict[str, int | None]:
-        for name, child in self._children.items():
+    def enforce_limits(self) -> None:
+        """Kills what is past its memory limit, and cuts long logs. Call it often: nothing else limits a process."""
+        for name, child in self._children.copy().items():
             if child and child.exit_code is None:
                 self._keep_within_limits(name, child)
-        return {name: child.exit_code if child else UNKNOWN_EXIT for name, child in self._children.items()}
+
+    def list(self) -> dict[str, InstanceStatus]:
+        return {name: self._status(name, child) for name, child in self._children.copy().items()}
 
     def logs(self, name: str, lines: int) -> str:
         return "".join(_tail(self._folder / name / "log").decode(errors="replace").splitlines(keepends=True)[-lines:])
 
+    def _status(self, name: str, child: Child | None) -> InstanceStatus:
+        exit_code = child.exit_code if child else UNKNOWN_EXIT
+        if exit_code is None:
+            return InstanceStatus("running")
+        return InstanceStatus("ended", termination_message(self._folder / name / _TERMINATION_FILE), exit_code)
+
     def _unpack(self, launch: Launch) -> None:
         """Writes the deployed files anew, once all else that this xApp's ended instances left there is safe."""
         home = self._folder / launch.name
-        home.mkdir(exist_ok=True)
         contents = {home / "files" / path: content for path, content in launch.descriptor.contents().items()}
         for file, content in contents.items():
             if file.is_file() and file.read_bytes() == content:
@@ -144,13 +169,17 @@ class Processes:
 
     def _keep_within_limits(self, name: str, child: Child) -> None:
         log = self._folder / name / "log"
-        most_mb = self._most_mb[name]
+        most_mb = self._most_mb.get(name)
         with contextlib.suppress(OSError, psutil.Error):
             if log.stat().st_size > _MAX_LOG_BYTES:
                 log.write_bytes(_tail(log))
             if most_mb and child.memory_bytes() > most_mb * 2**20:
-                stop_children([child], 0)
-                log.write_bytes(_tail(log) + f"riclab: it passed its limit of {most_mb} MB of memory\n".encode())
+                try:  # Before the kill, so that nobody finds it ended without the reason.
+                    (self._folder / name / _TERMINATION_FILE).write_text(out_of_memory(most_mb), encoding="utf-8")
+                finally:
+                    stop_children([child], 0)
+                with log.open("ab") as output:
+                    output.write(failure_line(out_of_memory(most_mb)).encode())
 
 
 def _tail(log: Path) -> bytes:

@@ -51,7 +51,8 @@ export function xappsView() {
     for (const part of [title, errors, log, entries, panel.root]) part.hidden = !xapp;
     if (!xapp) return;
     setText(title, `${xapp.name}: its log and latest controls`);
-    setText(errors, [xapp.last_error, xapp.upgrade_error, xapp.config_error].filter(Boolean).join("\n"));
+    const notes = [xapp.pending_reason, xapp.last_error, xapp.upgrade_error, xapp.config_error];
+    setText(errors, notes.filter(Boolean).join("\n"));
     panel.update();
   }
 
