@@ -14,13 +14,13 @@ pytestmark = pytest.mark.slow
 
 MINE = """
 from ric.sdk import CpuQuota, XApp, on
-from xapps.quota import PCT
 
 class Mine(XApp):
     @on.cells(period_ms=100, measurements=[])
     def act(self, cells):
-        self.send(CpuQuota(cells.id, PCT))
+        self.send(CpuQuota(cells.id, 90))
 """
+CHILD = "from xapps.mine import Mine\nclass Child(Mine): pass"
 TEST = """
 from riclab import Testbed
 from xapps.mine import Mine
@@ -35,7 +35,7 @@ def test_mine_acts_beside_a_bundled_one():
 def project(request, tmp_path, monkeypatch):
     (tmp_path / "xapps").mkdir()
     (tmp_path / "xapps" / "mine.py").write_text(MINE)
-    (tmp_path / "xapps" / "quota.py").write_text("PCT = 90")
+    (tmp_path / "xapps" / "child.py").write_text(CHILD)
     if request.param:
         (tmp_path / "xapps" / "__init__.py").touch()
     (tmp_path / "test_mine.py").write_text(TEST)
@@ -49,16 +49,16 @@ def test_it_works_under_pytest(project):
     assert "1 passed" in done.stdout, done.stdout
 
 
-@pytest.mark.parametrize("xapp", ["xapps.mine:Mine", "xapps/mine.py"])
-def test_it_runs_in_processes(project, xapp):
-    done = riclab("run", "campus-base", "--xapp", xapp, "--seconds", 0.3, "--mode", "processes", "--json")
+def test_it_runs_in_processes(project):
+    both = ["--xapp", "xapps.child:Child", "--xapp", "xapps/mine.py"]
+    done = riclab("run", "campus-base", *both, "--seconds", 0.3, "--mode", "processes", "--json")
     assert json.loads(done.stdout)["controls"]["applied"]
 
 
 def test_it_deploys(project):
     with background("demo", "campus-base", "--port", 0, "--set", "ues.count=5") as demo:
         demo.stdout.readline()
-        for name, xapp in {"module": "xapps.mine:Mine", "file": "xapps/mine.py"}.items():
+        for name, xapp in {"module": "xapps.child:Child", "file": "xapps/mine.py"}.items():
             riclab("xapp", "deploy", xapp, "--name", name)
             eventually(lambda name=name: xapps()[name]["controls"]["sent"])
 
