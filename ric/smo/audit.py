@@ -40,7 +40,8 @@ class AuditLog:
             for record in status.audit:
                 name = xapp_of(record.sender)
                 self.cursor = record.number
-                self._records[name] = records = self._records.pop(name, deque())
+                records = self._records.pop(name, deque())
+                self._records[name] = records
                 data = record.SerializeToString()
                 records.append((next(self._order), record.network, record.control.name, data))
                 self._bytes[name] = self._bytes.get(name, 0) + len(data)

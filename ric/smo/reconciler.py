@@ -149,7 +149,7 @@ class Reconciler:
         if fault := self._keep_running(name, wanted.current, seen, this):
             self._back_off(name, seen, fault, this.now_s)
         if wanted.fallbacks:
-            self._judge_settings(name, wanted, seen, fault, this)
+            self._judge_settings(name, wanted, seen=seen, fault=fault, this=this)
 
     def _keep_running(self, name: str, release: Release, seen: Observed, this: _Pass) -> Fault | None:
         key = instance(name, release)

@@ -13,7 +13,8 @@ from ric.smo.api.context import TheSmo
 from ric.smo.records import StoredPolicy
 
 PREFIX = "/A1-P/v2"
-MAX_POLICIES, MAX_POLICIES_BYTES = 10_000, 8 * 2**20
+MAX_POLICIES = 10_000
+MAX_POLICIES_BYTES = 8 * 2**20
 
 router = APIRouter(prefix=f"{PREFIX}/policytypes", tags=["A1-P"])
 
