@@ -86,7 +86,7 @@ def limits() -> Rows:
     from e2sim.inputs.routes import reading
     from e2sim.radio import gainmap
     from e2sim.scenario import limits as sizes
-    from ric.broker import refusals, sessions
+    from ric.broker import pacing, refusals, sessions
     from ric.smo import descriptor
     from ric.smo.api import a1
 
@@ -115,8 +115,8 @@ def limits() -> Rows:
         ("Its store", MAX_STORE_BYTES / 2**10, "KB"),
         ("Its controls without an outcome", sessions.MAX_OPEN_CONTROLS, ""),
         ("Their rows", sessions.MAX_OPEN_ROWS, ""),
-        ("In real time, its controls in one tick", sessions.MAX_CONTROLS_PER_TICK, ""),
-        ("In real time, its controls", sessions.CONTROLS_PER_S, "a second"),
-        ("In real time, its rows", sessions.ROWS_PER_S, "a second"),
+        ("In real time, its controls in one tick", pacing.MAX_CONTROLS_PER_TICK, ""),
+        ("In real time, its controls", pacing.CONTROLS_PER_S, "a second"),
+        ("In real time, its rows", pacing.ROWS_PER_S, "a second"),
     ]
     return [["what", "at most"], *([what, f"{most:,.0f} {unit}".strip()] for what, most, unit in found)]

@@ -11,7 +11,8 @@ _BOUNDS_S = (0.0005, 0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.25, 1, 5)
 
 class Histogram:
     def __init__(self) -> None:
-        self._counts, self._sum = [0] * (len(_BOUNDS_S) + 1), 0.0
+        self._counts = [0] * (len(_BOUNDS_S) + 1)
+        self._sum = 0.0
 
     def add(self, seconds: float) -> None:
         self._counts[bisect_left(_BOUNDS_S, seconds)] += 1
@@ -21,7 +22,7 @@ class Histogram:
         return bus.Histogram(bounds=_BOUNDS_S, counts=self._counts, sum=self._sum)
 
 
-@dataclass
+@dataclass(eq=False)
 class Account:
     reports: int = 0
     dropped: int = 0
@@ -40,7 +41,7 @@ class Account:
             self.sent += rows
             self.outcomes[cause] += rows
 
-    def encode(self, name: str, now_s: float) -> bus.XAppStatus:
+    def encode(self, name: str, pending: int, now_s: float) -> bus.XAppStatus:
         return bus.XAppStatus(
             name=name,
             reports=self.reports,
@@ -48,6 +49,7 @@ class Account:
             gaps=self.gaps,
             report_age_s=None if self.reported_at_s is None else now_s - self.reported_at_s,
             sent=self.sent,
+            pending=pending,
             outcomes=self.outcomes,
             last_error=self.last_error,
             handler_s=self.handler_s.encode(),

@@ -1,7 +1,7 @@
 """A network's controls, from the xApp's answer to each row's one outcome."""
 
 import itertools
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -16,6 +16,7 @@ from e2proto.v1 import e2_pb2 as e2
 from ric.broker.accounts import Account
 from ric.broker.conflicts import Claim, Holder, Holds
 from ric.broker.journal import Journal
+from ric.broker.pacing import Pacing
 from ric.broker.sessions import MAX_OPEN_ROWS, Session
 
 _MAY_HAVE_APPLIED = (e2.CAUSE_APPLIED, e2.CAUSE_UNKNOWN)
@@ -36,21 +37,30 @@ class Sent:
 class Ledger:
     def __init__(
         self,
-        network: e2.Network,
+        declared: e2.Network,
+        pacing: Pacing,
+        *,
         hold_us: int,
         audit: Journal[bus.AuditRecord],
         forward: Callable[[e2.RicMessage], None],
         tell: Callable[[Session, e2.Outcome], None],
     ) -> None:
-        self._network, self._hold_us, self._audit, self._forward, self._tell = network, hold_us, audit, forward, tell
-        self._keys = {control.name: (control.key, *control.subkeys) for control in network.controls}
+        self._declared = declared
+        self._pacing = pacing
+        self._hold_us = hold_us
+        self._audit = audit
+        self._forward = forward
+        self._tell = tell
+        self._keys = {control.name: (control.key, *control.subkeys) for control in declared.controls}
         self._holds: defaultdict[str, Holds] = defaultdict(Holds)
         self._ids = itertools.count(1)
         self._open: dict[int, Sent] = {}
 
     def submit(self, sent: Sent, *, shadow: bool = False) -> None:
-        control, session = sent.control, sent.session
-        if not (rows := control.table.rows):
+        control = sent.control
+        session = sent.session
+        rows = control.table.rows
+        if not rows:
             return
         checked = self._checked(control, session)
         if shadow and isinstance(checked, dict):
@@ -65,8 +75,10 @@ class Ledger:
         if session and self._hold_us:
             control = self._without_conflicts(sent, session, checked)
         if control.table.rows:
-            request = (message := e2.RicMessage()).control_request
-            request.id, request.time_us = next(self._ids), sent.time_us
+            message = e2.RicMessage()
+            request = message.control_request
+            request.id = next(self._ids)
+            request.time_us = sent.time_us
             request.control.CopyFrom(control)
             self._open[request.id] = sent
             self._forward(message)
@@ -82,6 +94,12 @@ class Ledger:
         if not sent.left:
             del self._open[outcome.control]
 
+    def pending_rows(self) -> Counter[Account]:
+        pending: Counter[Account] = Counter()
+        for sent in self._open.values():
+            pending[sent.account] += sent.control.table.rows if sent.left is None else len(sent.left)
+        return pending
+
     def abandon(self) -> None:
         for control in list(self._open):
             self.settle(e2.Outcome(control=control, cause=e2.CAUSE_UNKNOWN, detail="the network was lost"))
@@ -91,7 +109,7 @@ class Ledger:
         keys = self._keys.get(control.name)
         if keys is None:
             return e2.Error(cause=e2.CAUSE_UNKNOWN_CONTROL, detail=unknown("control", control.name, self._keys))
-        if error := session and session.objection(control, lockstep=self._network.lockstep):
+        if session and (error := session.objection(control) or self._pacing.charge(session, control)):
             return error
         try:
             columns = tables.decode(control.table)
@@ -104,7 +122,8 @@ class Ledger:
         return columns
 
     def _without_conflicts(self, sent: Sent, session: Session, columns: dict[str, Array]) -> e2.Control:
-        control, now_us = sent.control, self._network.time_us
+        control = sent.control
+        now_us = self._declared.time_us
         keys = self._keys[control.name]
         sender = Holder(session.holder, session.grant.priority)
         sent.claim = Claim(sender, now_us + self._hold_us, [columns[key] for key in keys])
@@ -125,10 +144,12 @@ class Ledger:
         """As on the wire, no rows stands for all that are left."""
         count = sent.control.table.rows
         if rows or sent.left is not None:
-            sent.left = set(range(count)) if sent.left is None else sent.left
+            if sent.left is None:
+                sent.left = set(range(count))
             rows = sorted(sent.left.intersection(rows) if rows else sent.left)
             sent.left.difference_update(rows)
-            if not (count := len(rows)):
+            count = len(rows)
+            if not count:
                 return
         if sent.claim:
             ended = sent.claim.applied if cause in _MAY_HAVE_APPLIED else sent.claim.refused
@@ -137,10 +158,16 @@ class Ledger:
         outcome = e2.Outcome(control=sent.sequence, rows=rows, cause=cause, detail=detail)
         if session := sent.session:
             session.open_rows -= count
-            session.open_controls -= not sent.left
+            if not sent.left:
+                session.open_controls -= 1
             self._tell(session, outcome)
-        if cause != e2.CAUSE_OVERLOAD or self._network.lockstep:  # A flood must not push everyone else out of the log.
-            sender = session.hello.name if session else OPERATOR
-            record = bus.AuditRecord(sender=sender, network=self._network.name, control=sent.control, outcome=outcome)
-            record.sent_us, record.ended_us = sent.time_us, self._network.time_us
+        if cause != e2.CAUSE_OVERLOAD or self._pacing.limits.audits_overload:
+            record = bus.AuditRecord(
+                sender=session.hello.name if session else OPERATOR,
+                network=self._declared.name,
+                sent_us=sent.time_us,
+                ended_us=self._declared.time_us,
+                control=sent.control,
+                outcome=outcome,
+            )
             self._audit.add(record)

@@ -7,22 +7,29 @@ from typing import NamedTuple
 from e2proto.v1 import bus_pb2 as bus
 from e2proto.v1 import e2_pb2 as e2
 from ric.broker.accounts import Account
+from ric.broker.limits import Limits
 from ric.broker.verdicts import Verdicts
 
 # An xApp may fall this far behind on a subscription. Past that, it loses all its reports but the newest.
-BACKLOG_US, LEAST_BACKLOG = 500_000, 4
+BACKLOG_US = 500_000
+LEAST_BACKLOG = 4
+MOST_BACKLOG = 100
 REPORTS_PER_TICK = 4
-QUEUED_PUBLICATION_BYTES = 8 * 2**20
+
+
+class _Report(NamedTuple):
+    data: bytes
+    arrived_s: float
 
 
 @dataclass
-class Events:
+class _Events:
     """Events that came while the xApp was in shadow, or while it was not."""
 
     shadow: bool
     time_us: int
     timers: set[int] = field(default_factory=set)
-    reports: defaultdict[int, deque[tuple[bytes, float]]] = field(default_factory=lambda: defaultdict(deque))
+    reports: defaultdict[int, deque[_Report]] = field(default_factory=lambda: defaultdict(deque))
     publications: deque[bus.Publication] = field(default_factory=deque)
     publication_bytes: int = 0
 
@@ -38,17 +45,23 @@ class InFlight(NamedTuple):
     shadow: bool
     sent_at_s: float
     reported_at_s: float | None
+    """When its oldest report reached the broker."""
     subscriptions: set[int]
+    """Those that it has reports of."""
 
 
 class Mailbox:
-    def __init__(self, network: e2.Network, account: Account) -> None:
-        self.network, self._account = network, account
-        self.notices = bus.Tick(joined=network)  # The parts of the next tick that are never dropped.
-        self.released = False  # Whether what is in it may go now, or waits for the network's next step.
+    def __init__(self, declared: e2.Network, account: Account, limits: Limits) -> None:
+        self.limits = limits
+        self.notices = bus.Tick(joined=declared)
+        """The parts of the next tick that are never dropped."""
+        self.released = False
+        """Whether what is in it may go now, or waits for the network's next step."""
         self.verdicts = Verdicts()
         self.has_refusal = False
-        self._events = deque([Events(shadow=True, time_us=network.time_us)])
+        self._declared = declared
+        self._account = account
+        self._events = deque([_Events(shadow=True, time_us=declared.time_us)])
 
     @property
     def holds_real_events(self) -> bool:
@@ -56,23 +69,25 @@ class Mailbox:
 
     def start_step(self, *, shadow: bool) -> None:
         """Events from before a change of mode keep the old one. So of two versions, just one acts on each step."""
-        if (latest := self._events[-1]).shadow == shadow or not latest:
-            latest.shadow, latest.time_us = shadow, self.network.time_us
+        latest = self._events[-1]
+        if latest.shadow == shadow or not latest:
+            latest.shadow = shadow
+            latest.time_us = self._declared.time_us
         else:
-            self._events.append(Events(shadow, self.network.time_us))
+            self._events.append(_Events(shadow, self._declared.time_us))
 
     def add_report(self, subscription: int, period_us: int, report: bytes, now_s: float) -> None:
         queue = self._events[-1].reports[subscription]
-        if len(queue) >= min(max(BACKLOG_US // period_us, LEAST_BACKLOG), 100):
+        if len(queue) >= LEAST_BACKLOG and len(queue) >= min(BACKLOG_US // period_us, MOST_BACKLOG):
             self._account.dropped += len(queue)
             queue.clear()
-        queue.append((report, now_s))
+        queue.append(_Report(report, now_s))
 
     def add_publication(self, publication: bus.Publication) -> None:
         events = self._events[-1]
         events.publications.append(publication)
         events.publication_bytes += publication.ByteSize()
-        while events.publication_bytes > QUEUED_PUBLICATION_BYTES and not self.network.lockstep:
+        while events.publication_bytes > self.limits.most_publication_bytes:
             events.publication_bytes -= events.publications.popleft().ByteSize()
             self._account.dropped += 1
 
@@ -80,26 +95,47 @@ class Mailbox:
         self._events[-1].timers.add(timer)
 
     def release(self) -> None:
-        self.released = bool(any(self._events) or self.notices.ListFields())
+        self.released = any(self._events) or bool(self.notices.ListFields())
+
+    def release_between_steps(self) -> None:
+        if self.limits.ticks_between_steps:
+            self.release()
 
     def take(self, now_s: float) -> tuple[bus.Tick, InFlight]:
-        tick, self.notices, events = self.notices, bus.Tick(), self._events[0]
-        tick.network, tick.time_us = self.network.name, events.time_us
-        if events.publications or events.timers:
+        events = self._events[0]
+        tick = self.notices
+        self.notices = bus.Tick()
+        tick.network = self._declared.name
+        tick.time_us = events.time_us
+        tick.most_controls = self.limits.most_controls
+        if events.publications:
             tick.publications.extend(events.publications)
+            events.publications.clear()
+            events.publication_bytes = 0
+        if events.timers:
             tick.timers.extend(sorted(events.timers))
-            events.timers, events.publications, events.publication_bytes = set(), deque(), 0
-        arrivals_s, answered = [], set()
+            events.timers.clear()
+        arrivals_s = []
+        subscriptions = set()
         for subscription, queue in sorted(events.reports.items()):
             for _ in range(min(len(queue), REPORTS_PER_TICK)):
-                report, arrived_s = queue.popleft()
-                tick.indications.add(subscription=subscription, report=report)
-                arrivals_s.append(arrived_s)
-                answered.add(subscription)
+                report = queue.popleft()
+                tick.indications.add(subscription=subscription, report=report.data)
+                arrivals_s.append(report.arrived_s)
+                subscriptions.add(subscription)
         if arrivals_s:
             self._account.reports += len(arrivals_s)
             self._account.reported_at_s = now_s
-        if not events and len(self._events) > 1:
+        if len(self._events) > 1 and not events:
             self._events.popleft()
-        self.released = any(self._events)
-        return tick, InFlight(self, tick.time_us, events.shadow, now_s, min(arrivals_s, default=None), answered)
+        self.released = False
+        self.release_between_steps()
+        in_flight = InFlight(
+            mailbox=self,
+            time_us=events.time_us,
+            shadow=events.shadow,
+            sent_at_s=now_s,
+            reported_at_s=min(arrivals_s, default=None),
+            subscriptions=subscriptions,
+        )
+        return tick, in_flight

@@ -9,7 +9,6 @@ from e2proto.errors import InputError
 from e2proto.names import checked_name
 from e2proto.v1 import bus_pb2 as bus
 from e2proto.v1 import e2_pb2 as e2
-from ric.broker.sessions import MAX_CONTROLS_PER_TICK, Session
 
 MAX_HANDLERS = 256  # Subscriptions, timers, topics and types of policy of one xApp together.
 MAX_HELLO_BYTES = 2**20
@@ -34,7 +33,7 @@ def parse(kind: type[_Message], data: bytes) -> _Message:
     return message
 
 
-def check_caller(kind: str, name: str, version: int, trusted: bool) -> None:
+def check_caller(kind: str, name: str, version: int, *, trusted: bool) -> None:
     if version != PROTOCOL_VERSION:
         detail = f"the {kind} speaks version {version} of the contract, and the RIC version {PROTOCOL_VERSION}"
         raise RefusedError(e2.CAUSE_VERSION_MISMATCH, detail)
@@ -55,12 +54,17 @@ def check_hello(hello: bus.Hello) -> None:
         raise RefusedError(e2.CAUSE_MALFORMED, "a timer needs a period above 0")
 
 
-def check_done(session: Session, done: bus.Done, *, lockstep: bool) -> None:
-    if len(done.controls) > MAX_CONTROLS_PER_TICK and not lockstep:
-        raise RefusedError(e2.CAUSE_TOO_LARGE, f"a Done may hold {MAX_CONTROLS_PER_TICK:,} controls at most")
+def check_step(step: e2.Step, declared: e2.Network) -> None:
+    if step.time_us < declared.time_us:
+        raise RefusedError(e2.CAUSE_MALFORMED, f"time went back from {declared.time_us} to {step.time_us} us")
+
+
+def check_done(done: bus.Done, last_sequence: int, most_controls: int) -> None:
+    if 0 < most_controls < len(done.controls):
+        raise RefusedError(e2.CAUSE_TOO_LARGE, f"a Done may hold {most_controls:,} controls at most")
     if len(done.store.json) > MAX_STORE_BYTES or done.overloaded_rows >= 2**32:
         raise RefusedError(e2.CAUSE_TOO_LARGE, f"a store may hold {MAX_STORE_BYTES:,} bytes, and counts must be real")
-    for numbered in done.controls or ():
-        if numbered.sequence <= session.sequence:
+    for numbered in done.controls:
+        if numbered.sequence <= last_sequence:
             raise RefusedError(e2.CAUSE_MALFORMED, f"sequence number {numbered.sequence} does not rise")
-        session.sequence = numbered.sequence
+        last_sequence = numbered.sequence

@@ -9,7 +9,7 @@ from e2proto.credentials import peer_token
 from e2proto.operator import operator_request
 from e2proto.v1 import e2_pb2 as e2
 from ric.broker import sessions
-from ric.broker.core import LEASE_S
+from ric.broker.sessions import LEASE_S
 from tests.broker.bench import Bench
 
 

@@ -8,7 +8,7 @@ from e2proto import HOLD_MS
 from e2proto.credentials import peer_token, sign
 from e2proto.v1 import bus_pb2 as bus
 from e2proto.v1 import e2_pb2 as e2
-from ric.broker.sessions import CONTROLS_PER_S
+from ric.broker.pacing import CONTROLS_PER_S
 from tests.broker.bench import Bench
 
 

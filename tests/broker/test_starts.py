@@ -3,7 +3,8 @@
 import pytest
 
 from e2proto.starting import MAX_START_S
-from ric.broker.core import LEASE_S, STARTING_LEASE_S, Rules
+from ric.broker.core import Rules
+from ric.broker.sessions import LEASE_S, STARTING_LEASE_S
 from tests.broker.bench import Bench
 
 

@@ -734,6 +734,7 @@ class OperatorRequest(_message.Message):
     AUDIT_AFTER_FIELD_NUMBER: _builtins.int
     WATCH_FIELD_NUMBER: _builtins.int
     TICKS_AFTER_FIELD_NUMBER: _builtins.int
+    MAY_LEAVE_FIELD_NUMBER: _builtins.int
     token: _builtins.str
     """The operators' credential."""
     network: _builtins.str
@@ -748,6 +749,8 @@ class OperatorRequest(_message.Message):
     """Asks for the records of Ticks whose numbers are above this, and frees the others. The broker keeps such records
     only from the first request on, and 128 MiB at most.
     """
+    may_leave: _builtins.str
+    """An xApp whose session may end before the next step without failing a lockstep run."""
     @_builtins.property
     def controls(self) -> _containers.RepeatedCompositeFieldContainer[_e2_pb2.Control]:
         """They are counted under the name "operator". They lose no conflict, and hold nothing."""
@@ -766,10 +769,11 @@ class OperatorRequest(_message.Message):
         audit_after: _builtins.int | None = ...,
         watch: _builtins.bool = ...,
         ticks_after: _builtins.int | None = ...,
+        may_leave: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_audit_after", b"_audit_after", "_ticks_after", b"_ticks_after", "audit_after", b"audit_after", "directives", b"directives", "ticks_after", b"ticks_after"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_audit_after", b"_audit_after", "_ticks_after", b"_ticks_after", "audit_after", b"audit_after", "controls", b"controls", "directives", b"directives", "network", b"network", "ticks_after", b"ticks_after", "token", b"token", "watch", b"watch"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_audit_after", b"_audit_after", "_ticks_after", b"_ticks_after", "audit_after", b"audit_after", "controls", b"controls", "directives", b"directives", "may_leave", b"may_leave", "network", b"network", "ticks_after", b"ticks_after", "token", b"token", "watch", b"watch"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__audit_after: _TypeAlias = _typing.Literal["audit_after"]  # noqa: Y015
     _WhichOneofArgType__audit_after: _TypeAlias = _typing.Literal["_audit_after", b"_audit_after"]  # noqa: Y015
@@ -961,6 +965,7 @@ class XAppStatus(_message.Message):
     GAPS_FIELD_NUMBER: _builtins.int
     HANDLER_S_FIELD_NUMBER: _builtins.int
     LOOP_S_FIELD_NUMBER: _builtins.int
+    PENDING_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """Its name."""
     reports: _builtins.int
@@ -975,6 +980,8 @@ class XAppStatus(_message.Message):
     """Its last failure or refused subscription."""
     gaps: _builtins.int
     """How often a network stopped sending a report for more than two of its periods."""
+    pending: _builtins.int
+    """Rows that wait for their outcomes now."""
     @_builtins.property
     def sessions(self) -> _containers.RepeatedCompositeFieldContainer[Global___SessionStatus]:
         """One, none, or two during an upgrade."""
@@ -1005,10 +1012,11 @@ class XAppStatus(_message.Message):
         gaps: _builtins.int = ...,
         handler_s: Global___Histogram | None = ...,
         loop_s: Global___Histogram | None = ...,
+        pending: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_report_age_s", b"_report_age_s", "handler_s", b"handler_s", "loop_s", b"loop_s", "report_age_s", b"report_age_s"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_report_age_s", b"_report_age_s", "dropped", b"dropped", "gaps", b"gaps", "handler_s", b"handler_s", "last_error", b"last_error", "loop_s", b"loop_s", "name", b"name", "outcomes", b"outcomes", "report_age_s", b"report_age_s", "reports", b"reports", "sent", b"sent", "sessions", b"sessions"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_report_age_s", b"_report_age_s", "dropped", b"dropped", "gaps", b"gaps", "handler_s", b"handler_s", "last_error", b"last_error", "loop_s", b"loop_s", "name", b"name", "outcomes", b"outcomes", "pending", b"pending", "report_age_s", b"report_age_s", "reports", b"reports", "sent", b"sent", "sessions", b"sessions"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__report_age_s: _TypeAlias = _typing.Literal["report_age_s"]  # noqa: Y015
     _WhichOneofArgType__report_age_s: _TypeAlias = _typing.Literal["_report_age_s", b"_report_age_s"]  # noqa: Y015

@@ -1,0 +1,94 @@
+"""A network's subscriptions. Equal ones are merged into one feed, so that its agent gets each only once."""
+
+import itertools
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from e2proto import subscriptions
+from e2proto.v1 import e2_pb2 as e2
+from ric.broker.mailboxes import Mailbox
+from ric.broker.sessions import Session
+
+_WATCH_PERIOD_US = 200_000
+_WATCH_LEASE_S = 5
+
+
+class Reader(NamedTuple):
+    session: Session
+    subscription: int
+    """An index into those of its Hello."""
+
+
+@dataclass
+class _Feed:
+    subscription: e2.Subscription
+    readers: list[Reader] = field(default_factory=list)
+    heard_us: int | None = None  # None before the first report, and during a gap.
+    latest: bytes = b""
+
+
+class Feeds:
+    def __init__(self, declared: e2.Network, send: Callable[[e2.RicMessage], None]) -> None:
+        self._declared = declared
+        self._send = send
+        self._ids = itertools.count(1)
+        self._feeds: dict[int, _Feed] = {}
+        self._watched: _Feed | None = None
+        self._watched_at_s = 0.0
+
+    def add_reader(self, wanted: e2.Subscription, reader: Reader) -> None:
+        self._feed(wanted).readers.append(reader)
+
+    def remove_readers(self, session: Session) -> None:
+        for feed in self._feeds.values():
+            feed.readers = [reader for reader in feed.readers if reader.session is not session]
+        self._drop_unread()
+
+    def take_refused(self, feed_id: int) -> list[Reader]:
+        """Forgets a feed that the agent will not serve, and returns who wanted it."""
+        feed = self._feeds.pop(feed_id, None)
+        return feed.readers if feed else []
+
+    def watch(self, now_s: float) -> bytes:
+        """The latest report of every ordinary measurement. They keep coming for a while, and queue nowhere."""
+        names = {measurement.table for measurement in self._declared.measurements if not measurement.on_request}
+        if self._watched is None and names:
+            selections = [e2.Selection(table=name, defaults=True) for name in names]
+            self._watched = self._feed(e2.Subscription(period_us=_WATCH_PERIOD_US, selections=selections))
+        self._watched_at_s = now_s
+        return self._watched.latest if self._watched else b""
+
+    def distribute(self, step: e2.Step, mailboxes: Mapping[Session, Mailbox], now_s: float) -> None:
+        """Gives the step's reports to their readers, and counts a gap for each feed that has fallen silent."""
+        if self._watched and now_s - self._watched_at_s > _WATCH_LEASE_S:
+            self._watched = None
+            self._drop_unread()
+        now_us = step.time_us
+        for indication in step.indications:
+            if feed := self._feeds.get(indication.subscription):  # It may have crossed the subscription's deletion.
+                feed.latest = indication.report
+                feed.heard_us = now_us
+                for session, index in feed.readers:
+                    mailboxes[session].add_report(index, feed.subscription.period_us, feed.latest, now_s)
+        for feed in self._feeds.values():
+            if feed.heard_us is not None and now_us - feed.heard_us > 2 * feed.subscription.period_us:
+                feed.heard_us = None
+                for reader in feed.readers:
+                    reader.session.account.gaps += 1
+
+    def _feed(self, wanted: e2.Subscription) -> _Feed:
+        subscription = subscriptions.spelt_out(wanted, self._declared)
+        for feed in self._feeds.values():
+            if feed.subscription == subscription:
+                return feed
+        request = e2.SubscriptionRequest(id=next(self._ids), subscription=subscription)
+        self._send(e2.RicMessage(subscription_request=request))
+        self._feeds[request.id] = _Feed(subscription)
+        return self._feeds[request.id]
+
+    def _drop_unread(self) -> None:
+        for feed_id, feed in list(self._feeds.items()):
+            if not feed.readers and feed is not self._watched:
+                del self._feeds[feed_id]
+                self._send(e2.RicMessage(subscription_delete=e2.SubscriptionDelete(id=feed_id)))

@@ -1,0 +1,16 @@
+"""What a network's pacing allows its xApps. `pacing.py` has the values."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Limits:
+    ticks_between_steps: bool
+    """Whether an xApp gets what waits for it as soon as it is free, or only with the network's next step."""
+    can_be_watched: bool
+    """Whether an operator's look may add a subscription."""
+    audits_overload: bool
+    most_controls: int
+    """In one answer. 0 for no limit."""
+    most_publication_bytes: float
+    """That may wait for one xApp."""

@@ -1,0 +1,126 @@
+"""The broker's side of a network: each step's way into the xApps' mailboxes, and their answers' way back."""
+
+from collections.abc import Callable, Sequence
+
+from e2proto import subscriptions
+from e2proto.starting import longest_period_us
+from e2proto.v1 import bus_pb2 as bus
+from e2proto.v1 import e2_pb2 as e2
+from ric.broker.feeds import Feeds, Reader
+from ric.broker.journal import Journal
+from ric.broker.ledger import Ledger, Sent
+from ric.broker.mailboxes import Mailbox
+from ric.broker.pacing import Answer, Lockstep, Pacing, RealTime
+from ric.broker.sessions import Session
+
+
+class ConnectedNetwork:
+    def __init__(
+        self,
+        declared: e2.Network,
+        send: Callable[[e2.RicMessage], None],
+        audit: Journal[bus.AuditRecord],
+        *,
+        hold_us: int,
+        hang_s: float,
+    ) -> None:
+        self.declared = declared
+        """Its Setup's, with the present time."""
+        self.send = send
+        self.pacing: Pacing = Lockstep(self._act, send, hang_s) if declared.lockstep else RealTime(self._act)
+        self.ledger = Ledger(declared, self.pacing, hold_us=hold_us, audit=audit, forward=send, tell=self._tell)
+        self.mailboxes: dict[Session, Mailbox] = {}
+        self._feeds = Feeds(declared, send)
+        self._publications: list[tuple[bus.Publication, Session | None]] = []  # With its only reader, if it has one.
+
+    def join(self, session: Session, policies: Sequence[bus.Policy] | None) -> None:
+        mailbox = Mailbox(self.declared, session.account, self.pacing.limits)
+        self.mailboxes[session] = mailbox
+        session.mailboxes.append(mailbox)
+        mailbox.start_step(shadow=session.grant.shadow)
+        for index, wanted in enumerate(session.hello.subscriptions):
+            if error := subscriptions.refusal(wanted, self.declared):
+                self._refuse(Reader(session, index), error)
+            else:
+                self._feeds.add_reader(wanted, Reader(session, index))
+        if policies is not None:
+            self.announce(session, policies)
+        mailbox.release_between_steps()
+
+    def announce(self, session: Session, policies: Sequence[bus.Policy]) -> None:
+        """Gives an xApp the present policies of its types."""
+        if types := {kind.id for kind in session.hello.policy_types}:
+            mailbox = self.mailboxes[session]
+            wanted = [policy for policy in policies if policy.type in types]
+            mailbox.notices.policies.CopyFrom(bus.Policies(policies=wanted))
+            mailbox.verdicts.expect(wanted, due_us=self.declared.time_us + longest_period_us(session.hello))
+            mailbox.release_between_steps()
+
+    def part(self, session: Session) -> None:
+        self.mailboxes.pop(session, None)
+        self._feeds.remove_readers(session)
+
+    def watch(self, now_s: float) -> bytes:
+        """The latest report of every ordinary measurement."""
+        return self._feeds.watch(now_s) if self.pacing.limits.can_be_watched else b""
+
+    def close(self) -> None:
+        """The network is gone."""
+        for answer in self.pacing.waiting_answers():
+            answer.session.count_as_unknown(answer.done)
+        self.ledger.abandon()
+        for session, mailbox in self.mailboxes.items():
+            if mailbox.notices.HasField("joined"):  # The xApp never heard of it.
+                session.mailboxes.remove(mailbox)
+            mailbox.notices.left = True
+            mailbox.released = True
+
+    def subscription_answered(self, response: e2.SubscriptionResponse) -> None:
+        if response.HasField("error"):
+            for reader in self._feeds.take_refused(response.id):
+                self._refuse(reader, response.error)
+
+    def step(self, step: e2.Step, now_s: float) -> None:
+        before_us = self.declared.time_us
+        self.declared.time_us = step.time_us
+        for session, mailbox in self.mailboxes.items():
+            mailbox.start_step(shadow=session.grant.shadow)
+        for outcome in step.outcomes:
+            self.ledger.settle(outcome)
+        self._feeds.distribute(step, self.mailboxes, now_s)
+        ticked = []
+        for session, mailbox in self.mailboxes.items():
+            for publication, only_reader in self._publications:
+                if publication.topic in session.hello.topics and only_reader in (None, session):
+                    mailbox.add_publication(publication)
+            for timer, period_us in enumerate(session.timers_us):
+                if subscriptions.is_due(period_us, before_us, step.time_us):
+                    mailbox.add_timer(timer)
+            session.may_leave = False
+            mailbox.release()
+            if mailbox.released:
+                ticked.append(session)
+        self._publications.clear()
+        self.pacing.step_taken(ticked)
+
+    def _act(self, answer: Answer) -> None:
+        """Passes on an xApp's answer. From shadow, no message reaches another xApp that could act on it."""
+        session, tick, done = answer
+        for numbered in done.controls:
+            sent = Sent(numbered.control, tick.time_us, session.account, session=session, sequence=numbered.sequence)
+            self.ledger.submit(sent, shadow=tick.shadow)
+        for publication in done.publications:
+            publication.sender = session.name
+            self._publications.append((publication, session if tick.shadow else None))
+
+    def _tell(self, session: Session, outcome: e2.Outcome) -> None:
+        if mailbox := self.mailboxes.get(session):
+            mailbox.notices.outcomes.append(outcome)
+
+    def _refuse(self, reader: Reader, error: e2.Error) -> None:
+        session = reader.session
+        session.refusal = f"{self.declared.name}: {error.detail}"
+        session.account.last_error = session.refusal
+        mailbox = self.mailboxes[session]
+        mailbox.notices.refusals.add(subscription=reader.subscription, error=error)
+        mailbox.has_refusal = True
