@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from e2proto.errors import InputError, RunError
     from riclab.recording import Recording
-    from riclab.testbed.bed import Result, Testbed
+    from riclab.testbed.bed import Testbed
+    from riclab.testbed.results import Result
 
 __version__ = "0.1.0"
 MODES = ("inproc", "processes", "docker")

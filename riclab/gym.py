@@ -42,8 +42,9 @@ class _RenderModeError(InputError, TypeError):
 @dataclass
 class _Episode:
     bed: Testbed
-    learner: _Learner
+    learner: str  # Its name.
     wiring: InProcess
+    now_ms: float
     end_ms: float
     ues: UeReport  # The report that the next action answers.
 
@@ -110,11 +111,17 @@ class RicEnv(gymnasium.Env[Any, Any]):
         episode = self._episode
         if episode is None:
             raise gymnasium.error.ResetNeeded("call reset() before step()")
-        episode.learner.answer_with(_as_list(self._act(action, episode.ues)))
-        result = episode.bed.step(self._period_ms)
-        ues = UeReport.of(episode.wiring.held_report(), "ues")
-        episode.ues = ues
-        truncated = ues.time_ms + self._period_ms > episode.end_ms + _ROUNDING_MS
+        learner = episode.bed.xapps[episode.learner]
+        assert isinstance(learner, _Learner)
+        learner.answer_with(_as_list(self._act(action, episode.ues)))
+        # The run ends with the learner's next report, which only a fault keeps from coming in one period.
+        periods_left = (episode.end_ms + _ROUNDING_MS - episode.now_ms) // self._period_ms
+        result = episode.bed.step(max(periods_left, 1) * self._period_ms)
+        episode.now_ms += result.sim_seconds * 1000
+        if (report := episode.wiring.held_report(episode.learner)) is not None:
+            episode.ues = UeReport.of(report, "ues")
+        ues = episode.ues
+        truncated = episode.now_ms + self._period_ms > episode.end_ms + _ROUNDING_MS
         info = {"kpis": result.kpis, "controls": result.controls, "digest": result.digest, "seed": episode.bed.seed}
         return self._observe(ues), float(self._reward(ues)), False, truncated, info
 
@@ -133,14 +140,18 @@ class RicEnv(gymnasium.Env[Any, Any]):
             bed.stop()
             file = bed.scenario.channel.trace or bed.scenario.ues.routes
             raise InputError(f"{file} lasts {wiring.end_ms:g} ms, less than one period of {self._period_ms:g} ms")
-        wiring.hold_reports_of(next(name for name, xapp in bed.xapps.items() if xapp is learner))
+        learners_name = next(name for name, xapp in bed.xapps.items() if xapp is learner)
+        wiring.hold_reports_of(learners_name)
         bed.run(0)
+        first_report = wiring.held_report(learners_name)
+        assert first_report is not None
         return _Episode(
             bed=bed,
-            learner=learner,
+            learner=learners_name,
             wiring=wiring,
+            now_ms=0,
             end_ms=min(1000 * self._seconds, wiring.end_ms),
-            ues=UeReport.of(wiring.held_report(), "ues"),
+            ues=UeReport.of(first_report, "ues"),
         )
 
 

@@ -16,7 +16,7 @@ from e2sim.agent.reporting import everything
 from e2sim.inputs.environment import open_environment
 from e2sim.lab import events, scene
 from e2sim.lab.kpis import Scorekeeper
-from e2sim.lab.lockstep import RicLink, exchange
+from e2sim.lab.lockstep import HeldBackError, RicLink, await_proceed, exchange
 from e2sim.lab.recording import RecordingBuffer
 from e2sim.ran.network import Network
 from e2sim.scenario.events import parse_event
@@ -46,6 +46,7 @@ class Emulator:
         self._recording: RecordingBuffer | None = None
         self._unreported = lab.RunResponse()  # The time of the calls that are to be continued.
         self._is_broken = False
+        self._is_held_back = False
 
         self.speed = 1.0
         """Simulated seconds for each wall second. 0 is paused."""
@@ -64,10 +65,13 @@ class Emulator:
         steps = min(wanted, request.most_steps) if request.HasField("most_steps") else wanted
         if request.record and self._recording is None:
             self._recording = RecordingBuffer(self.network, self.agent)
-        self._unreported.wall_seconds += self._run_in_lockstep(self.link, steps)
-        self._unreported.duration_us += steps * self.network.step_us
+        from_us = self.network.time_us
+        self._run_in_lockstep(self.link, steps)
+        covered_us = self.network.time_us - from_us
+        self._unreported.duration_us += covered_us
 
-        response = lab.RunResponse(time_us=self.network.time_us, left_us=(wanted - steps) * self.network.step_us)
+        left_us = 0 if self._is_held_back else wanted * self.network.step_us - covered_us
+        response = lab.RunResponse(time_us=self.network.time_us, left_us=left_us)
         if not request.to_be_continued and not response.left_us:
             response.MergeFrom(self._unreported)
             self._unreported.Clear()
@@ -136,20 +140,34 @@ class Emulator:
             raise InputError(f"{file} has {steps_left * scenario.step_ms / 1000:g} s left{asked}")
         return steps
 
-    def _run_in_lockstep(self, link: RicLink, steps: int) -> float:
-        """Returns the wall time of the steps."""
+    def _run_in_lockstep(self, link: RicLink, steps: int) -> None:
         if self._is_broken:
             raise RunError("this network failed in an earlier run, and cannot go on")
         self._is_broken = True  # Until the last exchange has ended.
+        try:
+            self._catch_up(link)
+            self._take_steps(link, steps)
+        except HeldBackError:
+            self._is_held_back = True
+        self._is_broken = False
+
+    def _catch_up(self, link: RicLink) -> None:
+        """Hears all that the RIC has said since the last run, and its answer to the present step."""
+        if self._is_held_back:
+            self._is_held_back = False
+            await_proceed(link, self.adapter)
         exchange(link, self.adapter, e2.AgentMessage(sync=e2.Sync()))
         if not self.adapter.has_announced:
             exchange(link, self.adapter, self.adapter.announce())
+
+    def _take_steps(self, link: RicLink, steps: int) -> None:
         started_s = time.perf_counter()
-        for _ in range(steps):
-            self._step()
-            exchange(link, self.adapter, self.adapter.announce())
-        self._is_broken = False
-        return time.perf_counter() - started_s
+        try:
+            for _ in range(steps):
+                self._step()
+                exchange(link, self.adapter, self.adapter.announce())
+        finally:
+            self._unreported.wall_seconds += time.perf_counter() - started_s
 
     def _step(self) -> None:
         while self._events and round(self._events[0].at_s * 1e6) <= self.network.time_us:

@@ -7,6 +7,10 @@ from e2proto.v1 import e2_pb2 as e2
 from e2sim.agent.protobuf import ProtobufAdapter
 
 
+class HeldBackError(Exception):
+    """From a link in this process: the RIC's answer is held back until the next run."""
+
+
 class RicLink(Protocol):
     """An E2 connection, from the agent's end."""
 
@@ -19,6 +23,10 @@ class RicLink(Protocol):
 def exchange(link: RicLink, adapter: ProtobufAdapter, message: e2.AgentMessage) -> None:
     """Sends a Step or a Sync, and passes on what the RIC answers until it says to proceed."""
     link.send(message)
+    await_proceed(link, adapter)
+
+
+def await_proceed(link: RicLink, adapter: ProtobufAdapter) -> None:
     while (answer := link.receive()) is not None:
         kind = answer.WhichOneof("kind")
         if kind == "proceed":

@@ -16,7 +16,7 @@ from riclab.cli.options import HoldMs, Json, Scenario, Seconds, Seed, Sets, XApp
 from riclab.cli.policy import read_policy
 
 if TYPE_CHECKING:
-    from riclab.testbed.bed import Result
+    from riclab.testbed.results import Result
 
 
 def run(

@@ -3,18 +3,15 @@
 import inspect
 import math
 import weakref
-from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
-from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Self, SupportsIndex, TypedDict
+from typing import TYPE_CHECKING, Any, Literal, Self, SupportsIndex
 
 from threadpoolctl import ThreadpoolController
 
 from e2proto import tables
 from e2proto.errors import InputError, RunError, unknown
-from e2proto.kpis import decode_kpis
 from e2proto.policies import checked_policy, declared_types, policy_status
 from e2proto.v1 import bus_pb2 as bus
 from e2proto.v1 import e2_pb2 as e2
@@ -28,32 +25,11 @@ from riclab import MODES
 from riclab.catalogue import XAppLike, line_up
 from riclab.testbed.inproc import InProcess
 from riclab.testbed.networks import plan_network
+from riclab.testbed.results import Result, Tally
 from riclab.testbed.wiring import Setup, Wiring
 
 if TYPE_CHECKING:
     from riclab.recording.recorder import Recorder
-
-
-class Controls(TypedDict):
-    """Rows of controls: sent = applied + pending + the sum of failed."""
-
-    sent: int
-    applied: int
-    pending: int
-    failed: dict[str, int]
-
-
-@dataclass(frozen=True)
-class Result:
-    digest: str
-    """A hash of all that has happened since time 0."""
-    sim_seconds: float
-    wall_seconds: float
-    """Of the steps only."""
-    kpis: dict[str, Any]
-    """True figures of this call. One that it does not define is None."""
-    controls: Controls
-    """The rows sent since the last result, and those that were still pending in it."""
 
 
 class Testbed:
@@ -82,9 +58,8 @@ class Testbed:
             raise InputError(f"the seed is {seed!r}, but should be a whole number")
         self.seed = int(seed)
         self._network = plan_network(scenario, settings, self.seed)
-        self.xapps: dict[str, XApp] = line_up(
-            self._network.xapps, [xapps] if isinstance(xapps, str | XApp | type) else xapps
-        )
+        chosen = [xapps] if isinstance(xapps, str | XApp | type) else xapps
+        self.xapps: dict[str, XApp] = line_up(self._network.xapps, chosen)
         self.out = None if out is None else Path(out)
         self._setup = Setup(self._network, self.xapps, Rules(hold_ms, hang_s))
         self._mode = mode
@@ -96,7 +71,7 @@ class Testbed:
         self._ues: UeReport | None = None
         self.recorder: Recorder | None = None
         self._policies: dict[tuple[str, str], bus.Policy] = {}
-        self._outcomes: Counter[str] = Counter()
+        self._tally = Tally()
 
     @property
     def scenario(self) -> Scenario:
@@ -123,9 +98,8 @@ class Testbed:
 
     def run(self, seconds: float | None = None) -> Result:
         """Goes on from where it stopped, for `seconds` or for the scenario's duration."""
-        return self._result(
-            self._advance(lab.RunRequest(duration_us=None if seconds is None else microseconds(seconds)))
-        )
+        duration_us = None if seconds is None else microseconds(seconds)
+        return self._result(self._advance(lab.RunRequest(duration_us=duration_us)))
 
     def step(self, ms: float | None = None) -> Result:
         """Runs for one step, or for `ms` rounded up to whole steps."""
@@ -133,7 +107,8 @@ class Testbed:
 
     def run_until(self, condition: Callable[[], object] | Callable[[Self], object], seconds: float = 60) -> Result:
         """Steps until the condition holds. It may take this Testbed. Raises TimeoutError after `seconds`."""
-        takes_bed = any(p.default is p.empty for p in inspect.signature(condition).parameters.values())
+        parameters = inspect.signature(condition).parameters.values()
+        takes_bed = any(parameter.default is parameter.empty for parameter in parameters)
         arguments = [self] if takes_bed else []
         steps_left = math.ceil(microseconds(seconds) / round(self._network.step_ms * 1000))
         while not (holds := condition(*arguments)) and steps_left:
@@ -155,7 +130,8 @@ class Testbed:
 
     def put_policy(self, policy_type: str | PolicyType, policy_id: str, body: Mapping[str, Any]) -> None:
         """Sets an A1 policy of a type that one of the xApps declares. They get it in the next step."""
-        type_id, schemas = _type_id(policy_type), declared_types(self._started().operate())
+        type_id = _type_id(policy_type)
+        schemas = declared_types(self._started().operate())
         if type_id not in schemas:
             raise InputError(f"none of the xApps takes this policy: {unknown('policy type', type_id, schemas)}")
         self._policies[type_id, policy_id] = checked_policy(type_id, schemas[type_id], policy_id, body)
@@ -170,12 +146,15 @@ class Testbed:
         return policy_status(self._started().operate(), *self._policy_key(policy_type, policy_id))
 
     def _policy_key(self, policy_type: str | PolicyType, policy_id: str) -> tuple[str, str]:
-        if (key := (_type_id(policy_type), policy_id)) not in self._policies:
-            raise InputError(unknown("policy", policy_id, (known for kind, known in self._policies if kind == key[0])))
-        return key
+        type_id = _type_id(policy_type)
+        if (type_id, policy_id) not in self._policies:
+            known = [known_id for known_type, known_id in self._policies if known_type == type_id]
+            raise InputError(unknown("policy", policy_id, known))
+        return type_id, policy_id
 
     def _send_policies(self) -> None:
-        self._started().operate(directives=bus.Directives(policies=[p for _, p in sorted(self._policies.items())]))
+        policies = [self._policies[key] for key in sorted(self._policies)]
+        self._started().operate(directives=bus.Directives(policies=policies))
 
     @property
     def ues(self) -> UeReport:
@@ -199,9 +178,8 @@ class Testbed:
     def positions(self, table: Literal["cells", "ues"] = "cells") -> dict[int, tuple[float, float]]:
         """Where each truly is, in metres, by id. No xApp can know this."""
         columns = tables.decode(getattr(self._started().lab.get_truth(lab.GetTruthRequest()), table))
-        return {
-            id_: (x, y) for id_, x, y in zip(*(columns[name].tolist() for name in ("id", "x_m", "y_m")), strict=True)
-        }
+        places = zip(columns["x_m"].tolist(), columns["y_m"].tolist(), strict=True)
+        return dict(zip(columns["id"].tolist(), places, strict=True))
 
     @property
     def wiring(self) -> Wiring:
@@ -244,14 +222,7 @@ class Testbed:
         return self._report
 
     def _result(self, response: lab.RunResponse) -> Result:
-        accounts = self._started().operate().xapps
-        total: Counter[str] = sum((Counter(dict(account.outcomes)) for account in accounts), Counter())
-        ended, self._outcomes = total - self._outcomes, total
-        pending = sum(account.sent for account in accounts) - total.total()
-        failed = {cause: count for cause, count in sorted(ended.items()) if cause != "applied"}
-        controls = Controls(sent=ended.total() + pending, applied=ended["applied"], pending=pending, failed=failed)
-        kpis = decode_kpis(response.kpis)
-        return Result(response.digest, response.duration_us / 1e6, response.wall_seconds, kpis, controls)
+        return self._tally.result(response, self._started().operate())
 
 
 def _type_id(policy_type: str | PolicyType) -> str:
