@@ -46,4 +46,8 @@ class Reception:
 
     def _by_carrier(self, share: Values) -> Values:
         """(UEs, carriers): the sum of that share of each cell's power."""
-        return np.asarray(self.received_mw.dot(share[:, None] * self._cells.is_on_carrier))
+        weights = share[:, None]
+        if len(self._cells.carriers) > 1:
+            weights = weights * self._cells.is_on_carrier
+        total_mw: Values = self.received_mw.dot(weights)
+        return total_mw

@@ -240,7 +240,7 @@ class Mobility:
     def _enter(self, ues: Indexes, phase: int) -> None:
         if not len(ues):
             return
-        self._ues.phase[ues] = phase
+        self._ues.set_phase(ues, phase)
         self._room_prbs = None
         if phase == CONNECTED:
             self._ues.phase_ends_at[ues] = NEVER

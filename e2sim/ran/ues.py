@@ -1,5 +1,6 @@
 """The table of the UEs that are present. It holds all that the network remembers of each from step to step."""
 
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -38,6 +39,7 @@ class Ues:
     cell: Indexes = _column(np.intp)
     """The one that serves it or, for a detached UE, the last that did. Change it with `move`."""
     phase: Counts = _column(np.int64, DETACHED)
+    """Change it with `set_phase`."""
     phase_ends_at: Counts = _column(np.int64, NEVER)
     t310_steps: Counts = _column(np.int64)
     """For which T310 has run."""
@@ -79,12 +81,12 @@ class Ues:
     def __len__(self) -> int:
         return len(self.id)
 
-    @property
+    @cached_property
     def attached(self) -> Flags:
         """Whether it has a serving cell."""
         return _ATTACHED[self.phase]
 
-    @property
+    @cached_property
     def has_data(self) -> Flags:
         """Whether data can flow."""
         return _WITH_DATA[self.phase]
@@ -97,6 +99,10 @@ class Ues:
         self.cell[ues] = cells
         self.revision += 1
 
+    def set_phase(self, ues: Indexes, phase: int) -> None:
+        self.phase[ues] = phase
+        self._forget_flags()
+
     def set_power(self, ues: Indexes, power_w: Values) -> None:
         self.power_setting_w[ues] = power_w
         self.revision += 1
@@ -107,6 +113,11 @@ class Ues:
             setattr(self, name, turnover.carry(getattr(self, name), column.at_arrival))
         self.id = ids
         self.revision += 1
+        self._forget_flags()
+
+    def _forget_flags(self) -> None:
+        vars(self).pop("attached", None)
+        vars(self).pop("has_data", None)
 
 
 _COLUMNS = {name: column for name, column in vars(Ues).items() if isinstance(column, _Column)}

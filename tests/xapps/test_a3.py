@@ -56,7 +56,8 @@ def test_the_lead_must_pass_3_db_for_640_ms_without_a_break(tmp_path, leads_db, 
 def test_each_neighbour_keeps_its_own_timer_when_ranks_change():
     timers, ue, pad = TriggerTimers(), np.array([1]), [NO_CELL] * 6
     timers.update(0, ue, np.array([[11, 22, *pad]]), np.arange(8)[None] < 1)
-    assert timers.update(100, ue, np.array([[22, 11, *pad]]), np.arange(8)[None] < 2)[0, :2].tolist() == [0, 100]
+    timers.update(100, ue, np.array([[22, 11, *pad]]), np.arange(8)[None] < 2)
+    assert timers.held_ms()[0, :2].tolist() == [0, 100]
 
 
 def test_a_ue_leaves_a_cell_that_it_no_longer_hears(tmp_path):

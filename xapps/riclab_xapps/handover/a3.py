@@ -34,10 +34,10 @@ class A3(Steering):
     def steer(self, ues: UeReport) -> None:
         lead_db = ues.neighbour_rsrp_dbm - unheard_as_lowest(ues.rsrp_dbm)[:, None]  # (UEs, neighbours)
         entered = (lead_db - self.hysteresis_db > self.offset_db) & self.open_to(ues)
-        held_ms = self._timers.update(ues.time_ms, ues.id, ues.neighbour_cell, entered)
-        fired = held_ms >= self.ttt_ms
-        if not fired.any():
+        self._timers.update(ues.time_ms, ues.id, ues.neighbour_cell, entered)
+        if not self._timers.any_held_for(self.ttt_ms):
             return
+        fired = self._timers.held_ms() >= self.ttt_ms
         if self.prb_filter:
             fired &= ues.cells.at(ues.neighbour_cell).free_prbs >= reserved_prbs(ues)[:, None]
         rows = np.flatnonzero(fired.any(axis=1))

@@ -69,9 +69,9 @@ class Heuristic(Steering):
         has_room = cells.free_prbs[:, 1:] >= reserved_prbs(ues)[:, None]
         passes_gates = (score_gain > self.score_margin) & (radio_gain_db >= self.radio_gain_db) & has_room
 
-        held_ms = self._timers.update(ues.time_ms, ues.id, ues.neighbour_cell, passes_gates & self.open_to(ues))
+        self._timers.update(ues.time_ms, ues.id, ues.neighbour_cell, passes_gates & self.open_to(ues))
         ttt_ms = np.where(fast, self.fast_ttt_ms, self.ttt_ms)
-        fired = held_ms >= ttt_ms[:, None]
+        fired = self._timers.held_ms() >= ttt_ms[:, None]
 
         rows = np.flatnonzero(fired.any(axis=1))
         best = np.where(fired[rows], score_gain[rows], -np.inf).argmax(axis=1)
