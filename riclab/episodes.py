@@ -14,8 +14,9 @@ from e2sim.inputs.scenarios import load_scenario
 from e2sim.scenario.settings import DEFAULT_SECONDS
 from ric.sdk import Control, SliceReport, UeReport, XApp, on
 from ric.sdk.handlers import Names
-from riclab.testbed.bed import Result, Testbed
+from riclab.testbed.bed import Testbed
 from riclab.testbed.inproc import InProcess
+from riclab.testbed.results import Result
 
 _ROUNDING_MS = 1e-6
 

@@ -139,7 +139,7 @@ class RicParallelEnv(ParallelEnv):  # type: ignore[misc]
 
 
 def _of_cell(report: _Report, cell: int) -> _Report:
-    own = report[report[report.cell_column] == cell]
+    own: _Report = report[report[report.cell_column] == cell]
     own.cells = report.cells[report.cells.id == cell]
     return own
 

@@ -46,9 +46,10 @@ def compare(
     dask: options.Dask = None,
     force: options.Force = False,
 ) -> None:
-    """Say which of several xApps does better, over many seeds, or whether one has become worse.
+    """Say which of several xApps does better, over many seeds.
 
     Every arm runs on the same seeds, in parallel, and a difference counts only if its interval excludes 0.
+    With --baseline, it also says whether an arm has become worse.
     """
     from riclab.experiments import comparison, gate, gate_summary
     from riclab.experiments.baseline import load_baseline
