@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 import pytest
 import yaml
-from markdown_it import MarkdownIt
+from rich.markdown import Markdown
 from typer.testing import CliRunner
 
 from riclab import InputError, RunError
@@ -248,7 +248,7 @@ def test_an_arm_that_looks_like_a_formula_is_found_again(tmp_path):
 def test_users_text_stays_text_in_the_summary(text):
     baseline = Baseline(Path(), runs("outage_pct", [1], text), {})
     checks = gate.check_all(runs("outage_pct", [1], text), baseline, [gate.Limit("outage_pct")])
-    tokens = MarkdownIt().enable("table").parse(gate_summary.as_markdown(checks, baseline, [text]))
+    tokens = Markdown(gate_summary.as_markdown(checks, baseline, [text])).parsed
     _, arm = (tokens[index + 1] for index, token in enumerate(tokens) if token.type == "heading_open")
     assert [(part.type, part.content) for part in arm.children] == [
         ("code_inline", text.replace("\n", " ")),
