@@ -7,6 +7,7 @@ from types import SimpleNamespace
 import httpx
 import pytest
 
+from e2proto.addresses import Endpoint
 from ric.sdk import PolicyType, XApp, on
 from ric.smo import api, notifier, server
 from ric.smo.records import Schema
@@ -130,7 +131,7 @@ def test_the_smo_listens_on_ipv6(rig):
         raise SystemExit
 
     with pytest.raises(SystemExit):
-        server.serve(rig.smo, "t", {}, "::1", 0, ready)
+        server.serve(rig.smo, Endpoint("::1", 0), token="t", bundled={}, chores=[], ready=ready)
 
 
 @pytest.mark.parametrize("is_newer", [False, True])
