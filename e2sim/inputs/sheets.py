@@ -1,8 +1,12 @@
 """Reads columns from a CSV file as people and spreadsheets really save it."""
 
 import csv
+import gzip
+import io
+import itertools
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import zlib
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -18,9 +22,12 @@ LINE = "line number"
 _SEPARATORS = ",;\t|"
 _TITLE_LINES = 50
 _BLOCK_CHARACTERS = 2**21  # As text, cells take ten times the room that they do in the file.
+_MOST_QUOTED_CHARACTERS = 2**23
+_MOST_LINE_CHARACTERS = 10_000
 _SPREADSHEET_ERROR = r"^#(?i:n/a|[\w/]+[!?])$"
 _PERHAPS_THOUSANDS = r"^-?[1-9]\d{0,2}[.,]\d{3}$"
-_BLANKS = ["", "nan", "na", "n/a", "#n/a", "null", "none", "-"]
+_ROUNDED = r"^\d([.,]\d{0,9})?[eE]\+[1-9]\d$"  # How a spreadsheet shows a number of twelve digits or more.
+BLANKS = ["", "nan", "na", "n/a", "#n/a", "null", "none", "-"]
 
 
 def read_sheet(
@@ -32,6 +39,25 @@ def read_sheet(
     """The required columns and those that `also` accepts, as floats, with each row's LINE. A blank is null."""
     sheet = Sheet(path, read_text(path, MAX_SHEET_MB), [required], aliases)
     return sheet.read([name for name in sheet.names if name in required or also(name)])
+
+
+def stream_text(path: Path) -> Iterator[str]:
+    """A user's text file of any size, gzipped or not, in pieces of whole lines."""
+    try:
+        with path.open("rb") as file:
+            unpacked = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
+            text = io.TextIOWrapper(unpacked, encoding="utf-8-sig")
+            while piece := text.read(_BLOCK_CHARACTERS):
+                rest = text.readline(_BLOCK_CHARACTERS)
+                if len(rest) == _BLOCK_CHARACTERS:
+                    raise InputError(f"{path} is no table: it has a line of over {_BLOCK_CHARACTERS:,} characters")
+                yield piece + rest
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text: save it as UTF-8") from None
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise InputError(f"{path} is gzipped, but is cut short or damaged: {error}") from None
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
 
 
 class Column:
@@ -65,13 +91,26 @@ class _Header(NamedTuple):
 
 
 class Sheet:
-    """A CSV file whose header has all the columns of one of `layouts`. The first that it has is `layout`."""
+    """A CSV file whose header has all the columns of one of `layouts`. The first that it has is `layout`.
+
+    A file too large to hold gives only its start as `text`, and the rest as `more`, in pieces of whole lines.
+    """
 
     def __init__(
-        self, path: Path, text: str, layouts: Sequence[Sequence[str]], aliases: Mapping[str, str] = {}
+        self,
+        path: Path,
+        text: str,
+        layouts: Sequence[Sequence[str]],
+        aliases: Mapping[str, str] = {},
+        more: Iterable[str] = (),
     ) -> None:
         self._path = path
         self._text = text.replace("\r\n", "\n").replace("\r", "\n")
+        self._more = more
+        self.is_cut = False
+        """True once `blocks` has dropped a last line."""
+        self.may_be_cut = False
+        """True once it has kept a last line that has every cell, but no line break."""
         self._header, self.layout = _find_header(path, self._text, layouts, aliases)
         self.names = self._header.names
         self.headings = dict(zip(self.names, self._header.headings, strict=True))  # As the file spells them.
@@ -79,9 +118,18 @@ class Sheet:
     def read(self, numbers: Sequence[str]) -> pl.DataFrame:
         return pl.concat(self.blocks(numbers), rechunk=False)
 
-    def blocks(self, numbers: Sequence[str], texts: Sequence[str] = ()) -> Iterator[pl.DataFrame]:
+    def blocks(
+        self,
+        numbers: Sequence[str],
+        texts: Sequence[str] = (),
+        *,
+        blanks: Sequence[str] = (),
+        unrounded: Sequence[str] = (),
+        drop_cut_line: bool = False,
+    ) -> Iterator[pl.DataFrame]:
         """Those columns, a few megabytes at a time, with each row's LINE. A blank is null.
 
+        `blanks` are more words for no number. The columns in `unrounded` need all their digits, as ids and times do.
         It skips empty rows, comments and repeated headers. Read it to its end, since the last check comes there.
         """
         wanted = [*numbers, *texts]
@@ -91,12 +139,14 @@ class Sheet:
         may_have_commas = self._header.separator != "," or '"' in self._text
         marked = []
         for first_line, text in self._texts():
-            cells = self._cells(first_line, text, wanted)
-            if may_have_commas:
+            cells = self._cells(first_line, self._without_cut_line(text) if drop_cut_line else text, wanted)
+            for name in unrounded:
+                _check_unrounded(self._path, cells, name)
+            if numbers and (may_have_commas or '"' in text):
                 marked.append(cells.filter(pl.any_horizontal(map(_is_first_with_its_mark, numbers))))
             yield cells.select(
                 LINE,
-                *(_numbers(self._path, cells, name) for name in numbers),
+                *(_numbers(self._path, cells, name, blanks) for name in numbers),
                 *(pl.col(name).replace("", None) for name in texts),
             )
         if marked:
@@ -104,21 +154,29 @@ class Sheet:
 
     def _texts(self) -> Iterator[tuple[int, str]]:
         """Whole rows, with the number of their first line. There is at least one block."""
-        text = self._text
-        start = self._header.end
         line = self._header.line + 1
-        while True:
-            end = _end_of_line(text, start + _BLOCK_CHARACTERS)
-            quotes = text.count('"', start, end)
-            while quotes % 2 and end < len(text):  # A quoted cell may hold line breaks.
-                further = _end_of_line(text, end)
-                quotes += text.count('"', end, further)
-                end = further
-            yield line, text[start:end]
-            if end == len(text):
-                return
-            line += text.count("\n", start, end)
-            start = end
+        waiting = ""
+        for piece in itertools.chain(_pieces(self._text, self._header.end), self._more):
+            waiting += piece
+            if waiting.count('"') % 2 == 0:  # A quoted cell may hold line breaks.
+                yield line, waiting
+                line += waiting.count("\n")
+                waiting = ""
+            elif len(waiting) > _MOST_QUOTED_CHARACTERS:
+                break  # The mark is never closed, and reading this block will say where it stands.
+        if waiting:
+            yield line, waiting
+
+    def _without_cut_line(self, text: str) -> str:
+        """A logger that is stopped leaves a last line with no line break, and with cells missing."""
+        whole, line_break, last = text.rpartition("\n")
+        if not last.strip():
+            return text
+        cells = next(csv.reader([last[:_MOST_LINE_CHARACTERS]], delimiter=self._header.separator))
+        named = len(list(itertools.dropwhile(lambda name: not name, reversed(self.names))))
+        self.is_cut = len(cells) < named or last.count('"') % 2 == 1
+        self.may_be_cut = not self.is_cut
+        return whole + line_break if self.is_cut else text
 
     def _cells(self, first_line: int, text: str, wanted: Sequence[str]) -> pl.DataFrame:
         """The wanted columns of a block's rows, as text."""
@@ -159,6 +217,16 @@ class Sheet:
         return cells.select(LINE, *wanted)
 
 
+def _pieces(text: str, start: int) -> Iterator[str]:
+    """Whole lines, and at least one piece."""
+    while True:
+        end = _end_of_line(text, start + _BLOCK_CHARACTERS)
+        yield text[start:end]
+        if end == len(text):
+            return
+        start = end
+
+
 def _end_of_line(text: str, position: int) -> int:
     found = text.find("\n", position)
     return len(text) if found < 0 else found + 1
@@ -187,7 +255,7 @@ def _possible_headers(text: str, aliases: Mapping[str, str]) -> Iterator[_Header
         start = end
         end = _end_of_line(text, start)
         for separator in _SEPARATORS:
-            row = next(csv.reader([text[start : min(end, start + 10_000)]], delimiter=separator), [])
+            row = next(csv.reader([text[start : min(end, start + _MOST_LINE_CHARACTERS)]], delimiter=separator), [])
             headings = [heading.strip() for heading in row]
             names = [aliases.get(name, name) for name in map(plain_name, headings)]
             yield _Header(line, end, separator, headings, names)
@@ -228,13 +296,21 @@ def _check_decimal_commas(path: Path, cells: pl.DataFrame, names: Sequence[str])
         raise InputError(f"{where}{doubt}. Use a decimal point, and no thousands separator.")
 
 
-def _numbers(path: Path, cells: pl.DataFrame, name: str) -> pl.Series:
+def _check_unrounded(path: Path, cells: pl.DataFrame, name: str) -> None:
+    if len(rounded := cells[name].str.contains(_ROUNDED).arg_true()):
+        raise InputError(
+            f"{path}, line {cells[LINE][rounded[0]]}: {name} is '{cells[name][rounded[0]]}', so a spreadsheet has "
+            "rounded it. Use the original file, or save that column with all its digits."
+        )
+
+
+def _numbers(path: Path, cells: pl.DataFrame, name: str, blanks: Sequence[str]) -> pl.Series:
     numbers = cells[name].cast(pl.Float64, strict=False)
-    if numbers.is_finite().fill_null(False).all():  # The usual case, at a fraction of the cost.
+    if (numbers.is_finite().fill_null(False) | (cells[name] == "")).all():  # The usual case, and far cheaper.
         return numbers
     text = cells[name].str.to_lowercase().replace({"true": "1", "false": "0"})
     numbers = text.str.replace_many([",", "\N{MINUS SIGN}"], [".", "-"]).cast(pl.Float64, strict=False)
-    blank = text.is_in(_BLANKS)
+    blank = text.is_in([*BLANKS, *blanks])
     if len(bad := (~blank & ~numbers.is_finite().fill_null(False)).arg_true()):
         raise InputError(f"{path}, line {cells[LINE][bad[0]]}: {name} is '{text[bad[0]][:40]}', which is not a number")
     return numbers.set(blank, None)

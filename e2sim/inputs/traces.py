@@ -129,5 +129,6 @@ def _check_neighbours(path: Path, sample: NDArray[np.int32], ue: NDArray[np.int3
     if (cell != some_cell[ue]).any():
         raise InputError(
             f"{path} has only serving cells: no sample has a neighbour, so each change of cell would be a link "
-            "failure. A trace needs a row for every cell that a UE hears at each time."
+            "failure. A trace needs a row for every cell that a UE hears at each time. To replay a log of serving "
+            "cells as it was, use `riclab import`."
         )
