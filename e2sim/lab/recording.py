@@ -8,9 +8,9 @@ from e2proto import subscriptions, tables
 from e2proto.tables import Array
 from e2proto.v1 import e2_pb2 as e2
 from e2proto.v1 import lab_pb2 as lab
-from e2sim.agent.face import Agent
+from e2sim.agent.face import Agent, Reading
 from e2sim.agent.protobuf import encode_report
-from e2sim.agent.reporting import everything
+from e2sim.agent.reporting import Reporter, everything
 from e2sim.ran.network import Network
 from e2sim.ran.outcomes import Cause
 
@@ -19,34 +19,49 @@ REPORT_PERIOD_US = 100_000
 Columns = dict[str, Array]
 
 
+class ReportBuffer:
+    """Keeps a report of each 100 ms until a response takes them."""
+
+    def __init__(self, reporter: Reporter, step_us: int) -> None:
+        self._reporter = reporter
+        self._step_us = step_us
+        self._reports: list[e2.Report] = []
+
+    def note_step(self, reading: Reading) -> e2.Report | None:
+        """Returns the step's report, if it has one."""
+        now_us = reading.time_us
+        if not subscriptions.is_due(REPORT_PERIOD_US, now_us - self._step_us, now_us):
+            self._reporter.accumulate(reading)
+            return None
+        self._reports.append(encode_report(now_us, self._reporter.report(reading)))
+        return self._reports[-1]
+
+    def take(self, response: lab.RunResponse) -> None:
+        response.reports.extend(self._reports)
+        self._reports.clear()
+
+
 class RecordingBuffer:
     """Keeps the steps until a response takes them."""
 
     def __init__(self, network: Network, agent: Agent) -> None:
         self._network = network
         self._agent = agent
-        self._reporter = everything(agent.declare(), on_request=False)
-        self._reports: list[e2.Report] = []
+        self._reports = ReportBuffer(everything(agent.declare(), on_request=False), network.step_us)
         self._steps: defaultdict[str, list[Columns]] = defaultdict(list)
 
     def note_step(self) -> None:
         network = self._network
-        now_us = network.time_us
-        reading = self._agent.read()
-        if subscriptions.is_due(REPORT_PERIOD_US, now_us - network.step_us, now_us):
-            self._reports.append(encode_report(now_us, self._reporter.report(reading)))
-        else:
-            self._reporter.accumulate(reading)
+        self._reports.note_step(self._agent.read())
         self._add("ue_steps", len(network.ues), _ues(network))
         self._add("cell_steps", len(network.cells), _cells(network))
         self._add("totals", 1, _totals(network))
 
     def take(self, response: lab.RunResponse) -> None:
-        response.reports.extend(self._reports)
+        self._reports.take(response)
         for table, steps in self._steps.items():
             columns = {name: np.concatenate([step[name] for step in steps]) for name in steps[0]}
             tables.encode(columns, response.truth[table])
-        self._reports.clear()
         self._steps.clear()
 
     def _add(self, table: str, rows: int, columns: Columns) -> None:

@@ -10,10 +10,14 @@ import polars as pl
 
 from e2proto.errors import InputError, check_format, unknown
 from e2proto.files import read_text
+from riclab.recording.ticks import reports_in
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "recording.json"
-TABLES = ("ues", "cells", "slices", "controls", "kpis", "ue_steps", "cell_steps", "totals")
+TABLES = (
+    *("ues", "cells", "slices", "controls", "kpis", "ue_steps", "cell_steps", "totals"),
+    *("events", "messages", "ticks", "names"),  # Since version 2.
+)
 READ_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
 
 
@@ -23,13 +27,14 @@ class Recording:
     def __init__(self, folder: str | Path) -> None:
         self.folder = Path(folder)
         if not (self.folder / MANIFEST).is_file():
-            raise InputError(f"{folder} is no recording: `riclab run --out DIR` makes one")
+            raise InputError(f"{folder} is no recording: `riclab run --out DIR` or `riclab import` makes one")
         try:
             self.manifest: dict[str, Any] = json.loads(read_text(self.folder / MANIFEST, 16))
             version = self.manifest["version"]
         except (json.JSONDecodeError, KeyError, TypeError):
             raise InputError(f"{self.folder / MANIFEST} is damaged") from None
-        check_format(folder, version, FORMAT_VERSION)
+        if version != 1:  # It only lacks some tables and entries.
+            check_format(folder, version, FORMAT_VERSION)
 
     def table(self, name: str) -> pl.LazyFrame:
         """One with no rows yet has no columns either."""
@@ -41,12 +46,28 @@ class Recording:
                 pl.scan_parquet(part, glob=False).collect_schema()  # It stands at the file's end.
         return pl.scan_parquet(parts, glob=False) if parts else pl.LazyFrame()
 
+    def parts(self, table: str) -> Iterator[pl.DataFrame]:
+        """A table's rows, one file at a time and in the order of time."""
+        for part in self._parts(table):
+            with _naming_damage(part):
+                rows = pl.read_parquet(part, glob=False)
+            yield rows
+
+    def reports(self, xapp: str, time_ms: float) -> list[Any]:
+        """The reports that an xApp was given at that time, as its handlers got them."""
+        ticks = self.table("ticks")
+        if not ticks.collect_schema():
+            raise InputError(f"{self.folder} does not hold what any xApp was given")
+        names = ticks.select(pl.col("xapp").unique().sort()).collect()["xapp"]
+        if xapp not in names:
+            raise InputError(unknown("xApp", xapp, names))
+        return list(reports_in(ticks.filter(xapp=xapp, time_ms=time_ms).collect()))
+
     def verify(self) -> None:
         """Reads every row, and names the first file that is damaged. `table` finds only those that are cut short."""
         for name in TABLES:
-            for part in self._parts(name):
-                with _naming_damage(part):
-                    pl.read_parquet(part, glob=False)
+            for _ in self.parts(name):
+                pass
 
     def _parts(self, table: str) -> list[Path]:
         # Not the "._000000.parquet" that macOS leaves beside a file on some disks.

@@ -84,6 +84,6 @@ def test_what_was_written_before_a_kill_still_opens_and_draws(tmp_path):
 def test_a_later_format_is_refused(tmp_path):
     Testbed("hex", settings={"ues.count": 0}, out=tmp_path).start().stop()
     riclab("report", tmp_path)
-    (tmp_path / "recording.json").write_text('{"version": 2}')
-    with pytest.raises(InputError, match="format version 2"):
+    (tmp_path / "recording.json").write_text('{"version": 3}')
+    with pytest.raises(InputError, match="format version 3"):
         Recording(tmp_path)
