@@ -31,8 +31,9 @@ def run(
     hold_ms: HoldMs = HOLD_MS,
     as_json: Json = False,
 ) -> None:
-    """Run a scenario as fast as it goes, and print its KPIs."""
+    """Run a scenario as fast as it goes, and print its KPIs. A recording's folder is replayed."""
     from riclab.testbed.bed import Testbed
+    from riclab.testbed.networks import is_recording
 
     files = policy or []
     with (
@@ -54,7 +55,8 @@ def run(
             printed["policies"] = policies
         print(json.dumps(printed))
     else:
-        print(f"{scenario} with {', '.join(bed.xapps) or 'no xApp'}, seed {seed}")
+        origin = "replayed" if is_recording(scenario) else f"seed {seed}"
+        print(f"{scenario} with {', '.join(bed.xapps) or 'no xApp'}, {origin}")
         _show_result(result, policies)
 
 
@@ -64,10 +66,8 @@ def _show_result(result: "Result", policies: list[dict[str, str]]) -> None:
     print(f"{result.sim_seconds:g} s simulated in {result.wall_seconds:.2f} s, digest {result.digest}\n")
     controls = result.controls
     counts = [controls["sent"], controls["applied"], controls["pending"], failures(controls["failed"])]
-    tables = [
-        table(["KPI", "value"], result.kpis.items()),
-        table(["controls sent", "applied", "pending", "failed"], [counts]),
-    ]
+    tables = [table(["KPI", "value"], result.kpis.items())] if result.kpis else []
+    tables.append(table(["controls sent", "applied", "pending", "failed"], [counts]))
     if policies:
         rows = [[policy["file"], policy["enforceStatus"], policy.get("enforceReason")] for policy in policies]
         tables.append(table(["policy", "status at the end", "reason"], rows))
@@ -75,14 +75,21 @@ def _show_result(result: "Result", policies: list[dict[str, str]]) -> None:
 
 
 def describe(scenario: Scenario, set_: Sets = None) -> None:
-    """Show a scenario's settings, measurements and controls."""
+    """Show what a scenario or a recording has. That is its settings, measurements and controls."""
     from e2sim.inputs.scenarios import load_scenario
     from riclab import reference
     from riclab.cli.output import show, table
+    from riclab.testbed.networks import is_recording
 
-    loaded = load_scenario(scenario, parse_settings(set_))
-    sections = [reference.settings(loaded), *map(reference.measurements, ("ues", "cells", "slices"))]
-    show(*(table(rows[0], rows[1:]) for rows in [*sections, reference.controls()]))
+    if is_recording(scenario):
+        from riclab.replay import description
+        from riclab.replay.plan import Replayed
+
+        sections = description.sections(Replayed(Path(scenario).expanduser(), parse_settings(set_), seed=1))
+    else:
+        settings = reference.settings(load_scenario(scenario, parse_settings(set_)))
+        sections = [settings, *map(reference.measurements, ("ues", "cells", "slices")), reference.controls()]
+    show(*(table(rows[0], rows[1:]) for rows in sections))
 
 
 def report(

@@ -7,7 +7,7 @@ from typing import Any, Protocol
 
 from e2proto.lab import Lab
 from e2sim.agent.protobuf import ProtobufAdapter
-from e2sim.inputs.scenarios import load_scenario, write_scenario
+from e2sim.inputs.scenarios import BUNDLED, load_scenario, write_scenario
 from e2sim.lab.emulator import Emulator
 from e2sim.lab.lockstep import RicLink
 from e2sim.scenario.settings import Scenario
@@ -40,8 +40,8 @@ class NetworkPlan(Protocol):
     def xapps(self) -> Sequence[str]:
         """Those that run in the background, unless the user gives one of the same name."""
 
-    def open(self) -> LockstepNetwork:
-        """Builds it in this process."""
+    def open(self, name: str = NETWORK, *, lockstep: bool = True) -> LockstepNetwork:
+        """Builds it in this process, with that name on E2."""
 
     def serve_arguments(self, folder: Path) -> list[object]:
         """What `riclab serve emulator` needs to build it in another. Any files for that go into the folder."""
@@ -63,8 +63,8 @@ class Emulated:
     def xapps(self) -> Sequence[str]:
         return self.scenario.xapps
 
-    def open(self) -> Emulator:
-        return Emulator(self.scenario, NETWORK, self.seed, dapps(self.scenario.dapps), lockstep=True)
+    def open(self, name: str = NETWORK, *, lockstep: bool = True) -> Emulator:
+        return Emulator(self.scenario, name, self.seed, dapps(self.scenario.dapps), lockstep=lockstep)
 
     def serve_arguments(self, folder: Path) -> list[object]:
         return [write_scenario(self.scenario, folder), "--seed", self.seed]
@@ -73,6 +73,18 @@ class Emulated:
         return {"seed": self.seed, "scenario": self.scenario.model_dump(mode="json")}
 
 
+def is_recording(scenario: str | Path) -> bool:
+    """A bundled scenario keeps its name, even beside a folder of that name: write that one as ./demo, or as a Path."""
+    path = Path(scenario).expanduser()
+    if str(scenario).lower() in BUNDLED:
+        return isinstance(scenario, Path) and path.is_dir()
+    return path.is_dir()
+
+
 def plan_network(scenario: str | Path, settings: Mapping[str, Any] | None, seed: int) -> NetworkPlan:
-    """The network that a user names."""
+    """The network that a user names: a scenario, or a recording's folder."""
+    if is_recording(scenario):
+        from riclab.replay.plan import Replayed  # Only a recording needs polars.
+
+        return Replayed(Path(scenario).expanduser(), settings, seed)
     return Emulated(load_scenario(scenario, settings), seed)

@@ -1,0 +1,99 @@
+"""A recording with the Lab's methods."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from e2proto import NO_CELL, tables
+from e2proto.errors import InputError
+from e2proto.tables import Array
+from e2proto.v1 import lab_pb2 as lab
+from e2proto.v1.table_pb2 import Table
+from e2sim.agent.protobuf import encode_report
+from e2sim.agent.reporting import Reporter
+from e2sim.lab.clockwork import Clockwork
+from e2sim.lab.recording import ReportBuffer
+from riclab.recording import Recording
+from riclab.replay.adapter import ReplayAdapter
+from riclab.replay.agent import SampleAgent
+from riclab.replay.outline import Outline
+
+# The Lab's columns of ground truth, each with the measurement that stands for it, and its value where there is none.
+_Truth = Mapping[str, tuple[str, float]]
+_NOWHERE: _Truth = {"x_m": ("", np.nan), "y_m": ("", np.nan)}
+_UES: _Truth = {**_NOWHERE, "cell": ("serving_cell", NO_CELL), "outage": ("", False)}
+_CELLS: _Truth = {
+    **_NOWHERE,
+    "load_pct": ("RRU.PrbTotDl", np.nan),
+    "on_air": ("on_air", True),
+    "failed": ("", False),
+    "domain": ("domain", 0),
+    "orchestrator": ("orchestrator", NO_CELL),
+    "site": ("site", NO_CELL),
+    "site_latency_ms": ("site_latency_ms", np.nan),
+}
+
+
+class Replay(Clockwork):
+    """It has no KPIs, since they would be those of the recorded run, whatever the xApps do now."""
+
+    def __init__(self, recording: Recording, outline: Outline, name: str, seed: int, *, lockstep: bool) -> None:
+        self._outline = outline
+        self._agent = SampleAgent(recording, outline)
+        self._reports: ReportBuffer | None = None
+        adapter = ReplayAdapter(self._agent, recording, outline, name=name, seed=seed, lockstep=lockstep)
+        self._digest = adapter.digest
+        super().__init__(adapter, step_us=outline.step_us, end_us=outline.end_us, source=recording.folder)
+
+    @property
+    def time_us(self) -> int:
+        return self._agent.read().time_us
+
+    def observe(self, request: lab.ObserveRequest) -> lab.ObserveResponse:
+        reading = self._agent.read()
+        reporter = Reporter(self._outline.declaration, {"ues": [], "slices": [], **self._outline.reportable()})
+        report = encode_report(self.time_us, reporter.report(reading))
+        reading.hold_means(report)
+        return lab.ObserveResponse(report=report)
+
+    def get_truth(self, request: lab.GetTruthRequest) -> lab.GetTruthResponse:
+        return lab.GetTruthResponse(
+            network=self.adapter.network.name,
+            time_us=self.time_us,
+            speed=self.speed,
+            ues=self._truth("ues", _UES),
+            cells=self._truth("cells", _CELLS),
+        )
+
+    def get_world(self, request: lab.GetWorldRequest) -> lab.GetWorldResponse:
+        links = {"from": np.empty(0, np.int64), "to": np.empty(0, np.int64), "latency_ms": np.empty(0)}
+        return lab.GetWorldResponse(tables={"links": tables.encode(links)})
+
+    def happen(self, request: lab.HappenRequest) -> lab.HappenResponse:
+        raise InputError("this network is a recording, which cannot react: an event needs a scenario")
+
+    def _step(self) -> None:
+        self._agent.advance()
+        reading = self._agent.read()
+        if self._reports and (report := self._reports.note_step(reading)):
+            reading.hold_means(report)
+
+    def _start_recording(self) -> None:
+        if self._reports is None:
+            self._reports = ReportBuffer(Reporter(self._outline.declaration, self._outline.reportable()), self.step_us)
+
+    def _take_recording(self, response: lab.RunResponse) -> None:
+        if self._reports:
+            self._reports.take(response)
+
+    def _take_results(self, response: lab.RunResponse) -> None:
+        response.digest = self._digest.text()
+
+    def _truth(self, table: str, columns: _Truth) -> Table:
+        reading = self._agent.read()
+        ids = reading.ids(table)
+        values: dict[str, Array] = {"id": ids}
+        for name, (measurement, otherwise) in columns.items():
+            is_known = self._outline.has(table, measurement)
+            values[name] = reading.latest(table, measurement) if is_known else np.full(len(ids), otherwise)
+        return tables.encode(values)

@@ -1,0 +1,102 @@
+"""Gives each row of a control the outcome that the same row had in a recording."""
+
+import json
+from collections import defaultdict
+from collections.abc import Hashable, Mapping
+from functools import lru_cache
+from itertools import groupby
+from typing import NamedTuple
+
+import polars as pl
+
+from e2proto.errors import cause_name
+from e2proto.v1 import bus_pb2 as bus
+from e2proto.v1 import e2_pb2 as e2
+from riclab.recording import Recording
+from riclab.recording.controls import contents
+from riclab.replay.agent import NOT_RECORDED
+
+_WINDOW_US = 5_000_000  # So much of the table is in memory.
+_CAUSES = {cause_name(cause): cause for cause in e2.Cause.values()}
+
+
+class _Recorded(NamedTuple):
+    ended_us: int
+    place: int
+    """In the table, which has the outcomes in the order in which they came."""
+    cause: e2.Cause.ValueType
+    detail: str
+    reason: str
+
+
+class _Due(NamedTuple):
+    recorded: _Recorded
+    control: int
+    row: int
+
+
+class RecordedOutcomes:
+    """A row matches a recorded one that has its control, its values and its time. Each is matched once."""
+
+    def __init__(self, recording: Recording, end_us: int) -> None:
+        self._table = recording.table("controls")
+        self._end_us = end_us
+        self._has_checksums = "vectors_crc" in self._table.collect_schema()
+        self._longest_us: dict[str, float] = {}
+        if self._table.collect_schema():
+            took_us = (pl.col("ended_ms") - pl.col("sent_ms")) * 1000
+            self._longest_us = dict(self._table.group_by("control").agg(took_us.max()).collect().rows())
+        self._window = lru_cache(maxsize=2)(self._read_window)  # In real time, an answer may come late.
+        self._due: list[_Due] = []
+
+    def submit(self, request: e2.ControlRequest) -> bool:
+        """Takes the control, unless the recording has nothing to say of any of its rows."""
+        name = request.control.name
+        if name not in self._longest_us:
+            return False
+        window = self._window(request.time_us // _WINDOW_US)
+        # A recording has only the rows that had ended when it stopped, so one that it lacks may have been under way.
+        may_be_pending = request.time_us + self._longest_us[name] > self._end_us
+        unrecorded = _Recorded(request.time_us, -1, e2.CAUSE_NOT_RECORDED, NOT_RECORDED, "")
+        due = []
+        for row, (values, reason, checksum) in enumerate(contents(bus.AuditRecord(control=request.control))):
+            if matches := window.get(_key(request.time_us, name, values, checksum if self._has_checksums else None)):
+                # Of equal rows, the one that was sent first went furthest, and the others were refused for it.
+                match = max(matches, key=lambda match: (match.reason == reason, match.ended_us, -match.place))
+                matches.remove(match)
+                due.append(_Due(match, request.id, row))
+            elif not may_be_pending:
+                due.append(_Due(unrecorded, request.id, row))
+        if not may_be_pending and all(each.recorded is unrecorded for each in due):
+            return False
+        self._due += due
+        return True
+
+    def take(self, now_us: int) -> list[e2.Outcome]:
+        ended = sorted(due for due in self._due if due.recorded.ended_us <= now_us)
+        self._due = [due for due in self._due if due.recorded.ended_us > now_us]
+        together = groupby(ended, lambda due: (due.control, due.recorded.cause, due.recorded.detail))
+        return [
+            e2.Outcome(control=control, rows=sorted(due.row for due in rows), cause=cause, detail=detail)
+            for (control, cause, detail), rows in together
+        ]
+
+    def forget(self) -> None:
+        """The connection that sent the controls has ended."""
+        self._due.clear()
+
+    def _read_window(self, number: int) -> dict[Hashable, list[_Recorded]]:
+        sent_us = (pl.col("sent_ms") * 1000).round().cast(pl.Int64)
+        # A margin on the plain column lets polars skip the files of other times.
+        near = pl.col("sent_ms").is_between(number * _WINDOW_US / 1000 - 1, (number + 1) * _WINDOW_US / 1000)
+        rows = self._table.filter(near).with_columns(sent_us=sent_us).collect()
+        window = defaultdict(list)
+        for place, row in enumerate(rows.iter_rows(named=True), start=number * 2**32):
+            key = _key(row["sent_us"], row["control"], json.loads(row["values"]), row.get("vectors_crc"))
+            cause = _CAUSES.get(row["outcome"], e2.CAUSE_UNKNOWN)
+            window[key].append(_Recorded(round(row["ended_ms"] * 1000), place, cause, row["detail"], row["reason"]))
+        return dict(window)
+
+
+def _key(sent_us: int, control: str, values: Mapping[str, float | None], checksum: int | None) -> Hashable:
+    return sent_us, control, frozenset(values.items()), checksum
