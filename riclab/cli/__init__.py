@@ -8,6 +8,7 @@ import typer
 import riclab
 from ric.process import run_main
 from riclab.cli import demo, experiments, policy, run, serve, train, tune, xapp
+from riclab.cli.importing import import_log
 from riclab.cli.map import make_map
 from riclab.cli.options import group
 
@@ -16,6 +17,7 @@ app.command()(demo.demo)
 app.command()(run.run)
 app.command()(run.describe)
 app.command()(run.report)
+app.command("import")(import_log)
 app.command()(experiments.compare)
 app.command()(experiments.reproduce)
 app.command()(tune.tune)
