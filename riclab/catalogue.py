@@ -10,6 +10,7 @@ from typing import Any, get_args
 from e2proto.credentials import OPERATOR
 from e2proto.dapps import DApp
 from e2proto.errors import InputError, RunError, unknown
+from e2sim.inputs.xapp_paths import BEFORE_FIELD
 from e2sim.inputs.yaml_text import parse_yaml
 from ric.sdk import XApp
 from ric.sdk.loading import load_class
@@ -38,13 +39,16 @@ def split_spec(spec: str) -> tuple[str, dict[str, str]]:
     if ":" in name or name.endswith(".py"):
         return name, fields
     if name.lower() not in BUNDLED:
-        raise InputError(f"{unknown('xApp', name, BUNDLED)} Your own is path.py, path.py:Class or module:Class.")
+        raise InputError(
+            f"{unknown('xApp', name, BUNDLED)} Your own is path.py, path.py:Class, module:Class, "
+            "a descriptor or its folder, image:NAME or command:LINE."
+        )
     return BUNDLED[name.lower()], fields
 
 
 def split_fields(spec: str) -> tuple[str, dict[str, str]]:
     """A comma belongs to a value unless `key=` follows it."""
-    name, *pairs = (part.strip() for part in re.split(r",(?=\s*[\w-]+\s*=)", spec.strip().rstrip(",")))
+    name, *pairs = (part.strip() for part in re.split(BEFORE_FIELD, spec.strip().rstrip(",")))
     last = Path(name).name.rpartition(":")[2]
     if "," in last or ("=" in last and not last.endswith(".py")):
         raise InputError(f"cannot read the xApp '{spec}': write it as NAME,key=value,key=value")
@@ -58,7 +62,7 @@ def split_fields(spec: str) -> tuple[str, dict[str, str]]:
     return name, fields
 
 
-def build(xapp: XAppLike, config: Mapping[str, Any] = {}) -> XApp:
+def build(xapp: XAppLike) -> XApp:
     if isinstance(xapp, XApp):
         return xapp
     if isinstance(xapp, type) and issubclass(xapp, XApp):
@@ -66,8 +70,30 @@ def build(xapp: XAppLike, config: Mapping[str, Any] = {}) -> XApp:
     if not isinstance(xapp, str):
         raise InputError(f"{xapp!r} is not an xApp: give a name, or an object of a class that extends ric.sdk.XApp")
     entry, texts = split_spec(xapp)
-    cls = load_class(todays_entry(entry, is_users=_is_module_file))
-    fields = {**config, **{key: _value(cls, key, text) for key, text in texts.items()}}
+    cls = find_class(entry)
+    return construct(cls, entry, field_values(cls, texts))
+
+
+def find_class(entry: str) -> type[XApp]:
+    return load_class(todays_entry(entry, is_users=_is_module_file))
+
+
+def field_values(cls: type[XApp], texts: Mapping[str, str]) -> dict[str, Any]:
+    """Text stays text for a field that takes it, and for one that is unknown. The rest is read as YAML."""
+    values = {}
+    for key, text in texts.items():
+        is_text = key not in cls.settings_model.model_fields or takes(cls, key, str) or takes(cls, key, Path)
+        values[key] = text if is_text else parse_yaml(text, key)
+    return values
+
+
+def takes(cls: type[XApp], key: str, kind: type) -> bool:
+    """Whether it has such a field, of that type."""
+    field = cls.settings_model.model_fields.get(key)
+    return field is not None and kind in (field.annotation, *get_args(field.annotation))
+
+
+def construct(cls: type[XApp], entry: str, fields: Mapping[str, Any]) -> XApp:
     try:
         return cls(**fields)
     except InputError:
@@ -117,9 +143,3 @@ def dapps(names: Iterable[str]) -> dict[str, DApp]:
 def _is_module_file(module: str) -> bool:
     """In this folder or on the path. Nothing is imported to find out."""
     return any(Path(folder, *module.split(".")).with_suffix(".py").is_file() for folder in (".", *sys.path))
-
-
-def _value(cls: type[XApp], key: str, text: str) -> Any:
-    field = cls.settings_model.model_fields.get(key)
-    takes_text = field is None or {str, Path} & {field.annotation, *get_args(field.annotation)}
-    return text if takes_text else parse_yaml(text, key)

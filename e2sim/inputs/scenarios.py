@@ -12,6 +12,7 @@ from e2proto.errors import InputError, check_format, explain, unknown
 from e2proto.files import read_text
 from e2sim.inputs.maps import BUNDLED as BUNDLED_MAPS
 from e2sim.inputs.overrides import refuse_overridden
+from e2sim.inputs.xapp_paths import anchored_xapp
 from e2sim.inputs.yaml_text import parse_yaml
 from e2sim.scenario.section import Section
 from e2sim.scenario.settings import FORMAT_VERSION, Scenario
@@ -126,10 +127,5 @@ def _anchored(settings: Settings, folder: Path) -> Settings:
     if isinstance(xapps, str | None):
         xapps = [xapps] if xapps else []
     if isinstance(xapps, list):
-        settings["xapps"] = [_anchored_xapp(xapp, folder) if isinstance(xapp, str) else xapp for xapp in xapps]
+        settings["xapps"] = [anchored_xapp(xapp, folder) if isinstance(xapp, str) else xapp for xapp in xapps]
     return settings
-
-
-def _anchored_xapp(xapp: str, folder: Path) -> str:
-    file, found, rest = xapp.partition(".py:")
-    return f"{(folder / file).absolute()}{found}{rest}" if found else xapp

@@ -34,8 +34,19 @@ class Limits(BaseModel):
     """An xApp that takes longer over one tick counts as hung."""
 
 
+class Command(BaseModel):
+    """A program on the SMO's own machine. Only an SMO that runs xApps as local processes can start it."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
+
+    words: list[Annotated[str, Field(pattern=r"^[^\x00]*$", max_length=10_000)]] = Field(min_length=1, max_length=1000)
+    """The program and its arguments. No shell reads them."""
+    folder: Text
+    """Its working directory."""
+
+
 class Descriptor(BaseModel):
-    """An xApp's code, and what it may do. It needs an entry or an image, and can ask for no mount or privilege."""
+    """An xApp's code, and what it may do. It needs an entry, an image or a command, and gets no mount or privilege."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True)
 
@@ -43,6 +54,8 @@ class Descriptor(BaseModel):
     """`module:Class`, or `file.py:Class` for one of `files`. Without it, the image's own command runs."""
     image: Text | None = None
     """A container image. By default riclab's own."""
+    command: Command | None = None
+    """In place of an entry and an image."""
     files: dict[Annotated[Text, AfterValidator(_relative)], Annotated[str, AfterValidator(_base64)]] = {}
     """Files for the xApp's working directory, by relative path, in base64."""
     config: dict[str, JsonValue] = {}
@@ -68,8 +81,10 @@ class Descriptor(BaseModel):
 
     @model_validator(mode="after")
     def _runnable(self) -> Self:
-        if not (self.entry or self.image):
-            raise ValueError("a descriptor needs an entry or an image")
+        if not (self.entry or self.image or self.command):
+            raise ValueError("a descriptor needs an entry or an image, or else a command")
+        if self.command and (self.entry or self.image):
+            raise ValueError("a descriptor with a command has no entry and no image")
         if sum(map(len, self.files.values())) * 3 / 4 > MAX_FILES_MB * 2**20:
             raise ValueError(f"the files are over the limit of {MAX_FILES_MB} MB: build an image instead")
         if len(self.model_dump_json(include={"config"}).encode()) > MAX_CONFIG_BYTES:

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from riclab.deploy.login import Login
     from riclab.experiments.runs import Runner
 
+XAPP_FORMS = "A bundled xApp, path.py:Class, module:Class, a descriptor or its folder, image:NAME or command:LINE"
+
 HoldMs = Annotated[
     float,
     typer.Option(min=0, max=3_600_000, help="How long a control holds its target against other xApps. 0 for no time."),
@@ -25,7 +27,7 @@ XApps = Annotated[
     typer.Option(
         "--xapp",
         metavar="NAME[,KEY=VALUE...]",
-        help="A bundled xApp, path.py:Class or module:Class. It replaces the scenario's of that name. Repeat for more.",
+        help=f"{XAPP_FORMS}. It replaces the scenario's of that name. Repeat for more.",
     ),
 ]
 Seed = Annotated[int, typer.Option(help="The same seed gives the same run.")]

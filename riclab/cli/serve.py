@@ -116,20 +116,19 @@ def smo(
     from ric.smo.runtimes.processes import Processes
     from ric.smo.runtimes.runtime import Runtime
     from ric.smo.server import serve
-    from riclab.catalogue import BUNDLED, line_up
-    from riclab.deploy.packaging import descriptor_of
+    from riclab.catalogue import BUNDLED
+    from riclab.deploy.deployments import first_descriptors
 
     broker_at = Endpoint.parse(bus, "bus")
     lab_at = Endpoint.parse(lab, "Lab") if lab else None
-    xapps = line_up(load_scenario(scenario).xapps if scenario else (), xapp or ())
+    background = load_scenario(scenario).xapps if scenario else ()
+    first = first_descriptors(background, xapp or (), in_containers=compose)
     try:
         state.mkdir(mode=0o700, parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(f"cannot make the folder {state}: {error.strerror}") from None
     with suppress(KeyboardInterrupt), ExitStack() as stack:
-        desired = DesiredState(
-            state / "smo.sqlite", {name: descriptor_of(built, with_files=True) for name, built in xapps.items()}
-        )
+        desired = DesiredState(state / "smo.sqlite", first)
         stack.callback(desired.close)
         if compose:
             from ric.smo.runtimes.containers import Containers

@@ -1,25 +1,22 @@
 """`riclab xapp` and `riclab login`: the commands that work against a running RIC."""
 
 import json
-import logging
-import os
 import sys
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from e2proto.addresses import Endpoint
-from e2proto.errors import InputError, RunError
+from e2proto.errors import RunError
 from e2proto.names import checked_name
 from riclab.cli import options, rollout
 from riclab.cli.options import Json, group
 
 app = group("Make an xApp, or work with those of a running RIC.")
 
-_XAPP_HELP = "A bundled xApp, path.py:Class or module:Class, and then ,key=value for each field."
+_XAPP_HELP = f"{options.XAPP_FORMS}. All but a command take ,key=value for each field."
 Name = Annotated[str, typer.Argument(help="As `riclab xapp list` shows it.")]
-NewName = Annotated[str | None, typer.Option(help="By default the class's name, in lower case with hyphens.")]
+NewName = Annotated[str | None, typer.Option(help="By default that of its descriptor, class, image or script.")]
 
 
 def login(
@@ -55,22 +52,14 @@ def attach(
 
         options.ric().call("GET", "/health")
         attach_and_reload(xapp, ["--name", checked_name(name)] if name else [])
-    from ric.sdk.client import serve
-    from ric.sdk.runner import XAppRunner
-    from ric.sdk.xapp import default_name
-    from riclab.catalogue import build
+    from riclab.deploy import attaching
 
-    built = build(xapp)
-    ric = options.ric()
-    name = checked_name(name or default_name(type(built)))
-    token = ric.call("POST", f"/api/credentials/{name}").json()["token"]
-    logging.basicConfig(level=logging.INFO, format="%(message)s")
-    serve(XAppRunner(built, name, token, _attached_data_dir(name)), Endpoint.parse(ric.bus, "bus"))
+    attaching.attach(xapp, name)
 
 
 @app.command()
 def deploy(
-    xapp: Annotated[str | None, typer.Argument(help=f"{_XAPP_HELP} Or a descriptor: xapp.yaml, or its folder.")] = None,
+    xapp: Annotated[str | None, typer.Argument(help=_XAPP_HELP)] = None,
     name: NewName = None,
     image: Annotated[
         str | None, typer.Option(metavar="IMAGE[,KEY=VALUE...]", help="Run this image: its own command, or XAPP in it.")
@@ -87,7 +76,7 @@ def deploy(
     request = wanted.descriptor.model_dump(mode="json", exclude_unset=True) | {"config_schema": wanted.config_schema}
     params = {"shadow": shadow, "reset": reset, "shards": wanted.shards}
     answer = ric.call("PUT", _path(wanted.name), json=request, params=params).json()
-    rollout.report_rollout(ric, answer, in_rics_image=wanted.descriptor.image is None)
+    rollout.report_rollout(ric, answer, in_rics_image=not (wanted.descriptor.image or wanted.descriptor.command))
 
 
 @app.command()
@@ -179,15 +168,6 @@ def remove(name: Name) -> None:
 
 def _path(name: str) -> str:
     return f"/api/xapps/{checked_name(name.lower())}"
-
-
-def _attached_data_dir(name: str) -> Path:
-    folder = Path(os.environ.get("RICLAB_HOME") or Path.home() / ".riclab").absolute() / "data" / name
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"cannot make {folder}: {error.strerror}. Set RICLAB_HOME to a folder of yours.") from None
-    return folder
 
 
 def _fields(xapp: rollout.ListedXApp) -> dict[str, Any]:

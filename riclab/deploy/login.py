@@ -46,7 +46,7 @@ class Login:
             return cls(url, token, os.environ.get("RICLAB_BUS", str(Endpoint(host, BUS_PORT))))
         if os.environ.get("RICLAB_URL"):
             raise InputError("RICLAB_URL is set, so RICLAB_TOKEN must be too")
-        saved = [file for file in (_home() / "login.json", *_running_demos()) if file.exists()]
+        saved = [file for file in (riclab_home() / "login.json", *_running_demos()) if file.exists()]
         if not saved:
             raise InputError(f"no RIC is known. {_HOW}")
         latest = max(saved, key=lambda file: file.stat().st_mtime_ns)
@@ -57,12 +57,12 @@ class Login:
             raise InputError(f"{latest} is damaged. {_HOW}") from None
 
     def save(self) -> None:
-        self._write(_home() / "login.json")
+        self._write(riclab_home() / "login.json")
 
     @contextmanager
     def saved_for_now(self) -> Iterator[None]:
         """In a file of its own, which counts only while this process holds its lock. It replaces no other login."""
-        file = _home() / f"demo-{secrets.token_hex(8)}.json"
+        file = riclab_home() / f"demo-{secrets.token_hex(8)}.json"
         with _writing(file):
             lock = FileLock(file.with_suffix(".lock"))
             lock.acquire()
@@ -126,13 +126,14 @@ def from_compose(project: str | None) -> Login:
     )
 
 
-def _home() -> Path:
-    return Path(os.environ.get("RICLAB_HOME") or Path.home() / ".riclab")
+def riclab_home() -> Path:
+    """The user's folder for logins, and for the data of attached xApps."""
+    return Path(os.environ.get("RICLAB_HOME") or Path.home() / ".riclab").absolute()
 
 
 def _running_demos() -> Iterator[Path]:
     """Their logins. That of a demo that was killed is removed."""
-    for file in _home().glob("demo-*.json"):
+    for file in riclab_home().glob("demo-*.json"):
         try:
             with FileLock(file.with_suffix(".lock"), blocking=False):
                 pass

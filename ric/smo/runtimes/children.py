@@ -106,15 +106,15 @@ def stop_children(children: Iterable[Child], grace_s: float) -> None:
     descendants = [process for child in running for process in child.descendants()]
     for child in running:
         child.ask_to_stop()
-    _wait(roots, grace_s)
+    wait_for_ends(roots, grace_s)
     for process in (*roots, *descendants):
         if _exit_code(process) is None:
             with contextlib.suppress(psutil.Error):
                 process.kill()
-    _wait([*roots, *descendants], _KILL_S)
+    wait_for_ends([*roots, *descendants], _KILL_S)
 
 
-def _wait(processes: Sequence[psutil.Process], most_s: float) -> None:
+def wait_for_ends(processes: Sequence[psutil.Process], most_s: float) -> None:
     deadline_s = time.monotonic() + most_s
     while any(_exit_code(process) is None for process in processes) and time.monotonic() < deadline_s:
         time.sleep(_POLL_S)

@@ -111,6 +111,8 @@ class Containers:
 
     def start(self, launch: Launch) -> None:
         descriptor = launch.descriptor
+        if descriptor.command:
+            raise RunError("this SMO runs xApps as containers: build an image, or use `riclab xapp attach`")
         with engine_errors():
             if not descriptor.image and not has_image(self._client, self._image):
                 raise RunError(f"riclab's image {self._image} is gone. Under Compose, `docker compose up` builds it.")

@@ -23,6 +23,8 @@ from ric.smo.runtimes.driver import STOP_GRACE_S, InstanceStatus, Launch, out_of
 
 _HOME = "RICLAB_XAPP_HOME"
 _MEMORY = "RICLAB_XAPP_MEMORY_MB"
+_SDK = "ric.sdk"
+_LAUNCHER = "ric.smo.runtimes.launcher"
 _LIFELINE_FILE = "lifeline"
 _TERMINATION_FILE = "termination"
 _MAX_LOG_BYTES = 10 * 2**20
@@ -40,7 +42,7 @@ class Processes:
         *,
         working_dir: Path | None = None,
     ) -> None:
-        """An xApp works in its data folder, unless `working_dir` names another."""
+        """An xApp works in its data folder, unless `working_dir` names another. A command has its own."""
         self._folder = folder.absolute()
         self._bus = bus
         self._working_dir = working_dir
@@ -58,7 +60,7 @@ class Processes:
         ours: dict[int, psutil.Process] = {}
         for process in psutil.process_iter(["environ", "cmdline", "ppid"]):
             home = Path((process.info["environ"] or {}).get(_HOME, ""))
-            if home.parent == self._folder and "ric.sdk" in (process.info["cmdline"] or ()):
+            if home.parent == self._folder and {_SDK, _LAUNCHER} & set(process.info["cmdline"] or ()):
                 ours[process.pid] = process
         for process in ours.values():
             if process.info["ppid"] in ours:
@@ -71,7 +73,7 @@ class Processes:
 
     def start(self, launch: Launch) -> None:
         descriptor = launch.descriptor
-        if descriptor.image or not descriptor.entry:
+        if descriptor.image:
             raise RunError("this SMO runs xApps as local processes, and an image needs one under docker compose")
         home = self._folder / launch.name
         most_mb = descriptor.limits.memory_mb or 0
@@ -81,15 +83,21 @@ class Processes:
             own = {_HOME: str(home), _MEMORY: str(most_mb), DATA_VARIABLE: str(data_dir)}
             if descriptor.files:
                 own[FILES_VARIABLE] = str(home / "files")
+            if descriptor.command:
+                arguments = [_LAUNCHER, *descriptor.command.words]
+                working_dir = Path(descriptor.command.folder)
+            else:
+                arguments = [_SDK, str(descriptor.entry)]
+                working_dir = self._working_dir or data_dir
             home.mkdir(exist_ok=True)
             with self._moving_files, (home / "log").open("ab") as log:
                 self._unpack(launch)
                 self._children[launch.name] = Child.start(
-                    [sys.executable, "-P", "-m", "ric.sdk", descriptor.entry],
+                    [sys.executable, "-P", "-m", *arguments],
                     lifeline=home / _LIFELINE_FILE,
                     termination_file=home / _TERMINATION_FILE,
                     environment=self._environment | launch.environment(self._bus) | own,
-                    cwd=self._working_dir or data_dir,
+                    cwd=working_dir,
                     stdout=log,
                     stderr=log,
                 )

@@ -1,0 +1,60 @@
+"""`riclab xapp attach`: an xApp in this terminal."""
+
+import logging
+import os
+import sys
+from pathlib import Path
+
+from e2proto.addresses import Endpoint
+from e2proto.deployed import DATA_VARIABLE
+from e2proto.errors import InputError, RunError
+from e2proto.names import checked_name
+from ric.sdk.client import serve
+from ric.sdk.runner import XAppRunner
+from ric.smo.descriptor import Descriptor
+from ric.smo.runtimes.driver import Launch
+from ric.smo.runtimes.launcher import run_command
+from riclab.deploy.choices import choose
+from riclab.deploy.login import Login, riclab_home
+from riclab.deploy.programs import Program
+
+
+def attach(xapp: str, name: str | None) -> None:
+    choice = choose(xapp)
+    if isinstance(choice.xapp, Program):
+        _check_program(choice.xapp)
+    ric = Login.current()
+    name = checked_name(name or choice.name)
+    token = ric.call("POST", f"/api/credentials/{name}").json()["token"]
+    bus = Endpoint.parse(ric.bus, "bus")
+    if isinstance(choice.xapp, Program):
+        _run(choice.xapp.descriptor, name, token, bus)
+    else:
+        logging.basicConfig(level=logging.INFO, format="%(message)s")
+        serve(XAppRunner(choice.xapp, name, token, _data_dir(name)), bus)
+
+
+def _check_program(program: Program) -> None:
+    if program.descriptor.command is None:
+        raise InputError(f"{program!r} cannot run in this terminal: use `riclab xapp deploy`, with a RIC under Compose")
+    if program.priority is not None:
+        print("riclab: an attached command has the priority in its own Hello, not its descriptor's", file=sys.stderr)
+
+
+def _run(descriptor: Descriptor, name: str, token: str, bus: Endpoint) -> None:
+    command = descriptor.command
+    assert command is not None
+    environment = {key: value for key, value in os.environ.items() if key != "RICLAB_TOKEN"}
+    environment |= Launch(name, descriptor, token).environment(bus)
+    environment[DATA_VARIABLE] = str(_data_dir(name))
+    if exit_code := run_command(command.words, environment, Path(command.folder)):
+        raise RunError(f"xApp '{name}' ended with exit code {exit_code}")
+
+
+def _data_dir(name: str) -> Path:
+    folder = riclab_home() / "data" / name
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"cannot make {folder}: {error.strerror}. Set RICLAB_HOME to a folder of yours.") from None
+    return folder
