@@ -4,10 +4,16 @@ import itertools
 import secrets
 from dataclasses import dataclass
 
+import numpy as np
+
 from e2proto import PROTOCOL_VERSION, subscriptions, tables
+from e2proto.arrays import Ids
 from e2proto.names import checked_name
+from e2proto.tables import Array
 from e2proto.v1 import e2_pb2 as e2
-from e2sim.agent.face import Agent, ControlType, Declaration, MeasurementType, Parameter, Request
+from e2sim.agent.degradation import Conditions, Degradation, DelayLine
+from e2sim.agent.disconnection import ConnectedPart
+from e2sim.agent.face import Agent, ControlType, Declaration, GlobalCellId, MeasurementType, Parameter, Reading, Request
 from e2sim.agent.reporting import Report, Reporter
 from e2sim.ran.outcomes import Cause
 
@@ -25,6 +31,8 @@ class _OpenRequest:
     id: int
     """On this connection."""
     open_rows: int
+    rows_on_wire: list[int] | None
+    """The number of each row that the agent got, if it did not get all."""
 
 
 class ProtobufAdapter:
@@ -39,8 +47,16 @@ class ProtobufAdapter:
         self._subscriptions: dict[int, _Subscription] = {}
         self._numbers = itertools.count(1)
         self._open: dict[int, _OpenRequest] = {}  # By the number that the agent knows it by.
-        self._unreadable: list[e2.Outcome] = []
+        self._refused: list[e2.Outcome] = []  # Of rows that never reach the agent.
         self._announced_us: int | None = None
+        self._token = ""
+
+        self._degradation = Degradation(seed)
+        self._is_degraded = False  # Until the step after it ends, in which all that was on its way arrives.
+        self._late_steps: DelayLine[e2.Step] = DelayLine()
+        self._late_controls: DelayLine[e2.ControlRequest] = DelayLine()
+        self._disconnected: Ids = np.empty(0, np.int64)
+        self._cells_have_changed = False
 
     @property
     def has_announced(self) -> bool:
@@ -48,12 +64,39 @@ class ProtobufAdapter:
 
     def setup(self, token: str) -> e2.AgentMessage:
         """The first message of a connection. What the last connection asked for is forgotten."""
-        self._subscriptions.clear()
-        self._open.clear()
-        self._unreadable.clear()
-        self._agent.drop_requests()
+        self._token = token
+        self.forget_connection()
         self.network.time_us = self._agent.read().time_us
         return e2.AgentMessage(setup=e2.Setup(protocol_version=PROTOCOL_VERSION, token=token, network=self.network))
+
+    def setup_again(self) -> e2.AgentMessage:
+        return self.setup(self._token)
+
+    def forget_connection(self) -> None:
+        self._subscriptions.clear()
+        self._open.clear()
+        self._refused.clear()
+        self._late_steps.clear()
+        self._late_controls.clear()
+        self._cells_have_changed = False
+        self._agent.drop_requests()
+
+    def degrade(self, conditions: Conditions) -> None:
+        """From now on reports, outcomes and controls are that late. The clock and subscriptions never are."""
+        self._degradation.set(conditions)
+        self._late_steps.hasten(conditions.delay_us + conditions.jitter_us)
+        self._late_controls.hasten(conditions.delay_us + conditions.jitter_us)
+        self._is_degraded = True
+
+    def set_connected(self, cell_ids: Ids, *, connected: bool) -> None:
+        if connected:
+            self._disconnected = np.setdiff1d(self._disconnected, cell_ids)
+        else:
+            self._disconnected = np.union1d(self._disconnected, cell_ids)
+        lost = set(self._disconnected.tolist())
+        del self.network.cells[:]
+        self.network.cells.extend(_encode_cell(cell) for cell in self._declaration.cells if cell.nci not in lost)
+        self._cells_have_changed = True
 
     def receive(self, message: e2.RicMessage) -> e2.AgentMessage | None:
         """Takes a subscription or a control, and returns the answer if it has one at once."""
@@ -62,13 +105,19 @@ class ProtobufAdapter:
                 return e2.AgentMessage(subscription_response=self._subscribe(message.subscription_request))
             case "subscription_delete":
                 self._subscriptions.pop(message.subscription_delete.id, None)
+            case "control_request" if self._is_degraded:
+                now_us = self._agent.read().time_us
+                self._late_controls.put(message.control_request, now_us, self._degradation.luck.downlink_delay_us)
+                self._take_late_controls(now_us)
             case "control_request":
                 self._control(message.control_request)
         return None
 
     def announce(self) -> e2.AgentMessage:
         """The latest step, for the RIC. Call it once for each."""
-        reading = self._agent.read()
+        reading: Reading = self._agent.read()
+        if len(self._disconnected):
+            reading = ConnectedPart(reading, self._disconnected)
         now_us = reading.time_us
         before_us = now_us - 1 if self._announced_us is None else self._announced_us
         self._announced_us = now_us
@@ -81,7 +130,34 @@ class ProtobufAdapter:
                 message.step.indications.add(subscription=subscription_id, report=report.SerializeToString())
             else:
                 subscription.reporter.accumulate(reading)
-        return message
+        if self._cells_have_changed:
+            self._cells_have_changed = False
+            message.step.cells.CopyFrom(e2.ConnectedCells(cells=self.network.cells))
+        return e2.AgentMessage(step=self._over_bad_link(message.step)) if self._is_degraded else message
+
+    def _over_bad_link(self, sent: e2.Step) -> e2.Step:
+        """Sets the step's contents off, and returns those of earlier steps that arrive now."""
+        now_us = sent.time_us
+        self._degradation.draw()
+        luck = self._degradation.luck
+        if luck.loses_reports:
+            sent.ClearField("indications")
+        self._late_steps.put(sent, now_us, luck.uplink_delay_us)
+        arrived = e2.Step(time_us=now_us)
+        for step, _ in self._late_steps.arrivals(now_us):
+            arrived.indications.extend(step.indications)
+            arrived.outcomes.extend(step.outcomes)
+            if step.HasField("cells"):
+                arrived.cells.CopyFrom(step.cells)
+        self._take_late_controls(now_us)
+        self._is_degraded = self._degradation.conditions != Conditions()
+        return arrived
+
+    def _take_late_controls(self, now_us: int) -> None:
+        for request, delay_us in self._late_controls.arrivals(now_us):
+            # Its round trip to the node starts only now.
+            request.time_us = min(request.time_us, now_us) + delay_us
+            self._control(request)
 
     def _subscribe(self, request: e2.SubscriptionRequest) -> e2.SubscriptionResponse:
         error = subscriptions.refusal(request.subscription, self.network)
@@ -96,23 +172,48 @@ class ProtobufAdapter:
         try:
             columns = tables.decode(control.table)
         except tables.TableError as error:
-            self._unreadable.append(e2.Outcome(control=request.id, cause=e2.CAUSE_MALFORMED, detail=str(error)))
+            self._refused.append(e2.Outcome(control=request.id, cause=e2.CAUSE_MALFORMED, detail=str(error)))
             return
-        if control.table.rows:
+        rows = control.table.rows
+        rows_on_wire = self._reachable_rows(request, columns) if len(self._disconnected) else None
+        if rows_on_wire is not None:
+            columns = {name: values[rows_on_wire] for name, values in columns.items()}
+            rows = len(rows_on_wire)
+        if rows:
             number = next(self._numbers)
-            self._open[number] = _OpenRequest(request.id, control.table.rows)
+            self._open[number] = _OpenRequest(request.id, rows, rows_on_wire)
             self._agent.apply(Request(number, control.name, columns, request.time_us))
 
+    def _reachable_rows(self, request: e2.ControlRequest, columns: dict[str, Array]) -> list[int] | None:
+        """Refuses the others. None stands for all."""
+        control_type = self._declaration.controls.get(request.control.name)
+        if control_type is None or not columns:
+            return None
+        connected = ConnectedPart(self._agent.read(), self._disconnected)
+        is_unreachable = connected.unreachable_rows(control_type, columns, request.control.table.rows)
+        if not is_unreachable.any():
+            return None
+        refusal = e2.Outcome(
+            control=request.id,
+            rows=np.flatnonzero(is_unreachable).tolist(),
+            cause=e2.CAUSE_NODE_DISCONNECTED,
+            detail="the cell's node has lost its E2 link",
+        )
+        self._refused.append(refusal)
+        reachable: list[int] = np.flatnonzero(~is_unreachable).tolist()
+        return reachable
+
     def _add_outcomes(self, step: e2.Step) -> None:
-        while self._unreadable:
-            step.outcomes.append(self._unreadable.pop(0))
+        while self._refused:
+            step.outcomes.append(self._refused.pop(0))
         for outcome in self._agent.take_outcomes():
             request = self._open.get(outcome.control)
             if request is None:  # It came over an earlier connection.
                 continue
-            step.outcomes.add(
-                control=request.id, rows=outcome.rows, cause=_CAUSES[outcome.cause], detail=outcome.detail
-            )
+            rows = outcome.rows
+            if request.rows_on_wire is not None:
+                rows = [request.rows_on_wire[row] for row in rows] or request.rows_on_wire
+            step.outcomes.add(control=request.id, rows=rows, cause=_CAUSES[outcome.cause], detail=outcome.detail)
             request.open_rows -= len(outcome.rows) or request.open_rows
             if not request.open_rows:
                 del self._open[outcome.control]
@@ -127,7 +228,7 @@ def encode_report(time_us: int, report: Report) -> e2.Report:
 
 def encode_declaration(declaration: Declaration) -> e2.Network:
     return e2.Network(
-        cells=[e2.Cell(plmn=cell.plmn, nci=cell.nci) for cell in declaration.cells],
+        cells=map(_encode_cell, declaration.cells),
         measurements=[
             _encode_measurement(table, name, measurement)
             for table, measurements in declaration.measurements.items()
@@ -135,6 +236,10 @@ def encode_declaration(declaration: Declaration) -> e2.Network:
         ],
         controls=[_encode_control(name, control) for name, control in declaration.controls.items()],
     )
+
+
+def _encode_cell(cell: GlobalCellId) -> e2.Cell:
+    return e2.Cell(plmn=cell.plmn, nci=cell.nci)
 
 
 def _encode_measurement(table: str, name: str, measurement: MeasurementType) -> e2.Measurement:

@@ -3,7 +3,8 @@
 import math
 import time
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 
 from e2proto.dapps import DApp
 from e2proto.errors import InputError, RunError
@@ -16,7 +17,7 @@ from e2sim.agent.reporting import everything
 from e2sim.inputs.environment import open_environment
 from e2sim.lab import events, scene
 from e2sim.lab.kpis import Scorekeeper
-from e2sim.lab.lockstep import HeldBackError, RicLink, await_proceed, exchange
+from e2sim.lab.lockstep import Conversation, RicLink
 from e2sim.lab.recording import RecordingBuffer
 from e2sim.ran.network import Network
 from e2sim.scenario.events import parse_event
@@ -43,15 +44,17 @@ class Emulator:
         self._last_step = math.inf if end_us is None else scenario.steps(end_us / 1000)
 
         self.link: RicLink | None = None
+        self._conversation: Conversation | None = None
         self._recording: RecordingBuffer | None = None
         self._unreported = lab.RunResponse()  # The time of the calls that are to be continued.
         self._is_broken = False
-        self._is_held_back = False
 
         self.speed = 1.0
         """Simulated seconds for each wall second. 0 is paused."""
         self._pause_at_us = math.inf
         self._last_second: Kpis = {}
+        self.unsent_faults: deque[e2.Fault] = deque()
+        """In real time, for whoever has the connection to send."""
 
     @property
     def end_us(self) -> float:
@@ -66,12 +69,14 @@ class Emulator:
         if request.record and self._recording is None:
             self._recording = RecordingBuffer(self.network, self.agent)
         from_us = self.network.time_us
-        self._run_in_lockstep(self.link, steps)
+        with self._talking(self.link) as conversation:
+            conversation.catch_up()
+            fault = self._take_steps(conversation, steps)
         covered_us = self.network.time_us - from_us
         self._unreported.duration_us += covered_us
 
-        left_us = 0 if self._is_held_back else wanted * self.network.step_us - covered_us
-        response = lab.RunResponse(time_us=self.network.time_us, left_us=left_us)
+        left_us = 0 if conversation.is_held_back else wanted * self.network.step_us - covered_us
+        response = lab.RunResponse(time_us=self.network.time_us, left_us=left_us, fault=fault)
         if not request.to_be_continued and not response.left_us:
             response.MergeFrom(self._unreported)
             self._unreported.Clear()
@@ -103,8 +108,15 @@ class Emulator:
         if event.at_s:
             raise InputError("this event happens now, and takes no at_s: for later ones, use the scenario's events")
         events.check(self.network, self._environment, [event, *self._events])
-        events.apply(self.network, event)
-        return lab.HappenResponse()
+        fault = events.apply(self.network, self.adapter, event)
+        if fault is None:
+            return lab.HappenResponse()
+        if self.link is None:
+            self.unsent_faults.append(fault)
+            return lab.HappenResponse()
+        with self._talking(self.link) as conversation:
+            conversation.inject(fault)
+        return lab.HappenResponse(fault=fault)
 
     def set_speed(self, request: lab.SetSpeedRequest) -> lab.SetSpeedResponse:
         if not 0 <= request.speed <= MAX_SPEED:
@@ -115,6 +127,8 @@ class Emulator:
 
     def step_freely(self) -> e2.AgentMessage:
         """One step in real time, and its announcement."""
+        while (fault := self._apply_due_events()) is not None:
+            self.unsent_faults.append(fault)
         self._step()
         if self.network.time_us % 1_000_000 < self.network.step_us:
             self._last_second = self._scorekeeper.take()
@@ -140,38 +154,42 @@ class Emulator:
             raise InputError(f"{file} has {steps_left * scenario.step_ms / 1000:g} s left{asked}")
         return steps
 
-    def _run_in_lockstep(self, link: RicLink, steps: int) -> None:
+    @contextmanager
+    def _talking(self, link: RicLink) -> Iterator[Conversation]:
+        """After an error or an interruption in here, nobody knows whose turn it is."""
         if self._is_broken:
             raise RunError("this network failed in an earlier run, and cannot go on")
-        self._is_broken = True  # Until the last exchange has ended.
-        try:
-            self._catch_up(link)
-            self._take_steps(link, steps)
-        except HeldBackError:
-            self._is_held_back = True
+        if self._conversation is None:
+            self._conversation = Conversation(link, self.adapter)
+        self._is_broken = True
+        yield self._conversation
         self._is_broken = False
 
-    def _catch_up(self, link: RicLink) -> None:
-        """Hears all that the RIC has said since the last run, and its answer to the present step."""
-        if self._is_held_back:
-            self._is_held_back = False
-            await_proceed(link, self.adapter)
-        exchange(link, self.adapter, e2.AgentMessage(sync=e2.Sync()))
-        if not self.adapter.has_announced:
-            exchange(link, self.adapter, self.adapter.announce())
-
-    def _take_steps(self, link: RicLink, steps: int) -> None:
+    def _take_steps(self, conversation: Conversation, steps: int) -> e2.Fault | None:
+        """It stops early after a fault of the RIC or an xApp, and returns that."""
         started_s = time.perf_counter()
-        try:
-            for _ in range(steps):
-                self._step()
-                exchange(link, self.adapter, self.adapter.announce())
-        finally:
-            self._unreported.wall_seconds += time.perf_counter() - started_s
+        fault = None
+        for _ in range(steps):
+            if conversation.is_held_back:
+                break
+            fault = self._apply_due_events()
+            if fault is not None:
+                conversation.inject(fault)
+                break
+            self._step()
+            conversation.announce()
+        self._unreported.wall_seconds += time.perf_counter() - started_s
+        return fault
+
+    def _apply_due_events(self) -> e2.Fault | None:
+        """Up to the first that the RIC must be told of, which it returns."""
+        while self._events and round(self._events[0].at_s * 1e6) <= self.network.time_us:
+            fault = events.apply(self.network, self.adapter, self._events.popleft())
+            if fault is not None:
+                return fault
+        return None
 
     def _step(self) -> None:
-        while self._events and round(self._events[0].at_s * 1e6) <= self.network.time_us:
-            events.apply(self.network, self._events.popleft())
         self.agent.advance()
         self._scorekeeper.note_step()
         if self._recording:

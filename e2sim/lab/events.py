@@ -1,4 +1,4 @@
-"""Makes things happen to the network, from its scenario or from the Lab."""
+"""Makes things happen to the network, its E2 link or the RIC, from a scenario or from the Lab."""
 
 from collections.abc import Iterable
 from typing import assert_never
@@ -6,6 +6,9 @@ from typing import assert_never
 import numpy as np
 
 from e2proto.errors import InputError, listing
+from e2proto.v1 import e2_pb2 as e2
+from e2sim.agent.degradation import Conditions
+from e2sim.agent.protobuf import ProtobufAdapter
 from e2sim.radio.environment import Environment
 from e2sim.ran.network import Network
 from e2sim.scenario.events import (
@@ -14,9 +17,19 @@ from e2sim.scenario.events import (
     CellReturns,
     CrowdArrives,
     CrowdLeaves,
+    E2Degrades,
+    E2Fault,
     Event,
     LinkSlows,
+    NetworkEvent,
+    NodeDisconnects,
+    NodeReconnects,
+    RicFault,
+    RicRestarts,
     TrafficSurges,
+    XAppCrashes,
+    XAppStalls,
+    title,
 )
 from e2sim.scenario.limits import check_size
 
@@ -25,17 +38,16 @@ def check(network: Network, environment: Environment, events: Iterable[Event]) -
     """Raises an InputError if one of them, in this order, could not happen to this network."""
     crowd_sizes = network.population.crowd_sizes
     for event in events:
-        where = f"the event {event.event}" + (f" at {event.at_s:g} s" if event.at_s else "")
         try:
             _check_one(network, environment, event, crowd_sizes)
         except InputError as error:
-            raise InputError(f"{where}: {error}") from None
+            raise InputError(f"{title(event)}: {error}") from None
 
 
 def _check_one(network: Network, environment: Environment, event: Event, crowd_sizes: list[int]) -> None:
     """It keeps `crowd_sizes` up to date."""
     match event:
-        case CellFails() | CellDegrades() | CellReturns():
+        case CellFails() | CellDegrades() | CellReturns() | NodeDisconnects() | NodeReconnects():
             _cell(network, event.cell)
         case CrowdArrives():
             _cell(network, event.cell)
@@ -57,11 +69,46 @@ def _check_one(network: Network, environment: Environment, event: Event, crowd_s
             if event.to is not None and not is_linked[_node(network, event.to)]:
                 linked = listing(network.cells.node_ids[is_linked])
                 raise InputError(f"cell {event.cell} has no link to {event.to}, only to {linked}")
+        case E2Degrades() | RicRestarts() | XAppCrashes() | XAppStalls():
+            pass
         case _:
             assert_never(event)
 
 
-def apply(network: Network, event: Event) -> None:
+def apply(network: Network, adapter: ProtobufAdapter, event: Event) -> e2.Fault | None:
+    """Returns what the RIC must be told, if the event is one that only the RIC can make happen."""
+    if isinstance(event, RicFault):
+        return _fault(event, network.time_us)
+    if isinstance(event, E2Fault):
+        _apply_to_e2(network, adapter, event)
+    else:
+        _apply_to_network(network, event)
+    return None
+
+
+def _fault(event: RicFault, now_us: int) -> e2.Fault:
+    match event:
+        case RicRestarts():
+            fault = e2.Fault(kind=e2.FAULT_KIND_RIC_RESTARTS, duration_us=_us(event.down_ms))
+        case XAppCrashes():
+            fault = e2.Fault(kind=e2.FAULT_KIND_XAPP_CRASHES, xapp=event.xapp, duration_us=_us(event.down_ms))
+        case XAppStalls():
+            fault = e2.Fault(kind=e2.FAULT_KIND_XAPP_STALLS, xapp=event.xapp, duration_us=_us(event.for_ms))
+        case _:
+            assert_never(event)
+    fault.time_us = now_us
+    return fault
+
+
+def _apply_to_e2(network: Network, adapter: ProtobufAdapter, event: E2Fault) -> None:
+    if isinstance(event, E2Degrades):
+        adapter.degrade(Conditions(delay_us=_us(event.delay_ms), jitter_us=_us(event.jitter_ms), loss=event.loss))
+    else:
+        cells_of_node = network.cells.id[network.cells.node == _node(network, event.cell)]
+        adapter.set_connected(cells_of_node, connected=isinstance(event, NodeReconnects))
+
+
+def _apply_to_network(network: Network, event: NetworkEvent) -> None:
     match event:
         case CellFails():
             _set_failed(network, _cell(network, event.cell), failed=True)
@@ -83,6 +130,10 @@ def apply(network: Network, event: Event) -> None:
             network.transport.slow(_node(network, event.cell), others, event.extra_ms)
         case _:
             assert_never(event)
+
+
+def _us(ms: float) -> int:
+    return round(ms * 1000)
 
 
 def _set_failed(network: Network, cell: int, *, failed: bool) -> None:

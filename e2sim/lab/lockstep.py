@@ -6,6 +6,8 @@ from e2proto.errors import RunError, exception_for
 from e2proto.v1 import e2_pb2 as e2
 from e2sim.agent.protobuf import ProtobufAdapter
 
+_SYNC = e2.AgentMessage(sync=e2.Sync())
+
 
 class HeldBackError(Exception):
     """From a link in this process: the RIC's answer is held back until the next run."""
@@ -21,12 +23,12 @@ class RicLink(Protocol):
 
 
 def exchange(link: RicLink, adapter: ProtobufAdapter, message: e2.AgentMessage) -> None:
-    """Sends a Step or a Sync, and passes on what the RIC answers until it says to proceed."""
+    """Sends a Step, a Sync or a Fault, and passes on what the RIC answers until it says to proceed."""
     link.send(message)
-    await_proceed(link, adapter)
+    _await_proceed(link, adapter)
 
 
-def await_proceed(link: RicLink, adapter: ProtobufAdapter) -> None:
+def _await_proceed(link: RicLink, adapter: ProtobufAdapter) -> None:
     while (answer := link.receive()) is not None:
         kind = answer.WhichOneof("kind")
         if kind == "proceed":
@@ -37,3 +39,55 @@ def await_proceed(link: RicLink, adapter: ProtobufAdapter) -> None:
         if reply is not None:
             link.send(reply)
     raise RunError("the emulator lost its connection to the RIC")
+
+
+class Conversation:
+    """An agent's exchanges with the RIC from run to run, and its silence while the RIC is down."""
+
+    def __init__(self, link: RicLink, adapter: ProtobufAdapter) -> None:
+        self._link = link
+        self._adapter = adapter
+        self._down_until_us: int | None = None
+        self.is_held_back = False
+        """Whether the last exchange waits for the next run to end it."""
+
+    def catch_up(self) -> None:
+        """Hears all that the RIC has said since the last run, and its answer to the present step."""
+        if self.is_held_back:
+            self._await_proceed()
+        if self._down_until_us is None:
+            self._exchange(_SYNC)
+        if not self._adapter.has_announced:
+            self.announce()
+
+    def announce(self) -> None:
+        message = self._adapter.announce()
+        if self._down_until_us is None:
+            self._exchange(message)
+        else:
+            self._set_up_if_due(message.step.time_us)
+
+    def inject(self, fault: e2.Fault) -> None:
+        self._exchange(e2.AgentMessage(fault=fault))
+        if fault.kind == e2.FAULT_KIND_RIC_RESTARTS:
+            self._adapter.forget_connection()
+            self._down_until_us = max(fault.time_us + fault.duration_us, self._down_until_us or 0)
+            self._set_up_if_due(fault.time_us)
+
+    def _set_up_if_due(self, now_us: int) -> None:
+        if self._down_until_us is not None and now_us >= self._down_until_us:
+            self._down_until_us = None
+            self._link.send(self._adapter.setup_again())
+            self._exchange(_SYNC)
+
+    def _exchange(self, message: e2.AgentMessage) -> None:
+        self._link.send(message)
+        self._await_proceed()
+
+    def _await_proceed(self) -> None:
+        try:
+            _await_proceed(self._link, self._adapter)
+        except HeldBackError:
+            self.is_held_back = True
+        else:
+            self.is_held_back = False

@@ -1,5 +1,6 @@
 """The kinds of event. A new one is a class here, a place in `Event`, and its effect in `e2sim/lab/events.py`."""
 
+from collections.abc import Collection, Iterable
 from typing import Annotated, Any, Literal, get_args
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, TypeAdapter, ValidationError
@@ -9,6 +10,7 @@ from e2sim.scenario.limits import MAX_SECONDS, MAX_UES
 from e2sim.scenario.section import Milliseconds, Section, Share, lower_keys
 
 _CROWD_RADIUS_M = 50
+MAX_E2_DELAY_MS = 10_000  # The reports that are on their way take memory.
 
 
 class _Timed(BaseModel):
@@ -57,7 +59,44 @@ class LinkSlows(_Timed):
     to: int | None = None
 
 
-Event = CellFails | CellDegrades | CellReturns | CrowdArrives | CrowdLeaves | TrafficSurges | LinkSlows
+class E2Degrades(_Timed):
+    event: Literal["e2_degrades"]
+    delay_ms: float = Field(0, ge=0, le=MAX_E2_DELAY_MS)
+    jitter_ms: float = Field(0, ge=0, le=MAX_E2_DELAY_MS)
+    loss: Share = 0
+
+
+class NodeDisconnects(_Timed):
+    event: Literal["node_disconnects"]
+    cell: int
+
+
+class NodeReconnects(_Timed):
+    event: Literal["node_reconnects"]
+    cell: int
+
+
+class RicRestarts(_Timed):
+    event: Literal["ric_restarts"]
+    down_ms: Milliseconds = 0
+
+
+class XAppCrashes(_Timed):
+    event: Literal["xapp_crashes"]
+    xapp: str
+    down_ms: Milliseconds = 0
+
+
+class XAppStalls(_Timed):
+    event: Literal["xapp_stalls"]
+    xapp: str
+    for_ms: Milliseconds
+
+
+NetworkEvent = CellFails | CellDegrades | CellReturns | CrowdArrives | CrowdLeaves | TrafficSurges | LinkSlows
+E2Fault = E2Degrades | NodeDisconnects | NodeReconnects
+RicFault = RicRestarts | XAppCrashes | XAppStalls
+Event = NetworkEvent | E2Fault | RicFault
 
 KINDS: dict[str, type[Event]] = {get_args(kind.model_fields["event"].annotation)[0]: kind for kind in get_args(Event)}
 
@@ -100,3 +139,15 @@ def parse_event(text: str) -> Event:
         return _EVENT.validate_json(text)
     except ValidationError as error:
         raise InputError(explain(error, Event, "key")) from None
+
+
+def title(event: Event) -> str:
+    """How an error names it."""
+    return f"the event {event.event} at {event.at_s:g} s" if event.at_s else f"the event {event.event}"
+
+
+def check_xapps(events: Iterable[Event], running: Collection[str]) -> None:
+    """The network does not know the xApps, so whoever runs them must ask this."""
+    for event in events:
+        if isinstance(event, XAppCrashes | XAppStalls) and event.xapp not in running:
+            raise InputError(f"{title(event)}: {unknown('xApp', event.xapp, running)}")

@@ -70,6 +70,11 @@ class RealTime:
     def _step(self) -> None:
         with self._lock:
             step = self._emulator.step_freely()
+            while self._is_accepted and self._emulator.unsent_faults:
+                fault = self._emulator.unsent_faults.popleft()
+                self._connection.send(e2.AgentMessage(fault=fault))
+                if fault.kind == e2.FAULT_KIND_RIC_RESTARTS:
+                    break  # The others wait for the next connection.
         if self._connection.backlog > _MAX_BACKLOG:
             self._connection.close()
         elif self._is_accepted:

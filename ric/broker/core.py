@@ -1,7 +1,8 @@
 """The broker's logic: bytes and the time in, messages out. It does no I/O and reads no clock."""
 
+import math
 import secrets
-from collections import Counter, defaultdict
+from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -21,6 +22,11 @@ from ric.broker.networks import ConnectedNetwork
 from ric.broker.pacing import PROCEED, Answer
 from ric.broker.refusals import RefusedError
 from ric.broker.sessions import LEASE_S, MAX_TEXT, Session
+
+_CRASHES_REMEMBERED = 100
+_LONGEST_DOWN_S = 3600
+_CRASH = bus.BrokerMessage(error=e2.Error(cause=e2.CAUSE_CRASH, detail="the event xapp_crashes has happened"))
+_RESTARTED = bus.BrokerMessage(error=e2.Error(cause=e2.CAUSE_STALE_EPOCH, detail="the RIC has restarted"))
 
 
 @dataclass(frozen=True)
@@ -48,8 +54,14 @@ class Broker:
         self._to_agent = to_agent
         self._to_peer = to_peer
         self._rules = rules
+        self._down_until_s = -math.inf
+        self._crashed: deque[bytes] = deque(maxlen=_CRASHES_REMEMBERED)
+        self._forget_everything()
+
+    def _forget_everything(self) -> None:
         self._epoch = secrets.randbits(63)
         self._networks: dict[Hashable, ConnectedNetwork] = {}
+        self._cut_off: dict[Hashable, ConnectedNetwork] = {}  # By a restart in lockstep, until their next Setup.
         self._sessions: dict[bytes, Session] = {}
         self._accounts: defaultdict[str, Account] = defaultdict(Account)
         self._directives: bus.Directives | None = None
@@ -57,6 +69,9 @@ class Broker:
         self._tap: Journal[bus.TickRecord] | None = None  # Until an operator asks.
 
     def from_agent(self, agent: Hashable, data: bytes, now_s: float) -> None:
+        if now_s < self._down_until_s:
+            self._to_agent(agent, None)
+            return
         try:
             self._hear_agent(agent, refusals.parse(e2.AgentMessage, data), now_s)
         except RefusedError as refused:
@@ -66,12 +81,19 @@ class Broker:
         self._send_ticks(now_s)
 
     def agent_left(self, agent: Hashable, now_s: float) -> None:
+        self._cut_off.pop(agent, None)
         self._close(agent)
         self._send_ticks(now_s)
 
     def from_peer(self, peer: bytes, data: bytes, now_s: float) -> None:
-        if session := self._sessions.get(peer):
+        session = self._sessions.get(peer)
+        if session:
             session.heard_at_s = now_s
+        elif now_s < self._down_until_s:
+            return
+        elif peer in self._crashed:  # What it sent before it knew must not start a session.
+            self._to_peer(peer, _CRASH)
+            return
         try:
             self._hear_peer(peer, session, refusals.parse(bus.PeerMessage, data), now_s)
         except RefusedError as refused:
@@ -103,7 +125,7 @@ class Broker:
         saved = {name: store.version for name, store in directives.stores.items()}
         stores = {name: account.store for name, account in self._accounts.items()}
         return bus.Status(
-            networks=[network.declared for network in self._networks.values()],
+            networks=[network.declared for network in (self._networks | self._cut_off).values()],
             xapps=xapps.values(),
             epoch=self._epoch,
             revision=directives.revision,
@@ -115,7 +137,9 @@ class Broker:
     def _hear_agent(self, agent: Hashable, message: e2.AgentMessage, now_s: float) -> None:
         kind = message.WhichOneof("kind")
         network = self._networks.get(agent)
-        if network is None and kind == "setup":
+        if kind == "fault" and (sender := network or self._cut_off.get(agent)):
+            self._inject(agent, sender, message.fault, now_s)
+        elif network is None and kind == "setup":
             self._set_up(agent, message.setup)
         elif network is None or kind == "setup":
             raise RefusedError(e2.CAUSE_MALFORMED, "a stream starts with one Setup, and has no other")
@@ -124,6 +148,8 @@ class Broker:
         elif kind == "step":
             network.pacing.check_turn()
             refusals.check_step(message.step, network.declared)
+            for session in self._sessions.values():
+                session.may_leave = False
             network.step(message.step, now_s)
         else:
             network.pacing.check_turn()
@@ -143,18 +169,59 @@ class Broker:
             declared,
             partial(self._to_agent, agent),
             self._audit,
+            policies=self._policies,
             hold_us=round(self._rules.hold_ms * 1000),
             hang_s=self._rules.hang_s,
         )
+        if before_restart := self._cut_off.pop(agent, None):
+            network.absences = before_restart.absences
         self._networks[agent] = network
         network.send(e2.RicMessage(setup_response=e2.SetupResponse()))
         for session in self._sessions.values():
             if session.joined:
-                network.join(session, self._policies())
+                network.join(session)
 
     def _close(self, agent: Hashable) -> None:
         if network := self._networks.pop(agent, None):
             network.close()
+
+    # Faults on demand.
+
+    def _inject(self, agent: Hashable, network: ConnectedNetwork, fault: e2.Fault, now_s: float) -> None:
+        network.pacing.check_turn()
+        if self._networks.keys() - {agent}:
+            raise RefusedError(e2.CAUSE_NOT_PERMITTED, "the RIC serves another network, which this fault would harm")
+        until_us = fault.time_us + fault.duration_us
+        is_known = fault.xapp in self._accounts
+        match fault.kind:
+            case e2.FAULT_KIND_RIC_RESTARTS if network.pacing.limits.restart_keeps_stream:
+                self._restart_in_place(agent, network)
+            case e2.FAULT_KIND_RIC_RESTARTS:
+                self._to_agent(agent, None)
+                self._forget_everything()
+                self._down_until_s = now_s + min(fault.duration_us / 1e6, _LONGEST_DOWN_S)
+            case e2.FAULT_KIND_XAPP_CRASHES if is_known:
+                network.absences.crash(fault.xapp, until_us)
+                self._crash(fault.xapp)
+            case e2.FAULT_KIND_XAPP_STALLS if is_known:
+                network.absences.stall(fault.xapp, until_us)
+        network.pacing.fault_taken()
+
+    def _restart_in_place(self, agent: Hashable, network: ConnectedNetwork) -> None:
+        """It keeps what the SMO would bring back, which is policies and stores, and the run's counts and records."""
+        self._close(agent)
+        self._cut_off[agent] = network
+        self._epoch = secrets.randbits(63)
+        for peer in self._sessions:
+            self._to_peer(peer, _RESTARTED)  # Its next Hello would find that out, half a second later.
+        self._sessions.clear()
+
+    def _crash(self, name: str) -> None:
+        for session in self._sessions_of(name):
+            self._to_peer(session.peer, _CRASH)
+            self._crashed.append(session.peer)
+            session.may_leave = True
+            self._end(session, _failure(session, "crashed in the event xapp_crashes"))
 
     # xApps.
 
@@ -209,7 +276,7 @@ class Broker:
         if not session.joined:
             session.joined = True
             for network in self._networks.values():
-                network.join(session, self._policies())
+                network.join(session)
 
     def _take_answer(self, session: Session | None, done: bus.Done, now_s: float) -> None:
         if session is None or done.epoch != self._epoch:
@@ -224,6 +291,9 @@ class Broker:
             network.pacing.take(Answer(session, tick, done))
         else:
             session.count_as_unknown(done)
+
+    def _sessions_of(self, name: str) -> list[Session]:
+        return [session for session in self._sessions.values() if session.name == name]
 
     def _ticking(self, session: Session) -> ConnectedNetwork | None:
         """The network whose tick the xApp has, if that is still connected."""
@@ -244,7 +314,7 @@ class Broker:
             session.account.last_error = error.detail[-MAX_TEXT:]
         for network in self._networks.values():
             network.part(session)
-            if error is not None or not session.may_leave:
+            if not session.may_leave:
                 network.pacing.xapp_left(error or _failure(session, "left in the middle of the run"))
         for successor in self._sessions.values():
             if successor.name == session.name and successor.hello.name != session.hello.name:
@@ -267,12 +337,14 @@ class Broker:
             raise RefusedError(e2.CAUSE_UNAUTHENTICATED, "the operator's credential is wrong")
         if request.HasField("directives"):
             self._direct(request.directives)
-        for session in self._sessions.values():
-            if session.name == request.may_leave:
-                session.may_leave = True
+        for session in self._sessions_of(request.may_leave):
+            session.may_leave = True
+        if request.forget in self._accounts:
+            self._forget(request.forget)
+        if request.HasField("configure"):
+            self._configure(request.configure)
         for control in request.controls:
-            network = self._network_named(request.network)
-            network.ledger.submit(Sent(control, network.declared.time_us, self._accounts[OPERATOR]))
+            self._send_for_operator(request.network, control)
         status = self.status(now_s)
         if request.watch:
             status.report = self._network_named(request.network).watch(now_s)
@@ -283,6 +355,25 @@ class Broker:
             self._tap.forget_up_to(request.ticks_after)
             status.ticks.extend(self._tap.after(request.ticks_after))
         return status
+
+    def _forget(self, name: str) -> None:
+        self._accounts[name].store = bus.Store()
+        for network in (self._networks | self._cut_off).values():
+            network.absences.forget(name)
+
+    def _configure(self, wanted: bus.Grant) -> None:
+        for session in self._sessions_of(wanted.name):
+            if not session.is_managed:
+                session.grant.config = wanted.config
+                self._to_peer(session.peer, bus.BrokerMessage(grant=session.grant))
+
+    def _send_for_operator(self, network_name: str, control: e2.Control) -> None:
+        account = self._accounts[OPERATOR]
+        if any(network.declared.name == network_name for network in self._cut_off.values()):
+            account.count_unsent(control.table.rows, "unknown")
+        else:
+            network = self._network_named(network_name)
+            network.ledger.submit(Sent(control, network.declared.time_us, account))
 
     def _network_named(self, name: str) -> ConnectedNetwork:
         networks = {network.declared.name: network for network in self._networks.values()}

@@ -12,5 +12,7 @@ class Limits:
     audits_overload: bool
     most_controls: int
     """In one answer. 0 for no limit."""
-    most_publication_bytes: float
-    """That may wait for one xApp."""
+    drops_publications: bool
+    """Whether an xApp that has not stalled can lose messages too, when too many wait for it."""
+    restart_keeps_stream: bool
+    """Whether the agent counts the time for which a fault takes the RIC down, or the broker does by the wall clock."""

@@ -15,6 +15,7 @@ BACKLOG_US = 500_000
 LEAST_BACKLOG = 4
 MOST_BACKLOG = 100
 REPORTS_PER_TICK = 4
+QUEUED_PUBLICATION_BYTES = 8 * 2**20
 
 
 class _Report(NamedTuple):
@@ -57,6 +58,7 @@ class Mailbox:
         """The parts of the next tick that are never dropped."""
         self.released = False
         """Whether what is in it may go now, or waits for the network's next step."""
+        self.is_stalled = False
         self.verdicts = Verdicts()
         self.has_refusal = False
         self._declared = declared
@@ -87,7 +89,8 @@ class Mailbox:
         events = self._events[-1]
         events.publications.append(publication)
         events.publication_bytes += publication.ByteSize()
-        while events.publication_bytes > self.limits.most_publication_bytes:
+        may_drop = self.limits.drops_publications or self.is_stalled
+        while may_drop and events.publication_bytes > QUEUED_PUBLICATION_BYTES:
             events.publication_bytes -= events.publications.popleft().ByteSize()
             self._account.dropped += 1
 
@@ -95,7 +98,7 @@ class Mailbox:
         self._events[-1].timers.add(timer)
 
     def release(self) -> None:
-        self.released = any(self._events) or bool(self.notices.ListFields())
+        self.released = not self.is_stalled and (any(self._events) or bool(self.notices.ListFields()))
 
     def release_between_steps(self) -> None:
         if self.limits.ticks_between_steps:

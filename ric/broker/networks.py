@@ -6,6 +6,7 @@ from e2proto import subscriptions
 from e2proto.starting import longest_period_us
 from e2proto.v1 import bus_pb2 as bus
 from e2proto.v1 import e2_pb2 as e2
+from ric.broker.absences import Absences
 from ric.broker.feeds import Feeds, Reader
 from ric.broker.journal import Journal
 from ric.broker.ledger import Ledger, Sent
@@ -21,6 +22,7 @@ class ConnectedNetwork:
         send: Callable[[e2.RicMessage], None],
         audit: Journal[bus.AuditRecord],
         *,
+        policies: Callable[[], Sequence[bus.Policy] | None],
         hold_us: int,
         hang_s: float,
     ) -> None:
@@ -30,10 +32,16 @@ class ConnectedNetwork:
         self.pacing: Pacing = Lockstep(self._act, send, hang_s) if declared.lockstep else RealTime(self._act)
         self.ledger = Ledger(declared, self.pacing, hold_us=hold_us, audit=audit, forward=send, tell=self._tell)
         self.mailboxes: dict[Session, Mailbox] = {}
+        self.absences = Absences()
+        self._down: list[Session] = []  # They join when their time is up.
+        self._policies = policies
         self._feeds = Feeds(declared, send)
         self._publications: list[tuple[bus.Publication, Session | None]] = []  # With its only reader, if it has one.
 
-    def join(self, session: Session, policies: Sequence[bus.Policy] | None) -> None:
+    def join(self, session: Session) -> None:
+        if self.absences.is_down(session.name, self.declared.time_us):
+            self._down.append(session)
+            return
         mailbox = Mailbox(self.declared, session.account, self.pacing.limits)
         self.mailboxes[session] = mailbox
         session.mailboxes.append(mailbox)
@@ -43,7 +51,7 @@ class ConnectedNetwork:
                 self._refuse(Reader(session, index), error)
             else:
                 self._feeds.add_reader(wanted, Reader(session, index))
-        if policies is not None:
+        if (policies := self._policies()) is not None:
             self.announce(session, policies)
         mailbox.release_between_steps()
 
@@ -57,6 +65,8 @@ class ConnectedNetwork:
             mailbox.release_between_steps()
 
     def part(self, session: Session) -> None:
+        if session in self._down:
+            self._down.remove(session)
         self.mailboxes.pop(session, None)
         self._feeds.remove_readers(session)
 
@@ -85,6 +95,9 @@ class ConnectedNetwork:
         self.declared.time_us = step.time_us
         for session, mailbox in self.mailboxes.items():
             mailbox.start_step(shadow=session.grant.shadow)
+            mailbox.is_stalled = self.absences.is_stalled(session.name, before_us)
+        if step.HasField("cells"):
+            self._cells_changed(step.cells)
         for outcome in step.outcomes:
             self.ledger.settle(outcome)
         self._feeds.distribute(step, self.mailboxes, now_s)
@@ -96,12 +109,25 @@ class ConnectedNetwork:
             for timer, period_us in enumerate(session.timers_us):
                 if subscriptions.is_due(period_us, before_us, step.time_us):
                     mailbox.add_timer(timer)
-            session.may_leave = False
             mailbox.release()
             if mailbox.released:
                 ticked.append(session)
         self._publications.clear()
+        if self._down:
+            self._join_recovered()
         self.pacing.step_taken(ticked)
+
+    def _cells_changed(self, connected: e2.ConnectedCells) -> None:
+        del self.declared.cells[:]
+        self.declared.cells.extend(connected.cells)
+        for mailbox in self.mailboxes.values():
+            mailbox.notices.cells.CopyFrom(connected)
+
+    def _join_recovered(self) -> None:
+        waiting = self._down
+        self._down = []
+        for session in waiting:
+            self.join(session)
 
     def _act(self, answer: Answer) -> None:
         """Passes on an xApp's answer. From shadow, no message reaches another xApp that could act on it."""

@@ -1,6 +1,5 @@
 """All that differs between a network that waits for its xApps, and one that waits for nobody."""
 
-import math
 from collections.abc import Callable, Iterable
 from typing import NamedTuple, Protocol
 
@@ -16,7 +15,6 @@ from ric.broker.sessions import Session
 CONTROLS_PER_S = 1000
 ROWS_PER_S = 500_000
 MAX_CONTROLS_PER_TICK = 1000
-QUEUED_PUBLICATION_BYTES = 8 * 2**20
 
 PROCEED = e2.RicMessage(proceed=e2.Proceed())
 
@@ -32,6 +30,8 @@ class Pacing(Protocol):
 
     def check_turn(self) -> None:
         """Refuses the agent's message if it may not speak now."""
+
+    def fault_taken(self) -> None: ...
 
     def step_taken(self, ticked: Iterable[Session]) -> None:
         """These xApps get a tick for the step."""
@@ -58,13 +58,17 @@ class RealTime:
         can_be_watched=True,
         audits_overload=False,  # A flood must not push everyone else out of the log.
         most_controls=MAX_CONTROLS_PER_TICK,
-        most_publication_bytes=QUEUED_PUBLICATION_BYTES,
+        drops_publications=True,
+        restart_keeps_stream=False,
     )
 
     def __init__(self, act: Callable[[Answer], None]) -> None:
         self._act = act
 
     def check_turn(self) -> None:
+        pass
+
+    def fault_taken(self) -> None:
         pass
 
     def step_taken(self, ticked: Iterable[Session]) -> None:
@@ -99,7 +103,8 @@ class Lockstep:
         can_be_watched=False,
         audits_overload=True,
         most_controls=0,
-        most_publication_bytes=math.inf,
+        drops_publications=False,
+        restart_keeps_stream=True,
     )
 
     def __init__(self, act: Callable[[Answer], None], send: Callable[[e2.RicMessage], None], hang_s: float) -> None:
@@ -112,6 +117,9 @@ class Lockstep:
     def check_turn(self) -> None:
         if self._awaited:
             raise RefusedError(e2.CAUSE_MALFORMED, "in lockstep, wait for Proceed after each Step")
+
+    def fault_taken(self) -> None:
+        self._send(PROCEED)
 
     def step_taken(self, ticked: Iterable[Session]) -> None:
         self._awaited.update(ticked)

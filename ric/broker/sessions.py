@@ -81,6 +81,8 @@ class Session:
         if hello.grant.config != self.hello.grant.config:
             self._unproven = _to_prove(hello)
         self.hello = hello
+        if not self.is_managed:
+            self.grant.priority = hello.priority
 
     def kept_alive(self, keep_alive: bus.KeepAlive, now_s: float) -> None:
         self.heard_at_s = now_s

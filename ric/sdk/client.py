@@ -2,11 +2,13 @@
 
 import contextlib
 import logging
+import os
 import secrets
 import sys
 import threading
 import time
 import traceback
+from typing import NoReturn
 
 import zmq
 from threadpoolctl import threadpool_limits
@@ -23,6 +25,7 @@ log = logging.getLogger("ric.sdk")
 
 _IDLE_MS = 500
 _GOODBYE_MS = 500
+_KILLED = 137  # The exit code of a killed process, for which the SMO does not blame the xApp's settings.
 
 
 def serve(runtime: XAppRunner, broker: Endpoint) -> None:
@@ -62,6 +65,8 @@ def _answer_ticks(runtime: XAppRunner, socket: zmq.Socket[bytes], heart: "_Heart
             _send(socket, data)
         if (received := _receive(socket)) is not None:
             message = bus.BrokerMessage.FromString(received)
+            if message.error.cause == e2.CAUSE_CRASH:
+                _crash(runtime.name)
             session = runtime.welcome.session
             heart.busy = True
             answer = runtime.receive(message)
@@ -76,6 +81,11 @@ def _answer_ticks(runtime: XAppRunner, socket: zmq.Socket[bytes], heart: "_Heart
             if runtime.welcome.session and time.monotonic() - heard_at_s > runtime.welcome.lease_ms / 1000:
                 log.warning("xApp %s has lost the RIC, and waits for it", runtime.name)
                 runtime.lose_session()
+
+
+def _crash(name: str) -> NoReturn:
+    log.warning("xApp %s crashes now, as the event xapp_crashes asks", name)
+    os._exit(_KILLED)
 
 
 class _Heart(threading.Thread):

@@ -48,6 +48,10 @@ class Dispatcher:
     def tick(self, tick: bus.Tick) -> bus.Done:
         plan = self._instance.plan
         self.outbox.time_us = tick.time_us
+        if tick.HasField("joined"):
+            self._enforcement.learn_cells(tick.joined.cells)
+        if tick.HasField("cells"):
+            self._enforcement.learn_cells(tick.cells.cells)
         # These fields are mostly empty, and `or ()` then skips one in 0.2 µs where iterating it takes 0.55 µs.
         for refusal in tick.refusals or ():
             self._refused(refusal)

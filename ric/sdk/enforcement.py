@@ -1,7 +1,7 @@
 """Gives A1 policies to an xApp's objects in one network, and tells the broker which of them are enforced."""
 
 import json
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 from e2proto.policies import best_reason
 from e2proto.v1 import bus_pb2 as bus
@@ -20,6 +20,16 @@ class PolicyEnforcement:
         self._given: dict[PolicyKey, str] = {}
         self._reported: dict[PolicyKey, str] = {}
         self._check_every_policy = False  # Set when policies or objects come or go.
+
+    def learn_cells(self, cells: Iterable[e2.Cell]) -> None:
+        """A policy may name a cell that is new, so each is given again. One that has gone stays known."""
+        new = {cell.nci: cell.plmn for cell in cells if cell.nci not in self._plmns}
+        if new:
+            self._plmns.update(new)
+            self._check_every_policy = True
+            for context in self._objects:
+                for key, text in self._given.items():
+                    self._give(context, key, text)
 
     def give_changes(self) -> None:
         """Gives each object the policies that were set, changed or deleted since the last call."""

@@ -152,9 +152,7 @@ def _figures(name: str, state: State, status: bus.XAppStatus) -> XAppView:
         gaps=status.gaps,
         report_age_s=status.report_age_s if status.HasField("report_age_s") else None,
         handler_mean_ms=1000 * status.handler_s.sum / ticks if ticks else None,
-        controls=Controls(
-            sent=status.sent, applied=applied, pending=status.sent - applied - sum(failed.values()), failed=failed
-        ),
+        controls=Controls(sent=status.sent, applied=applied, pending=status.pending, failed=failed),
         last_error=status.last_error,
     )
 

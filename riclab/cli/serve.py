@@ -110,6 +110,7 @@ def smo(
     """Keep xApps running, and serve the API."""
     from e2proto.rpc import connect_lab
     from e2sim.inputs.scenarios import load_scenario
+    from e2sim.scenario.events import check_xapps
     from ric.smo.core import Smo
     from ric.smo.desired import DesiredState
     from ric.smo.liaison import TIMEOUT_S
@@ -121,8 +122,10 @@ def smo(
 
     broker_at = Endpoint.parse(bus, "bus")
     lab_at = Endpoint.parse(lab, "Lab") if lab else None
-    background = load_scenario(scenario).xapps if scenario else ()
-    first = first_descriptors(background, xapp or (), in_containers=compose)
+    loaded = load_scenario(scenario) if scenario else None
+    first = first_descriptors(loaded.xapps if loaded else (), xapp or (), in_containers=compose)
+    if loaded:
+        check_xapps(loaded.events, first)
     try:
         state.mkdir(mode=0o700, parents=True, exist_ok=True)
     except OSError as error:

@@ -517,6 +517,7 @@ class Tick(_message.Message):
     POLICIES_FIELD_NUMBER: _builtins.int
     STORE_FIELD_NUMBER: _builtins.int
     MOST_CONTROLS_FIELD_NUMBER: _builtins.int
+    CELLS_FIELD_NUMBER: _builtins.int
     network: _builtins.str
     """The network's name."""
     time_us: _builtins.int
@@ -557,6 +558,10 @@ class Tick(_message.Message):
     def store(self) -> Global___Store:
         """Present when the broker has a newer one than the xApp. Take it before anything else."""
 
+    @_builtins.property
+    def cells(self) -> _e2_pb2.ConnectedCells:
+        """Present when a node has come or gone. Handle it right after `joined`."""
+
     def __init__(
         self,
         *,
@@ -572,10 +577,11 @@ class Tick(_message.Message):
         policies: Global___Policies | None = ...,
         store: Global___Store | None = ...,
         most_controls: _builtins.int = ...,
+        cells: _e2_pb2.ConnectedCells | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["joined", b"joined", "policies", b"policies", "store", b"store"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["cells", b"cells", "joined", b"joined", "policies", b"policies", "store", b"store"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["indications", b"indications", "joined", b"joined", "left", b"left", "most_controls", b"most_controls", "network", b"network", "outcomes", b"outcomes", "policies", b"policies", "publications", b"publications", "refusals", b"refusals", "store", b"store", "time_us", b"time_us", "timers", b"timers"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cells", b"cells", "indications", b"indications", "joined", b"joined", "left", b"left", "most_controls", b"most_controls", "network", b"network", "outcomes", b"outcomes", "policies", b"policies", "publications", b"publications", "refusals", b"refusals", "store", b"store", "time_us", b"time_us", "timers", b"timers"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -735,6 +741,8 @@ class OperatorRequest(_message.Message):
     WATCH_FIELD_NUMBER: _builtins.int
     TICKS_AFTER_FIELD_NUMBER: _builtins.int
     MAY_LEAVE_FIELD_NUMBER: _builtins.int
+    FORGET_FIELD_NUMBER: _builtins.int
+    CONFIGURE_FIELD_NUMBER: _builtins.int
     token: _builtins.str
     """The operators' credential."""
     network: _builtins.str
@@ -751,6 +759,8 @@ class OperatorRequest(_message.Message):
     """
     may_leave: _builtins.str
     """An xApp whose session may end before the next step without failing a lockstep run."""
+    forget: _builtins.str
+    """An xApp that has been removed. Its Store is deleted."""
     @_builtins.property
     def controls(self) -> _containers.RepeatedCompositeFieldContainer[_e2_pb2.Control]:
         """They are counted under the name "operator". They lose no conflict, and hold nothing."""
@@ -758,6 +768,12 @@ class OperatorRequest(_message.Message):
     @_builtins.property
     def directives(self) -> Global___Directives:
         """Replaces the last ones."""
+
+    @_builtins.property
+    def configure(self) -> Global___Grant:
+        """A new configuration for an xApp that the SMO did not start, which gets it in a Grant. Only the name and the
+        configuration count.
+        """
 
     def __init__(
         self,
@@ -770,10 +786,12 @@ class OperatorRequest(_message.Message):
         watch: _builtins.bool = ...,
         ticks_after: _builtins.int | None = ...,
         may_leave: _builtins.str = ...,
+        forget: _builtins.str = ...,
+        configure: Global___Grant | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_audit_after", b"_audit_after", "_ticks_after", b"_ticks_after", "audit_after", b"audit_after", "directives", b"directives", "ticks_after", b"ticks_after"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_audit_after", b"_audit_after", "_ticks_after", b"_ticks_after", "audit_after", b"audit_after", "configure", b"configure", "directives", b"directives", "ticks_after", b"ticks_after"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_audit_after", b"_audit_after", "_ticks_after", b"_ticks_after", "audit_after", b"audit_after", "controls", b"controls", "directives", b"directives", "may_leave", b"may_leave", "network", b"network", "ticks_after", b"ticks_after", "token", b"token", "watch", b"watch"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_audit_after", b"_audit_after", "_ticks_after", b"_ticks_after", "audit_after", b"audit_after", "configure", b"configure", "controls", b"controls", "directives", b"directives", "forget", b"forget", "may_leave", b"may_leave", "network", b"network", "ticks_after", b"ticks_after", "token", b"token", "watch", b"watch"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__audit_after: _TypeAlias = _typing.Literal["audit_after"]  # noqa: Y015
     _WhichOneofArgType__audit_after: _TypeAlias = _typing.Literal["_audit_after", b"_audit_after"]  # noqa: Y015

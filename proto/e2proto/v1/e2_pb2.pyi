@@ -95,6 +95,40 @@ ENTITY_SLICE: Entity.ValueType  # 3
 """Slices. A slice's id is its SST, plus 256 times its SD if it has one."""
 Global___Entity: _TypeAlias = Entity  # noqa: Y015
 
+class _FaultKind:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _FaultKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_FaultKind.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    FAULT_KIND_UNSPECIFIED: _FaultKind.ValueType  # 0
+    """Not valid."""
+    FAULT_KIND_RIC_RESTARTS: _FaultKind.ValueType  # 1
+    """The RIC forgets its networks, its sessions and the rows that have no outcome. In real time it ends the stream, and
+    answers nobody for the duration, by the wall clock. In lockstep the stream stays: the agent forgets it as if it had
+    broken, sends nothing but Faults for the duration, and then sends a new Setup.
+    """
+    FAULT_KIND_XAPP_CRASHES: _FaultKind.ValueType  # 2
+    """The xApp is told to die, with CAUSE_CRASH. Once it has been started again, it gets no Tick until the time is up."""
+    FAULT_KIND_XAPP_STALLS: _FaultKind.ValueType  # 3
+    """The xApp gets no Tick until the time is up, and meanwhile falls behind."""
+
+class FaultKind(_FaultKind, metaclass=_FaultKindEnumTypeWrapper):
+    """What a Fault does."""
+
+FAULT_KIND_UNSPECIFIED: FaultKind.ValueType  # 0
+"""Not valid."""
+FAULT_KIND_RIC_RESTARTS: FaultKind.ValueType  # 1
+"""The RIC forgets its networks, its sessions and the rows that have no outcome. In real time it ends the stream, and
+answers nobody for the duration, by the wall clock. In lockstep the stream stays: the agent forgets it as if it had
+broken, sends nothing but Faults for the duration, and then sends a new Setup.
+"""
+FAULT_KIND_XAPP_CRASHES: FaultKind.ValueType  # 2
+"""The xApp is told to die, with CAUSE_CRASH. Once it has been started again, it gets no Tick until the time is up."""
+FAULT_KIND_XAPP_STALLS: FaultKind.ValueType  # 3
+"""The xApp gets no Tick until the time is up, and meanwhile falls behind."""
+Global___FaultKind: _TypeAlias = FaultKind  # noqa: Y015
+
 class _Cause:
     ValueType = _typing.NewType("ValueType", _builtins.int)
     V: _TypeAlias = ValueType  # noqa: Y015
@@ -130,9 +164,11 @@ class _CauseEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Cause.ValueType
     CAUSE_CONFLICT: _Cause.ValueType  # 20
     """Another xApp, of no lower priority, holds the row's target. The detail names it."""
     CAUSE_NOT_PERMITTED: _Cause.ValueType  # 21
-    """The xApp's descriptor does not list this control."""
+    """The xApp's descriptor does not list this control, or the RIC takes no Fault now."""
     CAUSE_SHADOW: _Cause.ValueType  # 22
     """The xApp is in shadow: the row was recorded, and not sent to the network."""
+    CAUSE_CRASH: _Cause.ValueType  # 23
+    """To an xApp: a Fault wants it to crash. End the process at once, with no clean-up and no Goodbye."""
     CAUSE_UNKNOWN_UE: _Cause.ValueType  # 30
     """No UE has that id."""
     CAUSE_UNKNOWN_CELL: _Cause.ValueType  # 31
@@ -161,6 +197,8 @@ class _CauseEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Cause.ValueType
     """The UE could not reach the target."""
     CAUSE_COMPLETION_FAILED: _Cause.ValueType  # 45
     """The new link failed before the UE confirmed the handover."""
+    CAUSE_NODE_DISCONNECTED: _Cause.ValueType  # 50
+    """The row names a cell whose node has lost its E2 link, or a UE that such a cell serves."""
 
 class Cause(_Cause, metaclass=_CauseEnumTypeWrapper):
     """How a row of a control ended, or why a message was refused."""
@@ -194,9 +232,11 @@ CAUSE_XAPP_FAILED: Cause.ValueType  # 19
 CAUSE_CONFLICT: Cause.ValueType  # 20
 """Another xApp, of no lower priority, holds the row's target. The detail names it."""
 CAUSE_NOT_PERMITTED: Cause.ValueType  # 21
-"""The xApp's descriptor does not list this control."""
+"""The xApp's descriptor does not list this control, or the RIC takes no Fault now."""
 CAUSE_SHADOW: Cause.ValueType  # 22
 """The xApp is in shadow: the row was recorded, and not sent to the network."""
+CAUSE_CRASH: Cause.ValueType  # 23
+"""To an xApp: a Fault wants it to crash. End the process at once, with no clean-up and no Goodbye."""
 CAUSE_UNKNOWN_UE: Cause.ValueType  # 30
 """No UE has that id."""
 CAUSE_UNKNOWN_CELL: Cause.ValueType  # 31
@@ -225,6 +265,8 @@ CAUSE_EXECUTION_FAILED: Cause.ValueType  # 44
 """The UE could not reach the target."""
 CAUSE_COMPLETION_FAILED: Cause.ValueType  # 45
 """The new link failed before the UE confirmed the handover."""
+CAUSE_NODE_DISCONNECTED: Cause.ValueType  # 50
+"""The row names a cell whose node has lost its E2 link, or a UE that such a cell serves."""
 Global___Cause: _TypeAlias = Cause  # noqa: Y015
 
 @_typing.final
@@ -237,6 +279,7 @@ class AgentMessage(_message.Message):
     SUBSCRIPTION_RESPONSE_FIELD_NUMBER: _builtins.int
     STEP_FIELD_NUMBER: _builtins.int
     SYNC_FIELD_NUMBER: _builtins.int
+    FAULT_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def setup(self) -> Global___Setup:
         """The first message of a stream, and only the first."""
@@ -253,6 +296,10 @@ class AgentMessage(_message.Message):
     def sync(self) -> Global___Sync:
         """In lockstep: asks for a Proceed, which arrives after everything that the RIC has sent so far."""
 
+    @_builtins.property
+    def fault(self) -> Global___Fault:
+        """From a laboratory's network: makes the RIC or an xApp fail."""
+
     def __init__(
         self,
         *,
@@ -260,12 +307,13 @@ class AgentMessage(_message.Message):
         subscription_response: Global___SubscriptionResponse | None = ...,
         step: Global___Step | None = ...,
         sync: Global___Sync | None = ...,
+        fault: Global___Fault | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["kind", b"kind", "setup", b"setup", "step", b"step", "subscription_response", b"subscription_response", "sync", b"sync"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["fault", b"fault", "kind", b"kind", "setup", b"setup", "step", b"step", "subscription_response", b"subscription_response", "sync", b"sync"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["kind", b"kind", "setup", b"setup", "step", b"step", "subscription_response", b"subscription_response", "sync", b"sync"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["fault", b"fault", "kind", b"kind", "setup", b"setup", "step", b"step", "subscription_response", b"subscription_response", "sync", b"sync"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["setup", "subscription_response", "step", "sync"]  # noqa: Y015
+    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["setup", "subscription_response", "step", "sync", "fault"]  # noqa: Y015
     _WhichOneofArgType_kind: _TypeAlias = _typing.Literal["kind", b"kind"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_kind) -> _WhichOneofReturnType_kind | None: ...
 
@@ -301,7 +349,7 @@ class RicMessage(_message.Message):
 
     @_builtins.property
     def proceed(self) -> Global___Proceed:
-        """In lockstep: the answer to a Step or a Sync."""
+        """In lockstep: the answer to a Step, a Sync or a Fault."""
 
     @_builtins.property
     def error(self) -> Global___Error:
@@ -385,7 +433,7 @@ class Network(_message.Message):
     """True if the agent waits for a Proceed after each Step. Otherwise it waits for nobody."""
     @_builtins.property
     def cells(self) -> _containers.RepeatedCompositeFieldContainer[Global___Cell]:
-        """The cells. Each is one E2 node."""
+        """The cells of the nodes that are connected now. Step.cells says when they change."""
 
     @_builtins.property
     def measurements(self) -> _containers.RepeatedCompositeFieldContainer[Global___Measurement]:
@@ -798,6 +846,7 @@ class Step(_message.Message):
     TIME_US_FIELD_NUMBER: _builtins.int
     INDICATIONS_FIELD_NUMBER: _builtins.int
     OUTCOMES_FIELD_NUMBER: _builtins.int
+    CELLS_FIELD_NUMBER: _builtins.int
     time_us: _builtins.int
     """Never less than the time before."""
     @_builtins.property
@@ -808,20 +857,85 @@ class Step(_message.Message):
     def outcomes(self) -> _containers.RepeatedCompositeFieldContainer[Global___Outcome]:
         """The rows of controls that have ended since the last Step."""
 
+    @_builtins.property
+    def cells(self) -> Global___ConnectedCells:
+        """Present when a node has come or gone since the last Step."""
+
     def __init__(
         self,
         *,
         time_us: _builtins.int = ...,
         indications: _abc.Iterable[Global___Indication] | None = ...,
         outcomes: _abc.Iterable[Global___Outcome] | None = ...,
+        cells: Global___ConnectedCells | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["cells", b"cells"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["indications", b"indications", "outcomes", b"outcomes", "time_us", b"time_us"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cells", b"cells", "indications", b"indications", "outcomes", b"outcomes", "time_us", b"time_us"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Step: _TypeAlias = Step  # noqa: Y015
+
+@_typing.final
+class ConnectedCells(_message.Message):
+    """Replaces Network.cells. Reports leave out a node that is not connected, with its UEs."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CELLS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def cells(self) -> _containers.RepeatedCompositeFieldContainer[Global___Cell]:
+        """All of them."""
+
+    def __init__(
+        self,
+        *,
+        cells: _abc.Iterable[Global___Cell] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cells", b"cells"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ConnectedCells: _TypeAlias = ConnectedCells  # noqa: Y015
+
+@_typing.final
+class Fault(_message.Message):
+    """A failure on demand, for tests. A RIC that also serves another network refuses it, with CAUSE_NOT_PERMITTED.
+    In lockstep, let every xApp say Hello again before the next Step.
+    """
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    KIND_FIELD_NUMBER: _builtins.int
+    XAPP_FIELD_NUMBER: _builtins.int
+    TIME_US_FIELD_NUMBER: _builtins.int
+    DURATION_US_FIELD_NUMBER: _builtins.int
+    kind: Global___FaultKind.ValueType
+    """What happens."""
+    xapp: _builtins.str
+    """To which xApp, unless it is to the RIC. If none has that name, nothing happens."""
+    time_us: _builtins.int
+    """The network's time now."""
+    duration_us: _builtins.int
+    """For how long."""
+    def __init__(
+        self,
+        *,
+        kind: Global___FaultKind.ValueType = ...,
+        xapp: _builtins.str = ...,
+        time_us: _builtins.int = ...,
+        duration_us: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["duration_us", b"duration_us", "kind", b"kind", "time_us", b"time_us", "xapp", b"xapp"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Fault: _TypeAlias = Fault  # noqa: Y015
 
 @_typing.final
 class Sync(_message.Message):

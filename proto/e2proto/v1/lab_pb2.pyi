@@ -99,6 +99,7 @@ class RunResponse(_message.Message):
     TRUTH_FIELD_NUMBER: _builtins.int
     TIME_US_FIELD_NUMBER: _builtins.int
     LEFT_US_FIELD_NUMBER: _builtins.int
+    FAULT_FIELD_NUMBER: _builtins.int
     duration_us: _builtins.int
     """The simulated time that this call covered."""
     wall_seconds: _builtins.float
@@ -108,7 +109,7 @@ class RunResponse(_message.Message):
     time_us: _builtins.int
     """The network's time now."""
     left_us: _builtins.int
-    """What `most_steps` left of the run."""
+    """What `most_steps` or a fault left of the run."""
     @_builtins.property
     def kpis(self) -> _containers.RepeatedCompositeFieldContainer[Global___Kpi]:
         """The KPIs of this call."""
@@ -121,6 +122,10 @@ class RunResponse(_message.Message):
     def truth(self) -> _containers.MessageMap[_builtins.str, _table_pb2.Table]:
         """The tables "ue_steps", "cell_steps" and "totals", with rows for every step."""
 
+    @_builtins.property
+    def fault(self) -> _e2_pb2.Fault:
+        """The run has stopped after this. Start an xApp that it killed, wait until all have their sessions, and go on."""
+
     def __init__(
         self,
         *,
@@ -132,10 +137,11 @@ class RunResponse(_message.Message):
         truth: _abc.Mapping[_builtins.str, _table_pb2.Table] | None = ...,
         time_us: _builtins.int = ...,
         left_us: _builtins.int = ...,
+        fault: _e2_pb2.Fault | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["fault", b"fault"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["digest", b"digest", "duration_us", b"duration_us", "kpis", b"kpis", "left_us", b"left_us", "reports", b"reports", "time_us", b"time_us", "truth", b"truth", "wall_seconds", b"wall_seconds"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["digest", b"digest", "duration_us", b"duration_us", "fault", b"fault", "kpis", b"kpis", "left_us", b"left_us", "reports", b"reports", "time_us", b"time_us", "truth", b"truth", "wall_seconds", b"wall_seconds"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -375,16 +381,23 @@ Global___HappenRequest: _TypeAlias = HappenRequest  # noqa: Y015
 
 @_typing.final
 class HappenResponse(_message.Message):
-    """Carries nothing."""
+    """See LabService.Happen."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    FAULT_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def fault(self) -> _e2_pb2.Fault:
+        """In lockstep, what the event has done to the RIC or an xApp. See RunResponse.fault."""
+
     def __init__(
         self,
+        *,
+        fault: _e2_pb2.Fault | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["fault", b"fault"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["fault", b"fault"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -7,6 +7,7 @@ from typing import Annotated
 from fastapi import APIRouter, Body, Depends, HTTPException
 from pydantic import JsonValue
 
+from e2proto.errors import InputError, unknown
 from e2proto.kpis import decode_kpis
 from e2proto.lab import Lab
 from e2proto.v1 import lab_pb2
@@ -57,8 +58,15 @@ def lab_world(lab: TheLab) -> WorldView:
 
 
 @router.post("/events", status_code=204)
-def happen(event: dict[str, JsonValue], lab: TheLab) -> None:
+def happen(event: dict[str, JsonValue], lab: TheLab, smo: TheSmo) -> None:
     """Makes an event happen now. It is written as in a scenario, without a time."""
+    # The emulator knows neither of these, and the broker hears of a fault only after this has answered.
+    xapp = event.get("xapp")
+    if isinstance(xapp, str) and xapp not in smo.xapps():
+        raise InputError(unknown("xApp", xapp, smo.xapps()))
+    hits_the_ric = xapp is not None or str(event.get("event")).lower() == "ric_restarts"
+    if hits_the_ric and len(smo.status.networks) > 1:
+        raise InputError("the RIC serves more than one network, and this fault would harm them all")
     lab.happen(lab_pb2.HappenRequest(json=json.dumps(event)))
 
 
