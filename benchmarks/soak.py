@@ -1,7 +1,8 @@
-"""Kills the emulator, the broker, the SMO and xApps at random, and checks what the RIC promises.
+"""Checks what the RIC promises: under random faults in one process, and then while its real processes are killed.
 
-    make soak ARGS="--kills N --seed N"
+    make soak ARGS="--faults N --kills N --seed N"
 
+fault_soak.py has the first part. In the second, the emulator, the broker, the SMO and an xApp are killed at random.
 A witness xApp, which is never killed, notes each row that it sends and each outcome. The emulator notes each control
 that reaches it. Exits with 1 if a promise is broken.
 """
@@ -21,7 +22,7 @@ from pathlib import Path
 
 import psutil
 
-from benchmarks import soak_xapps
+from benchmarks import fault_soak, soak_xapps
 from benchmarks.rig import until
 from benchmarks.soak_xapps import MARK, note
 from e2proto.errors import RunError
@@ -156,11 +157,16 @@ def soak(folder, kills, seed):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--faults", type=int, default=10_000)
     parser.add_argument("--kills", type=int, default=200)
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder:
-        promises = soak(Path(folder), options.kills, options.seed)
+    promises = {}
+    if options.faults:
+        promises |= fault_soak.soak(options.faults, options.seed)
+    if options.kills:
+        with tempfile.TemporaryDirectory() as folder:
+            promises |= soak(Path(folder), options.kills, options.seed)
     for promise, kept in promises.items():
         print(f"{'kept' if kept else 'BROKEN'}: {promise}")
     return 0 if all(promises.values()) else 1

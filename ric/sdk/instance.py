@@ -8,7 +8,7 @@ from e2proto.errors import RunError
 from ric.sdk.plan import Plan
 from ric.sdk.store import ShardStore, Store
 from ric.sdk.tracebacks import users_traceback
-from ric.sdk.xapp import XApp, configuration
+from ric.sdk.xapp import XApp, copied_configuration
 
 PolicyKey = tuple[str, str]
 """A policy's type and id."""
@@ -28,8 +28,15 @@ class XAppInstance:
     def adopt(self, xapp: XApp, plan: Plan) -> None:
         """From now on, new objects have this one's configuration."""
         self.plan = plan
-        self.config = {key: copy.copy(value) for key, value in configuration(xapp).items()}
+        self.config = copied_configuration(xapp)
         self._unused = [xapp]
+
+    def adopt_fields(self, xapp: XApp, plan: Plan) -> None:
+        """The same, but an object that was given and has not started stays, with these fields."""
+        self.plan = plan
+        self.config = copied_configuration(xapp)
+        for unused in self._unused:
+            vars(unused).update(copy.deepcopy(vars(xapp)))
 
     def new_object(self) -> XApp:
         """First the very object that was given, and then new ones with its configuration."""

@@ -78,12 +78,34 @@ class XAppRunner:
             return None
         return self.instance.store.news()
 
+    def reconfigure(self, xapp: XApp, plan: Plan) -> bool:
+        """Gives its objects the fields of this new one. Returns False if new objects must take their place instead."""
+        if repr(configuration(xapp)) == repr(self.instance.config):
+            return True
+        old_plan = self.instance.plan
+        is_built_from_fields = type(xapp).__init__ is not XApp.__init__
+        is_regrouped = (plan.per, plan.shard, plan.shards) != (old_plan.per, old_plan.shard, old_plan.shards)
+        keeps_objects = not is_built_from_fields and not is_regrouped
+        for dispatcher in self.dispatchers.values():
+            if keeps_objects:
+                dispatcher.set_fields(vars(xapp))
+            else:
+                dispatcher.stop_objects()
+        if plan.hello.subscriptions != old_plan.hello.subscriptions or plan.hello.timers_us != old_plan.hello.timers_us:
+            self.lose_session()
+        if keeps_objects:
+            self.instance.adopt_fields(xapp, plan)
+        else:
+            self.instance.adopt(xapp, plan)
+        log.info("xApp %s is now %r", self.name, xapp)
+        return keeps_objects
+
     def _take_grant(self, grant: bus.Grant) -> None:
         if grant.config and grant.config != self._identity.grant.config:
-            self._identity.config_error = self._reconfigure(grant.config)
+            self._identity.config_error = self._take_config(grant.config)
         self._identity.grant.CopyFrom(grant)
 
-    def _reconfigure(self, config: str) -> str:
+    def _take_config(self, config: str) -> str:
         """Returns why not, if the xApp's own fields refuse it. Then nothing has changed."""
         try:
             xapp = self.instance.xapp_class(**json.loads(config))
@@ -92,20 +114,7 @@ class XAppRunner:
             return str(error)
         except Exception as error:
             return users_traceback(error)
-        if repr(configuration(xapp)) == repr(self.instance.config):
-            return ""
-        old_plan = self.instance.plan
-        is_built_from_fields = type(xapp).__init__ is not XApp.__init__
-        is_regrouped = (plan.per, plan.shard, plan.shards) != (old_plan.per, old_plan.shard, old_plan.shards)
-        for dispatcher in self.dispatchers.values():
-            if is_built_from_fields or is_regrouped:
-                dispatcher.stop_objects()
-            else:
-                dispatcher.set_fields(vars(xapp))
-        if plan.hello.subscriptions != old_plan.hello.subscriptions or plan.hello.timers_us != old_plan.hello.timers_us:
-            self.lose_session()
-        self.instance.adopt(xapp, plan)
-        log.info("xApp %s is now %r", self.name, xapp)
+        self.reconfigure(xapp, plan)
         return ""
 
     def _tick(self, tick: bus.Tick) -> bus.PeerMessage:

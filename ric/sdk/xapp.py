@@ -1,5 +1,6 @@
 """The class that every xApp extends."""
 
+import copy
 import inspect
 import re
 import sys
@@ -194,6 +195,11 @@ def configuration(xapp: XApp) -> dict[str, Any]:
         if value is not default and (isinstance(value, np.ndarray) or value != default):
             config[name] = value
     return config
+
+
+def copied_configuration(xapp: XApp) -> dict[str, Any]:
+    """The same, safe from a handler that adds to one of its lists."""
+    return {key: copy.copy(value) for key, value in configuration(xapp).items()}
 
 
 def _is_class_var(annotation: object) -> bool:

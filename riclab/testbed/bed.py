@@ -16,6 +16,7 @@ from e2proto.policies import checked_policy, declared_types, policy_status
 from e2proto.v1 import bus_pb2 as bus
 from e2proto.v1 import e2_pb2 as e2
 from e2proto.v1 import lab_pb2 as lab
+from e2sim.scenario.events import check_xapps, parse_event
 from e2sim.scenario.limits import MAX_SECONDS
 from e2sim.scenario.settings import Scenario
 from ric.broker.core import Rules
@@ -24,7 +25,8 @@ from ric.sdk.store import to_json
 from riclab import MODES
 from riclab.catalogue import XAppLike, line_up
 from riclab.testbed.inproc import InProcess
-from riclab.testbed.networks import plan_network
+from riclab.testbed.lifecycle import Lifecycle
+from riclab.testbed.networks import Emulated, plan_network
 from riclab.testbed.results import Result, Tally
 from riclab.testbed.wiring import Setup, Wiring
 
@@ -60,11 +62,14 @@ class Testbed:
         self._network = plan_network(scenario, settings, self.seed)
         chosen = [xapps] if isinstance(xapps, str | XApp | type) else xapps
         self.xapps: dict[str, XApp] = line_up(self._network.xapps, chosen)
+        if isinstance(self._network, Emulated):
+            check_xapps(self._network.scenario.events, self.xapps)
         self.out = None if out is None else Path(out)
         self._setup = Setup(self._network, self.xapps, Rules(hold_ms, hang_s))
         self._mode = mode
         self._threads = ThreadpoolController()  # With more than one, a matrix product differs in its last bits.
         self._wiring: Wiring | None = None
+        self._lifecycle: Lifecycle | None = None
         self._stack = ExitStack()
         self._stopped = False
         self._report: e2.Report | None = None
@@ -125,8 +130,31 @@ class Testbed:
 
     def event(self, event: str, **keys: Any) -> None:
         """Makes something happen now, as in a scenario's `events`: `bed.event("cell_fails", cell=108)`."""
+        text = to_json({"event": event, **keys})
+        check_xapps([parse_event(text)], self.xapps)
         self._forget_measurements()
-        self._started().lab.happen(lab.HappenRequest(json=to_json({"event": event, **keys})))
+        self._running()
+        wiring = self._started()
+        with self._threads.limit(limits=1):
+            response = wiring.lab.happen(lab.HappenRequest(json=text))
+            if response.HasField("fault"):
+                wiring.recover(response.fault)
+
+    def deploy(self, xapp: XAppLike, name: str | None = None) -> None:
+        """Starts an xApp, by default under its own name. If that runs, this is an upgrade: the old version stops, and
+        the new one gets its store and its data folder."""
+        with self._threads.limit(limits=1):
+            self._running().deploy(xapp, name)
+
+    def remove(self, name: str) -> None:
+        """Stops an xApp, and deletes its store and its data folder."""
+        with self._threads.limit(limits=1):
+            self._running().remove(name)
+
+    def configure(self, name: str, /, **fields: Any) -> None:
+        """Changes fields of a running xApp. It keeps its state, unless it has an `__init__` of its own."""
+        with self._threads.limit(limits=1):
+            self._running().configure(name, fields)
 
     def put_policy(self, policy_type: str | PolicyType, policy_id: str, body: Mapping[str, Any]) -> None:
         """Sets an A1 policy of a type that one of the xApps declares. They get it in the next step."""
@@ -194,6 +222,7 @@ class Testbed:
             try:
                 with self._threads.limit(limits=1):
                     self._wiring = _wire(self._mode, self._setup, self._stack)
+                self._lifecycle = Lifecycle(self.xapps, self._wiring)
                 if self.out:
                     from riclab.recording.recorder import Recorder  # Only a recording needs polars.
 
@@ -204,11 +233,21 @@ class Testbed:
                 raise
         return self._wiring
 
+    def _running(self) -> Lifecycle:
+        self._started()
+        assert self._lifecycle is not None
+        if self._mode != "inproc":
+            self._lifecycle.follow_fields()
+        return self._lifecycle
+
     def _advance(self, request: lab.RunRequest) -> lab.RunResponse:
         self._forget_measurements()
+        self._running()
         wiring = self._started()
         with self._threads.limit(limits=1):
-            return (self.recorder or wiring).run(request)
+            while (response := (self.recorder or wiring).run(request)).left_us:  # A fault has stopped it.
+                request.duration_us = response.left_us
+        return response
 
     def _forget_measurements(self) -> None:
         self._report = None

@@ -19,6 +19,7 @@ from e2proto.v1 import lab_pb2
 from e2sim.lab.lockstep import HeldBackError
 from ric.broker.core import Broker
 from ric.sdk import XApp
+from ric.sdk.plan import Plan
 from ric.sdk.runner import XAppRunner
 from ric.smo.runtimes.data import DataFolders
 from riclab.testbed.links import Link, VirtualClock
@@ -42,6 +43,7 @@ class ConnectedXApp:
 
 class InProcess:
     def __init__(self, setup: Setup, stack: ExitStack) -> None:
+        self._setup = setup
         self.clock = VirtualClock()
         self.from_agent: Link[e2.AgentMessage] = Link(self.clock)
         self.to_agent: Link[e2.RicMessage] = Link(self.clock)
@@ -73,13 +75,27 @@ class InProcess:
     def run(self, request: lab_pb2.RunRequest) -> lab_pb2.RunResponse:
         for xapp in self.xapps.values():
             xapp.from_broker.release()
-        return self._network.run(request)
+        response = self._network.run(request)
+        self.recover(response.fault)
+        return response
+
+    def recover(self, fault: e2.Fault) -> None:
+        if fault.kind == e2.FAULT_KIND_XAPP_CRASHES and fault.xapp in self.xapps:
+            crashed = self.xapps[fault.xapp]
+            successor = crashed.runner.instance.new_object()
+            self._disconnect(fault.xapp)
+            self._setup.xapps[fault.xapp] = successor
+            self.start_xapp(fault.xapp, successor)
+            self.xapps[fault.xapp].from_broker.holds = crashed.from_broker.holds
 
     def operate(self, **request: Any) -> bus.Status:
         self._broker.from_peer(_OPERATOR, operator_request(_SECRET, network=NETWORK, **request), self.clock.now_s)
         answer = self._to_operator.take()
         assert answer is not None
         return status_of(answer)
+
+    def check_xapp(self, name: str, xapp: XApp) -> None:
+        Plan(xapp, name)
 
     def start_xapp(self, name: str, xapp: XApp) -> None:
         self._connect(name, xapp)
@@ -94,6 +110,18 @@ class InProcess:
             xapp.to_broker.put(bus.PeerMessage(goodbye=bus.Goodbye(store=xapp.runner.news_of_store())))
             self._deliver()
             self._disconnect(name)
+
+    def configure_xapp(self, name: str, wanted: XApp) -> None:
+        """Not through a Grant, whose JSON cannot carry all that a field may hold in this process."""
+        self.operate(may_leave=name)
+        xapp = self.xapps[name]
+        if not xapp.runner.reconfigure(wanted, Plan(wanted, name)):
+            self._setup.xapps[name] = wanted
+        xapp.to_broker.put(xapp.runner.hello)
+        self._deliver()
+
+    def remove_data(self, name: str) -> None:
+        self._data.remove(name)
 
     def hold_reports_of(self, name: str) -> None:
         """A run then ends when that xApp's next report is on its way, and the report arrives as the next run starts.
@@ -145,6 +173,8 @@ class InProcess:
                     self._broker.from_peer(xapp.peer, said.SerializeToString(), now_s)
                 elif (heard := xapp.from_broker.take()) is None:
                     break
+                elif heard.error.cause == e2.CAUSE_CRASH:
+                    xapp.to_broker.is_cut = True  # It hears and says no more, until `recover` replaces it.
                 elif (answer := xapp.runner.receive(heard)) is not None:
                     xapp.to_broker.put(answer)
 

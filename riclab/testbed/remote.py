@@ -1,5 +1,6 @@
 """The emulator, the broker and each xApp in a process or a container of its own."""
 
+import json
 import os
 import sys
 import time
@@ -15,10 +16,14 @@ from e2proto.errors import InputError, RunError
 from e2proto.operator import ask_broker, operator_request
 from e2proto.rpc import UnreachableError, connect_lab
 from e2proto.v1 import bus_pb2 as bus
+from e2proto.v1 import e2_pb2 as e2
 from e2proto.v1 import lab_pb2 as lab
 from ric.broker.core import Rules
 from ric.process import failure_line
+from ric.sdk import XApp
 from ric.sdk.plan import Plan
+from ric.sdk.xapp import configuration
+from ric.smo.descriptor import Descriptor
 from ric.smo.runtimes.driver import Driver, Launch
 from ric.smo.runtimes.processes import Processes
 from riclab.deploy.packaging import descriptor_of
@@ -30,6 +35,7 @@ from riclab.testbed.wiring import Setup
 QUIET = {"RICLAB_LOG_LEVEL": "WARNING"}
 _START_S = 120
 _ENDING_S = 2  # A process that is killed closes its sockets a moment before it has ended.
+_DYING_S = 30
 _POLL_S = 0.02
 _LOG_LINES = 10_000
 
@@ -69,9 +75,10 @@ class Remote:
     ) -> None:
         if "RICLAB_XAPP_NAME" in os.environ:
             raise InputError('an xApp\'s file starts a Testbed when it is imported: use `if __name__ == "__main__":`')
-        for name, xapp in setup.xapps.items():
-            Plan(xapp, name)  # Its mistakes read best from here.
-        descriptors = {name: descriptor_of(xapp, with_files=with_files) for name, xapp in setup.xapps.items()}
+        self._xapps = setup.xapps
+        self._with_files = with_files
+        self._descriptors = {name: self._describe(name, xapp) for name, xapp in setup.xapps.items()}
+        self._names_with_data: set[str] = set()
         services = Services(stack)
         self._services = services
         self._failed = True
@@ -80,23 +87,77 @@ class Remote:
         emulator = ["--name", NETWORK, "--ric", self._ric.e2, "--lab-port", 0, "--lockstep"]
         services.start("emulator", *setup.network.serve_arguments(services.folder), *emulator)
         stack.callback(self._stop_xapps)
-        for name, descriptor in descriptors.items():
-            self._ric.driver.start(Launch(name, descriptor, peer_token(self._bus_key, name)))
+        for name in self._descriptors:
+            self._launch(name)
         lab_address = services.address("emulator", self._ric.check_broker)["lab"]
         lab_token = read_secret(services.secrets, "lab")
         self.lab = stack.enter_context(connect_lab(lab_address, lab_token, diagnose=self._diagnose))
-        self._wait_for(set(descriptors))
+        self._wait_for_sessions()
         self._failed = False
 
     def run(self, request: lab.RunRequest) -> lab.RunResponse:
         self._failed = True
         response = self.lab.run(request)
         self._failed = False
+        if response.HasField("fault"):
+            self.recover(response.fault)
         return response
+
+    def recover(self, fault: e2.Fault) -> None:
+        if fault.kind == e2.FAULT_KIND_XAPP_CRASHES and fault.xapp in self._descriptors:
+            self._wait_for_death(fault.xapp)
+            self._retire(fault.xapp)
+            self._launch(fault.xapp)
+        self._wait_for_sessions()
 
     def operate(self, **request: Any) -> bus.Status:
         message = operator_request(self._bus_key, network=NETWORK, **request)
         return ask_broker(self._ric.bus, message, _START_S, self._ric.check_broker)
+
+    def check_xapp(self, name: str, xapp: XApp) -> None:
+        self._describe(name, xapp)
+
+    def start_xapp(self, name: str, xapp: XApp) -> None:
+        self._descriptors[name] = self._describe(name, xapp)
+        self._launch(name)
+        self._wait_for_sessions()
+
+    def stop_xapp(self, name: str) -> None:
+        self.operate(may_leave=name)
+        del self._descriptors[name]
+        failure = self._retire(name)
+        while name in self._sessions():  # Until its Goodbye has come, or else its lease has run out.
+            time.sleep(_POLL_S)
+        if failure:
+            raise RunError(failure)
+
+    def configure_xapp(self, name: str, wanted: XApp) -> None:
+        descriptor = self._describe(name, wanted)
+        if descriptor.files != self._descriptors[name].files:
+            raise InputError(f"the files of xApp '{name}' are in its container, and have changed: deploy it again")
+        config = json.dumps(descriptor.config)
+        self.operate(may_leave=name, configure=bus.Grant(name=name, config=config))
+        self._wait_for_sessions(lambda session: session.hello.name != name or session.hello.grant.config == config)
+        if error := self._sessions()[name].hello.config_error:
+            raise InputError(error)
+        self._descriptors[name] = descriptor
+        vars(self._xapps[name]).update({key: getattr(wanted, key) for key in wanted.settings_model.model_fields})
+
+    def remove_data(self, name: str) -> None:
+        self._ric.driver.remove_data(name)
+        self._names_with_data.discard(name)
+
+    def _describe(self, name: str, xapp: XApp) -> Descriptor:
+        Plan(xapp, name)  # Its mistakes read best from here.
+        descriptor = descriptor_of(xapp, with_files=self._with_files)
+        if "priority" not in configuration(xapp):
+            return descriptor
+        # A descriptor keeps the priority apart, for the SMO to grant. Here the xApp must state it in its Hello.
+        return descriptor.model_copy(update={"config": descriptor.config | {"priority": xapp.priority}})
+
+    def _launch(self, name: str) -> None:
+        self._names_with_data.add(name)
+        self._ric.driver.start(Launch(name, self._descriptors[name], peer_token(self._bus_key, name)))
 
     def _diagnose(self, error: InputError | RunError) -> None:
         """If a service has ended, raises an error that says which and how, rather than what the others made of it."""
@@ -105,33 +166,51 @@ class Remote:
         elif isinstance(error, RunError):
             self.operate()
 
-    def _wait_for(self, expected: set[str]) -> None:
-        """Step 0 must find every xApp subscribed."""
+    def _sessions(self) -> dict[str, bus.SessionStatus]:
+        return {xapp.name: xapp.sessions[0] for xapp in self.operate().xapps if xapp.sessions}
+
+    def _wait_for_sessions(self, is_ready: Callable[[bus.SessionStatus], bool] = lambda _: True) -> None:
+        """The next step must find every xApp subscribed."""
         deadline_s = time.monotonic() + _START_S
-        while missing := expected - {xapp.name for xapp in self.operate().xapps if xapp.sessions}:
+        while True:
+            ready = {name for name, session in self._sessions().items() if is_ready(session)}
+            missing = self._descriptors.keys() - ready
+            if not missing:
+                return
             for name, status in sorted(self._ric.driver.list().items()):
                 if status.phase == "ended":
+                    self._failed = True
                     raise RunError(f"xApp '{name}' did not start: {status.reason or self._last_output(name)}")
             if time.monotonic() > deadline_s:
                 name = min(missing)
+                self._failed = True
                 raise RunError(f"xApp '{name}' did not start within {_START_S} s: {self._last_output(name)}")
+            time.sleep(_POLL_S)
+
+    def _wait_for_death(self, name: str) -> None:
+        """To stop it before that would run its handlers for stop, which a crash does not."""
+        deadline_s = time.monotonic() + _DYING_S
+        while self._ric.driver.list()[name].phase != "ended" and time.monotonic() < deadline_s:
             time.sleep(_POLL_S)
 
     def _last_output(self, name: str) -> str:
         return self._ric.driver.logs(name, 100).strip()
 
-    def _stop_xapps(self) -> None:
-        """Shows what they printed, as a run in one process would have."""
+    def _retire(self, name: str) -> str:
+        """Stops it, and shows what it printed, as a run in one process would have. Returns its failure, if any."""
         driver = self._ric.driver
-        failures = []
-        for name in driver.list():
-            driver.stop(name)
-            failure = driver.list()[name].reason
-            output = driver.logs(name, _LOG_LINES)
-            driver.stop(name, forget=True)
-            if failure:
-                failures.append(failure)
-                output = output.replace(failure_line(failure), "")  # The error that ends the run says it.
-            sys.stderr.write(output)
+        driver.stop(name)
+        failure = driver.list()[name].reason
+        output = driver.logs(name, _LOG_LINES)
+        driver.stop(name, forget=True)
+        if failure:
+            output = output.replace(failure_line(failure), "")  # The error that ends the run says it.
+        sys.stderr.write(output)
+        return failure
+
+    def _stop_xapps(self) -> None:
+        failures = [failure for name in self._ric.driver.list() if (failure := self._retire(name))]
+        for name in sorted(self._names_with_data):
+            self.remove_data(name)
         if failures and not self._failed:  # In a handler for stop.
             raise RunError(failures[0])

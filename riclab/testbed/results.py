@@ -5,6 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any, TypedDict
 
+from e2proto.credentials import OPERATOR
 from e2proto.kpis import decode_kpis
 from e2proto.v1 import bus_pb2 as bus
 from e2proto.v1 import lab_pb2 as lab
@@ -30,6 +31,8 @@ class Result:
     """True figures of this call. One that it does not define is None."""
     controls: Controls
     """The rows sent since the last result, and those that were still pending in it."""
+    xapps: dict[str, Controls]
+    """The same for each xApp that has run, by name."""
 
 
 class Tally:
@@ -47,6 +50,7 @@ class Tally:
             wall_seconds=response.wall_seconds,
             kpis=decode_kpis(response.kpis),
             controls=_total(controls.values()),
+            xapps={name: counts for name, counts in controls.items() if name != OPERATOR},
         )
 
 

@@ -17,6 +17,7 @@ from riclab import Testbed
 from riclab.deploy import image
 from riclab.deploy.login import Login
 from tests.support import ROOT, STRONGEST, eventually, riclab, run, xapps
+from tests.system.stories import fault_story, lifecycle_story
 from tests.system.writers import FailsToStop, Keeper, Talker, write_logger
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("docker"), pytest.mark.timeout(900)]
@@ -35,6 +36,12 @@ def test_containers_give_the_digest_of_one_process_and_leave_nothing_behind(dock
     assert (there.digest, there.kpis, there.controls) == (here.digest, here.kpis, here.controls)
     assert not docker.containers.list(all=True, filters={"name": "riclab-testbed"})
     assert not docker.networks.list(filters={"name": "riclab-testbed"})
+
+
+@pytest.mark.parametrize("story", [fault_story, lifecycle_story])
+def test_containers_go_through_faults_and_upgrades_as_one_process_does(docker, story):
+    assert story("docker") == story("inproc")
+    assert not docker.volumes.list(filters={"name": "riclab-testbed"})
 
 
 def test_a_containers_last_error_is_what_it_raised_and_not_what_it_printed(docker):

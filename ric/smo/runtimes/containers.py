@@ -76,7 +76,7 @@ class Containers:
         environment: Mapping[str, str] | None = None,
         data: DataVolume | None = None,
     ) -> None:
-        """`image` is a tag: an id may be gone after the next build. Without `data`, data ends with its container."""
+        """`image` is a tag: an id may be gone after the next build. Without `data`, each xApp gets a volume."""
         self._client = client
         self._owner = owner
         self._network = network
@@ -163,7 +163,7 @@ class Containers:
             entrypoint=["python", "-P", "-m", "ric.sdk", descriptor.entry] if descriptor.entry else None,
             environment=self._environment_of(launch),
             working_dir=working_dir,
-            mounts=[self._data.mount(xapp_name, self._client.api.api_version)] if self._data else [],
+            mounts=[self._data_mount(xapp_name)],
             labels=self._labels | {_NAME: launch.name, _XAPP: xapp_name},
             network=self._network,
             user="10001:10001",
@@ -174,6 +174,11 @@ class Containers:
             security_opt=["no-new-privileges"],
             log_config=LogConfig(type="json-file", config={"max-size": "10m", "max-file": "2"}),
         )
+
+    def _data_mount(self, xapp_name: str) -> Mount:
+        if self._data:
+            return self._data.mount(xapp_name, self._client.api.api_version)
+        return Mount(f"/{_DATA}", self._volume_name(xapp_name), no_copy=True, labels={_OWNER: self._owner})
 
     def stop(self, name: str, *, forget: bool = False) -> None:
         with engine_errors():
@@ -189,6 +194,9 @@ class Containers:
     def remove_data(self, xapp_name: str) -> None:
         if self._data:
             self._data.folders.remove(xapp_name)
+        else:
+            with engine_errors(), suppress(NotFound):
+                self._client.api.remove_volume(self._volume_name(xapp_name))
 
     def list(self) -> dict[str, InstanceStatus]:
         pulling = self._pulling.copy()
@@ -241,6 +249,9 @@ class Containers:
             return False
         settings = {f"{key}={value}" for key, value in self._environment_of(launch).items()}
         return settings <= set(container["Config"]["Env"])
+
+    def _volume_name(self, xapp_name: str) -> str:
+        return f"{self._owner}-data-{xapp_name}"
 
     def _container_name(self, name: str) -> str:
         return f"{self._owner}-xapp-{name.replace('.', '-')}"
