@@ -32,7 +32,7 @@ services:
     labels: {riclab.service: broker}
     restart: on-failure
     ports: ["127.0.0.1:${RICLAB_E2_PORT:-36421}:36421", "127.0.0.1:${RICLAB_BUS_PORT:-4560}:4560"]
-    volumes: [bus-secret:/secrets/bus:ro, agent-secret:/secrets/agent:ro]
+    volumes: [bus-secret:/secrets/bus:ro, agent-secret:/secrets/agent:ro, lab-secret:/secrets/lab:ro]
     depends_on:
       secrets: {condition: service_completed_successfully}
     healthcheck:

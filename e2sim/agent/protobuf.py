@@ -8,6 +8,7 @@ import numpy as np
 
 from e2proto import PROTOCOL_VERSION, subscriptions, tables
 from e2proto.arrays import Ids
+from e2proto.credentials import fault_token
 from e2proto.names import checked_name
 from e2proto.tables import Array
 from e2proto.v1 import e2_pb2 as e2
@@ -50,6 +51,8 @@ class ProtobufAdapter:
         self._refused: list[e2.Outcome] = []  # Of rows that never reach the agent.
         self._announced_us: int | None = None
         self._token = ""
+        self.lab_token = ""
+        """Whoever connects it sets this, if the RIC is to take its faults."""
 
         self._degradation = Degradation(seed)
         self._is_degraded = False  # Until the step after it ends, in which all that was on its way arrives.
@@ -80,6 +83,11 @@ class ProtobufAdapter:
         self._late_controls.clear()
         self._cells_have_changed = False
         self._agent.drop_requests()
+
+    def fault_message(self, fault: e2.Fault) -> e2.AgentMessage:
+        message = e2.AgentMessage(fault=fault)
+        message.fault.token = fault_token(self.lab_token)
+        return message
 
     def degrade(self, conditions: Conditions) -> None:
         """From now on reports, outcomes and controls are that late. The clock and subscriptions never are."""

@@ -3,12 +3,15 @@
 import math
 import time
 from abc import ABC, abstractmethod
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from e2proto.errors import InputError, RunError
 from e2proto.v1 import e2_pb2 as e2
 from e2proto.v1 import lab_pb2 as lab
 from e2sim.agent.protobuf import ProtobufAdapter
-from e2sim.lab.lockstep import HeldBackError, RicLink, await_proceed, exchange
+from e2sim.lab.lockstep import Conversation, RicLink
 
 MAX_SPEED = 1000
 
@@ -26,11 +29,13 @@ class Clockwork(ABC):
         self.link: RicLink | None = None
         self._unreported = lab.RunResponse()  # The time of the calls that are to be continued.
         self._is_broken = False
-        self._is_held_back = False
+        self._conversation: Conversation | None = None
 
         self.speed = 1.0
         """Simulated seconds for each wall second. 0 is paused."""
         self._pause_at_us = math.inf
+        self.unsent_faults: deque[e2.Fault] = deque()
+        """In real time, for whoever has the connection to send."""
 
     @property
     @abstractmethod
@@ -50,6 +55,10 @@ class Clockwork(ABC):
     def _take_results(self, response: lab.RunResponse) -> None:
         """The digest, and the KPIs since the last call."""
 
+    def _apply_due_events(self) -> e2.Fault | None:
+        """Up to the first that the RIC must be told of, which it returns."""
+        return None
+
     def run(self, request: lab.RunRequest) -> lab.RunResponse:
         if self.link is None:
             raise InputError("this network runs in real time")
@@ -58,12 +67,14 @@ class Clockwork(ABC):
         if request.record:
             self._start_recording()
         from_us = self.time_us
-        self._run_in_lockstep(self.link, steps)
+        with self._talking(self.link) as conversation:
+            conversation.catch_up()
+            fault = self._take_steps(conversation, steps)
         covered_us = self.time_us - from_us
         self._unreported.duration_us += covered_us
 
-        left_us = 0 if self._is_held_back else wanted * self.step_us - covered_us
-        response = lab.RunResponse(time_us=self.time_us, left_us=left_us)
+        left_us = 0 if conversation.is_held_back else wanted * self.step_us - covered_us
+        response = lab.RunResponse(time_us=self.time_us, left_us=left_us, fault=fault)
         if not request.to_be_continued and not response.left_us:
             response.MergeFrom(self._unreported)
             self._unreported.Clear()
@@ -80,6 +91,8 @@ class Clockwork(ABC):
 
     def step_freely(self) -> e2.AgentMessage:
         """One step in real time, and its announcement."""
+        while (fault := self._apply_due_events()) is not None:
+            self.unsent_faults.append(fault)
         self._step()
         if self.time_us >= self._pause_at_us:
             self.speed = 0
@@ -96,31 +109,38 @@ class Clockwork(ABC):
             raise InputError(f"{self._source} has {left_us / 1e6:g} s left{asked}")
         return steps
 
-    def _run_in_lockstep(self, link: RicLink, steps: int) -> None:
+    def _inject(self, fault: e2.Fault) -> lab.HappenResponse:
+        """Tells the RIC of a fault that happens now."""
+        if self.link is None:
+            self.unsent_faults.append(fault)
+            return lab.HappenResponse()
+        with self._talking(self.link) as conversation:
+            conversation.inject(fault)
+        return lab.HappenResponse(fault=fault)
+
+    @contextmanager
+    def _talking(self, link: RicLink) -> Iterator[Conversation]:
+        """After an error or an interruption in here, nobody knows whose turn it is."""
         if self._is_broken:
             raise RunError("this network failed in an earlier run, and cannot go on")
-        self._is_broken = True  # Until the last exchange has ended.
-        try:
-            self._catch_up(link)
-            self._take_steps(link, steps)
-        except HeldBackError:
-            self._is_held_back = True
+        if self._conversation is None:
+            self._conversation = Conversation(link, self.adapter)
+        self._is_broken = True
+        yield self._conversation
         self._is_broken = False
 
-    def _catch_up(self, link: RicLink) -> None:
-        """Hears all that the RIC has said since the last run, and its answer to the present step."""
-        if self._is_held_back:
-            self._is_held_back = False
-            await_proceed(link, self.adapter)
-        exchange(link, self.adapter, e2.AgentMessage(sync=e2.Sync()))
-        if not self.adapter.has_announced:
-            exchange(link, self.adapter, self.adapter.announce())
-
-    def _take_steps(self, link: RicLink, steps: int) -> None:
+    def _take_steps(self, conversation: Conversation, steps: int) -> e2.Fault | None:
+        """It stops early after a fault of the RIC or an xApp, and returns that."""
         started_s = time.perf_counter()
-        try:
-            for _ in range(steps):
-                self._step()
-                exchange(link, self.adapter, self.adapter.announce())
-        finally:
-            self._unreported.wall_seconds += time.perf_counter() - started_s
+        fault = None
+        for _ in range(steps):
+            if conversation.is_held_back:
+                break
+            fault = self._apply_due_events()
+            if fault is not None:
+                conversation.inject(fault)
+                break
+            self._step()
+            conversation.announce()
+        self._unreported.wall_seconds += time.perf_counter() - started_s
+        return fault

@@ -22,25 +22,6 @@ class RicLink(Protocol):
         """Waits for the RIC's next message. None means that the connection has ended."""
 
 
-def exchange(link: RicLink, adapter: ProtobufAdapter, message: e2.AgentMessage) -> None:
-    """Sends a Step, a Sync or a Fault, and passes on what the RIC answers until it says to proceed."""
-    link.send(message)
-    _await_proceed(link, adapter)
-
-
-def _await_proceed(link: RicLink, adapter: ProtobufAdapter) -> None:
-    while (answer := link.receive()) is not None:
-        kind = answer.WhichOneof("kind")
-        if kind == "proceed":
-            return
-        if kind == "error":
-            raise exception_for(answer.error)
-        reply = adapter.receive(answer)
-        if reply is not None:
-            link.send(reply)
-    raise RunError("the emulator lost its connection to the RIC")
-
-
 class Conversation:
     """An agent's exchanges with the RIC from run to run, and its silence while the RIC is down."""
 
@@ -68,7 +49,7 @@ class Conversation:
             self._set_up_if_due(message.step.time_us)
 
     def inject(self, fault: e2.Fault) -> None:
-        self._exchange(e2.AgentMessage(fault=fault))
+        self._exchange(self._adapter.fault_message(fault))
         if fault.kind == e2.FAULT_KIND_RIC_RESTARTS:
             self._adapter.forget_connection()
             self._down_until_us = max(fault.time_us + fault.duration_us, self._down_until_us or 0)
@@ -86,8 +67,21 @@ class Conversation:
 
     def _await_proceed(self) -> None:
         try:
-            _await_proceed(self._link, self._adapter)
+            self._listen()
         except HeldBackError:
             self.is_held_back = True
         else:
             self.is_held_back = False
+
+    def _listen(self) -> None:
+        """Passes on what the RIC says, until it says to proceed."""
+        while (answer := self._link.receive()) is not None:
+            kind = answer.WhichOneof("kind")
+            if kind == "proceed":
+                return
+            if kind == "error":
+                raise exception_for(answer.error)
+            reply = self._adapter.receive(answer)
+            if reply is not None:
+                self._link.send(reply)
+        raise RunError("the emulator lost its connection to the RIC")

@@ -23,6 +23,7 @@ def serve(
     emulator: Emulator, *, ric: Endpoint, agent_token: str, lab_at: Endpoint, lab_token: str, ready: Callable[..., None]
 ) -> None:
     """Runs until the process is interrupted. Calls `ready(lab=port)` once the Lab listens."""
+    emulator.adapter.lab_token = lab_token
     lock = threading.Lock()  # Whoever uses the emulator holds it.
     with rpc.connect(ric) as channel, threadpool_limits(1):
 

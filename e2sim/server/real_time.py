@@ -72,7 +72,7 @@ class RealTime:
             step = self._emulator.step_freely()
             while self._is_accepted and self._emulator.unsent_faults:
                 fault = self._emulator.unsent_faults.popleft()
-                self._connection.send(e2.AgentMessage(fault=fault))
+                self._connection.send(self._emulator.adapter.fault_message(fault))
                 if fault.kind == e2.FAULT_KIND_RIC_RESTARTS:
                     break  # The others wait for the next connection.
         if self._connection.backlog > _MAX_BACKLOG:

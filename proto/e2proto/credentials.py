@@ -12,6 +12,11 @@ def peer_token(bus_key: str, name: str) -> str:
     return hmac.new(bus_key.encode(), name.encode(), "sha256").hexdigest()
 
 
+def fault_token(lab_token: str) -> str:
+    """The credential of a Fault. It shows that the sender has the Lab's token, and does not give that away."""
+    return peer_token(lab_token, "fault")
+
+
 def sign(bus_key: str, grant: Grant) -> Grant:
     """A copy with the signature that only a holder of the key can make."""
     signed = Grant.FromString(grant.SerializeToString())

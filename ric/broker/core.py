@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from e2proto import HOLD_MS
-from e2proto.credentials import OPERATOR, matches, peer_token
+from e2proto.credentials import OPERATOR, fault_token, matches, peer_token
 from e2proto.errors import unknown
 from e2proto.names import xapp_of
 from e2proto.v1 import bus_pb2 as bus
@@ -39,6 +39,7 @@ class Broker:
     """An agent is any value that names its stream, and a peer is its routing id.
 
     `to_agent` and `to_peer` must only queue a message. `to_agent(agent, None)` ends that stream.
+    Without `lab_token` it takes no Fault.
     """
 
     def __init__(
@@ -48,7 +49,10 @@ class Broker:
         to_agent: Callable[[Hashable, e2.RicMessage | None], None],
         to_peer: Callable[[bytes, bus.BrokerMessage], None],
         rules: Rules,
+        *,
+        lab_token: str | None = None,
     ) -> None:
+        self._lab_token = lab_token
         self._agent_token = agent_token
         self._bus_key = bus_key
         self._to_agent = to_agent
@@ -189,8 +193,10 @@ class Broker:
 
     def _inject(self, agent: Hashable, network: ConnectedNetwork, fault: e2.Fault, now_s: float) -> None:
         network.pacing.check_turn()
+        if self._lab_token is None or not matches(fault.token, fault_token(self._lab_token)):
+            raise RefusedError(e2.CAUSE_NOT_PERMITTED, "a fault needs the secret `lab`, at the emulator and the broker")
         if self._networks.keys() - {agent}:
-            raise RefusedError(e2.CAUSE_NOT_PERMITTED, "the RIC serves another network, which this fault would harm")
+            raise RefusedError(e2.CAUSE_NOT_PERMITTED, "a fault needs a RIC that serves just this network")
         until_us = fault.time_us + fault.duration_us
         is_known = fault.xapp in self._accounts
         match fault.kind:

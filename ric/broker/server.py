@@ -23,7 +23,14 @@ _Stream = asyncio.Queue[e2.RicMessage | None]
 
 
 def serve(
-    *, e2_at: Endpoint, bus_at: Endpoint, agent_token: str, bus_key: str, rules: Rules, ready: Callable[..., None]
+    *,
+    e2_at: Endpoint,
+    bus_at: Endpoint,
+    agent_token: str,
+    bus_key: str,
+    lab_token: str | None,
+    rules: Rules,
+    ready: Callable[..., None],
 ) -> None:
     """Runs until the process is interrupted. Calls `ready(e2=port, bus=port)` once both listen."""
     # Watching ZeroMQ's descriptor needs a selector loop, which is not the default on Windows.
@@ -32,18 +39,20 @@ def serve(
         zmq.Context() as context,
         context.socket(zmq.ROUTER) as router,
     ):
-        runner.run(_Shell(router, agent_token, bus_key, rules).run(e2_at, bus_at, ready))
+        runner.run(_Shell(router, agent_token, bus_key, lab_token, rules).run(e2_at, bus_at, ready))
 
 
 class _Shell:
-    def __init__(self, router: zmq.Socket[bytes], agent_token: str, bus_key: str, rules: Rules) -> None:
+    def __init__(
+        self, router: zmq.Socket[bytes], agent_token: str, bus_key: str, lab_token: str | None, rules: Rules
+    ) -> None:
         router.linger = 0
         router.router_mandatory = 1
         router.router_handover = 1
         router.maxmsgsize = 2 * MAX_MESSAGE_BYTES  # ZeroMQ hangs up in silence; under this, the core names the cause.
         self._router = router
         self._may_be_readable = asyncio.Event()
-        self._broker = Broker(agent_token, bus_key, self._to_agent, self._to_peer, rules)
+        self._broker = Broker(agent_token, bus_key, self._to_agent, self._to_peer, rules, lab_token=lab_token)
 
     async def run(self, e2_at: Endpoint, bus_at: Endpoint, ready: Callable[..., None]) -> None:
         bus_port = bind_bus(self._router, bus_at)

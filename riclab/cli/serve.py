@@ -59,6 +59,7 @@ def broker(
             bus_at=Endpoint(host, bus_port),
             agent_token=read_secret(secrets, "agent"),
             bus_key=read_secret(secrets, "bus"),
+            lab_token=read_secret(secrets, "lab") if (secrets / "lab").exists() else None,  # Only faults need it.
             rules=Rules(hold_ms=hold_ms, hang_s=hang_s),
             ready=_ready,
         )

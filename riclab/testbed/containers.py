@@ -17,10 +17,11 @@ from ric.broker.core import Rules
 from ric.smo.runtimes.containers import Containers
 from ric.smo.runtimes.engine import archive, engine, engine_errors, published
 from riclab.deploy.image import base_image
-from riclab.deploy.secrets import read_secret
+from riclab.deploy.secrets import Kind, read_secret
 from riclab.deploy.services import LOOPBACK, Services
 from riclab.testbed.remote import QUIET, Ric, broker_options
 
+_BROKERS_SECRETS: tuple[Kind, ...] = ("agent", "bus", "lab")
 _POLL_S = 0.05
 # These choose numerical kernels, which round differently, so the digest needs them to be the same on both sides.
 _KERNEL_CHOICES = ("OPENBLAS_", "NPY_", "MKL_", "ATEN_")
@@ -43,7 +44,7 @@ def container_ric(services: Services, rules: Rules, stack: ExitStack) -> Ric:
             cap_drop=["ALL"],
         )
         stack.callback(_remove, broker)
-        needed = {"agent": read_secret(services.secrets, "agent"), "bus": read_secret(services.secrets, "bus")}
+        needed = {kind: read_secret(services.secrets, kind) for kind in _BROKERS_SECRETS}
         broker.put_archive("/", archive({f"secrets/{kind}/token": text.encode() for kind, text in needed.items()}))
         broker.start()
         # Docker accepts on a published port before anything listens behind it, so wait for the broker's own word.

@@ -51,7 +51,7 @@ class InProcess:
         self._to_operator: Link[bus.BrokerMessage] = Link(self.clock)
         self._to_peers = {_OPERATOR: self._to_operator}
         self._peer_numbers = itertools.count(1)
-        self._broker = Broker(_SECRET, _SECRET, self._put_for_agent, self._put_for_peer, setup.rules)
+        self._broker = Broker(_SECRET, _SECRET, self._put_for_agent, self._put_for_peer, setup.rules, lab_token=_SECRET)
         folder = stack.enter_context(TemporaryDirectory(prefix="riclab-", ignore_cleanup_errors=True))
         self._data = DataFolders(Path(folder))
         for name, xapp in setup.xapps.items():
@@ -59,6 +59,7 @@ class InProcess:
         self._network = setup.network.open()
         stack.callback(self._stop_runners)
         self._network.link = self
+        self._network.adapter.lab_token = _SECRET
         self._deliver()
         self.send(self._network.adapter.setup(_SECRET))
         self._deliver()

@@ -5,7 +5,7 @@ from collections import defaultdict
 import numpy as np
 
 from e2proto import tables
-from e2proto.credentials import peer_token
+from e2proto.credentials import fault_token, peer_token
 from e2proto.operator import operator_request
 from e2proto.v1 import bus_pb2 as bus
 from e2proto.v1 import e2_pb2 as e2
@@ -17,7 +17,7 @@ class Bench:
 
     def __init__(self):
         self.sent, self.now_s, self.epoch = defaultdict(list), 0, None
-        self.broker = Broker("agents", "key", self._keep, self._keep, Rules())
+        self.broker = Broker("agents", "key", self._keep, self._keep, Rules(), lab_token="lab")
 
     def _keep(self, to, message):
         self.sent[to].append(message)
@@ -29,6 +29,9 @@ class Bench:
 
     def agent(self, name="net", **message):
         self.broker.from_agent(name, e2.AgentMessage(**message).SerializeToString(), self.now_s)
+
+    def fault(self, name="net", lab_token="lab", **fields):
+        self.agent(name, fault={"token": fault_token(lab_token), **fields})
 
     def peer(self, name, **message):
         self.broker.from_peer(name, bus.PeerMessage(**message).SerializeToString(), self.now_s)

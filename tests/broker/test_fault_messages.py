@@ -21,7 +21,7 @@ def bench():
 def test_a_restart_ends_the_stream_and_the_broker_is_deaf_and_then_new(bench):
     epoch = bench.epoch
     assert bench.account("x").pending == 1
-    bench.agent(fault={"kind": e2.FAULT_KIND_RIC_RESTARTS, "duration_us": 2_000_000})
+    bench.fault(kind=e2.FAULT_KIND_RIC_RESTARTS, duration_us=2_000_000)
     assert bench.sent["net"][-1] is None
     bench.sent.clear()
     bench.now_s = 1.9
@@ -37,7 +37,7 @@ def test_a_restart_ends_the_stream_and_the_broker_is_deaf_and_then_new(bench):
 
 
 def test_a_crashed_xapp_cannot_come_back_and_its_successor_waits_out_the_time(bench):
-    bench.agent(fault={"kind": e2.FAULT_KIND_XAPP_CRASHES, "xapp": "x", "duration_us": 40})
+    bench.fault(kind=e2.FAULT_KIND_XAPP_CRASHES, xapp="x", duration_us=40)
     assert bench.hello(b"x") is None
     assert [error.cause for error in bench.take(b"x", "error")] == [e2.CAUSE_CRASH] * 2
     assert bench.hello(b"new", name="x")
@@ -48,7 +48,7 @@ def test_a_crashed_xapp_cannot_come_back_and_its_successor_waits_out_the_time(be
 
 
 def test_a_stalled_xapp_gets_no_tick_until_the_time_is_up(bench):
-    bench.agent(fault={"kind": e2.FAULT_KIND_XAPP_STALLS, "xapp": "x", "duration_us": 40})
+    bench.fault(kind=e2.FAULT_KIND_XAPP_STALLS, xapp="x", duration_us=40)
     for time_us in (20, 40):
         bench.report(time_us)
     assert not bench.take(b"x", "tick")
@@ -56,12 +56,14 @@ def test_a_stalled_xapp_gets_no_tick_until_the_time_is_up(bench):
     assert [int(indication.report) for indication in bench.take(b"x", "tick")[0].indications] == [20, 40, 60]
 
 
-def test_a_network_cannot_harm_another_and_a_stranger_nobody(bench):
+def test_a_fault_needs_the_labs_secret_and_the_only_network(bench):
     restart = {"kind": e2.FAULT_KIND_RIC_RESTARTS}
-    bench.agent("stranger", fault=restart)
+    bench.fault(lab_token="agents", **restart)
+    assert [error.cause for error in bench.take("net", "error")] == [e2.CAUSE_NOT_PERMITTED]
+    bench.fault("stranger", **restart)
     assert [error.cause for error in bench.take("stranger", "error")] == [e2.CAUSE_MALFORMED]
     bench.network("other")
-    bench.agent("other", fault=restart)
+    bench.fault("other", **restart)
     assert [error.cause for error in bench.take("other", "error")] == [e2.CAUSE_NOT_PERMITTED]
     assert bench.operate().epoch == bench.epoch
 

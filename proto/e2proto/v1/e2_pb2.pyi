@@ -903,7 +903,7 @@ Global___ConnectedCells: _TypeAlias = ConnectedCells  # noqa: Y015
 
 @_typing.final
 class Fault(_message.Message):
-    """A failure on demand, for tests. A RIC that also serves another network refuses it, with CAUSE_NOT_PERMITTED.
+    """A failure on demand, for tests. Without its token, or while the RIC serves another network, it is CAUSE_NOT_PERMITTED.
     In lockstep, let every xApp say Hello again before the next Step.
     """
 
@@ -913,6 +913,7 @@ class Fault(_message.Message):
     XAPP_FIELD_NUMBER: _builtins.int
     TIME_US_FIELD_NUMBER: _builtins.int
     DURATION_US_FIELD_NUMBER: _builtins.int
+    TOKEN_FIELD_NUMBER: _builtins.int
     kind: Global___FaultKind.ValueType
     """What happens."""
     xapp: _builtins.str
@@ -921,6 +922,8 @@ class Fault(_message.Message):
     """The network's time now."""
     duration_us: _builtins.int
     """For how long."""
+    token: _builtins.str
+    """The HMAC-SHA256 of "fault" under the Lab's token, in hex. The agents' credential alone must not stop a RIC."""
     def __init__(
         self,
         *,
@@ -928,10 +931,11 @@ class Fault(_message.Message):
         xapp: _builtins.str = ...,
         time_us: _builtins.int = ...,
         duration_us: _builtins.int = ...,
+        token: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["duration_us", b"duration_us", "kind", b"kind", "time_us", b"time_us", "xapp", b"xapp"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["duration_us", b"duration_us", "kind", b"kind", "time_us", b"time_us", "token", b"token", "xapp", b"xapp"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -66,7 +66,7 @@ def happen(event: dict[str, JsonValue], lab: TheLab, smo: TheSmo) -> None:
         raise InputError(unknown("xApp", xapp, smo.xapps()))
     hits_the_ric = xapp is not None or str(event.get("event")).lower() == "ric_restarts"
     if hits_the_ric and len(smo.status.networks) > 1:
-        raise InputError("the RIC serves more than one network, and this fault would harm them all")
+        raise InputError("this fault follows one network's clock, and the RIC serves more than one")
     lab.happen(lab_pb2.HappenRequest(json=json.dumps(event)))
 
 
