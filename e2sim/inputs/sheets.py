@@ -47,7 +47,7 @@ def stream_text(path: Path) -> Iterator[str]:
         with path.open("rb") as file:
             unpacked = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
             text = io.TextIOWrapper(unpacked, encoding="utf-8-sig")
-            while piece := text.read(_BLOCK_CHARACTERS):
+            while piece := text.read(4 * _BLOCK_CHARACTERS):  # Room to spare, since the file is not held.
                 rest = text.readline(_BLOCK_CHARACTERS)
                 if len(rest) == _BLOCK_CHARACTERS:
                     raise InputError(f"{path} is no table: it has a line of over {_BLOCK_CHARACTERS:,} characters")

@@ -32,12 +32,12 @@ def demo(
         services = Services(stack)
         services.start("broker", "--e2-port", e2_port, "--bus-port", bus_port)
 
-        from e2sim.inputs.scenarios import load_scenario, write_scenario  # Beside the broker's start.
+        from riclab.testbed.networks import plan_network  # Beside the broker's start.
 
-        file = write_scenario(load_scenario(scenario, options.parse_settings(set_)), services.folder)
+        file, *seeded = plan_network(scenario, options.parse_settings(set_), seed).serve_arguments(services.folder)
         broker = services.address("broker")
         name = options.network_name(scenario)
-        services.start("emulator", file, "--name", name, "--seed", seed, "--ric", broker["e2"], "--lab-port", 0)
+        services.start("emulator", file, *seeded, "--name", name, "--ric", broker["e2"], "--lab-port", 0)
 
         from riclab.cli.watch import watch
         from riclab.deploy.login import Login

@@ -77,14 +77,12 @@ def emulator(
     lab_port: Annotated[int, options.port("the Lab")] = LAB_PORT,
     lockstep: Annotated[bool, typer.Option("--lockstep", help="Step only when the Lab is told to.")] = False,
 ) -> None:
-    """Emulate a network, and connect it to a broker."""
-    from e2sim.inputs.scenarios import load_scenario
-    from e2sim.lab.emulator import Emulator
+    """Emulate a network or replay a recording, and connect it to a broker."""
     from e2sim.server import serve
-    from riclab.catalogue import dapps
+    from riclab.testbed.networks import plan_network
 
-    loaded = load_scenario(scenario, options.parse_settings(set_))
-    network = Emulator(loaded, name or options.network_name(scenario), seed, dapps(loaded.dapps), lockstep=lockstep)
+    plan = plan_network(scenario, options.parse_settings(set_), seed)
+    network = plan.open(name or options.network_name(scenario), lockstep=lockstep)
     with suppress(KeyboardInterrupt):
         serve(
             network,
@@ -110,7 +108,6 @@ def smo(
 ) -> None:
     """Keep xApps running, and serve the API."""
     from e2proto.rpc import connect_lab
-    from e2sim.inputs.scenarios import load_scenario
     from e2sim.scenario.events import check_xapps
     from ric.smo.core import Smo
     from ric.smo.desired import DesiredState
@@ -120,13 +117,14 @@ def smo(
     from ric.smo.server import serve
     from riclab.catalogue import BUNDLED
     from riclab.deploy.deployments import first_descriptors
+    from riclab.testbed.networks import Emulated, plan_network
 
     broker_at = Endpoint.parse(bus, "bus")
     lab_at = Endpoint.parse(lab, "Lab") if lab else None
-    loaded = load_scenario(scenario) if scenario else None
-    first = first_descriptors(loaded.xapps if loaded else (), xapp or (), in_containers=compose)
-    if loaded:
-        check_xapps(loaded.events, first)
+    plan = plan_network(scenario, None, seed=1) if scenario else None
+    first = first_descriptors(plan.xapps if plan else (), xapp or (), in_containers=compose)
+    if isinstance(plan, Emulated):
+        check_xapps(plan.scenario.events, first)
     try:
         state.mkdir(mode=0o700, parents=True, exist_ok=True)
     except OSError as error:

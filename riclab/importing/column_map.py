@@ -79,6 +79,8 @@ class Source(Item):
 class Time(Item):
     column: str
     unit: Literal["s", "ms", "us", "ns", "date"]
+    epoch: bool = False
+    """True if milliseconds count from 1970, so that seconds in their place can be told from them."""
     format: str | None = None
     """For dates that do not start with the year, such as %d/%m/%Y %H:%M:%S."""
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import unicodedata
 from collections.abc import Collection
 
 import polars as pl
@@ -13,6 +14,8 @@ from e2sim.scenario.limits import MAX_CELL_ID, MAX_UE_ID
 _LARGEST = {"ue": MAX_UE_ID, "cell": MAX_CELL_ID}
 _HASHES = {"ue": 10**14, "cell": MAX_CELL_ID + 1}  # A spreadsheet keeps 15 digits.
 _WHOLE_NUMBER = re.compile(r"([+-]?\d{1,20})(?:[.,]0*)?")
+_GROUPED = re.compile(r"[1-9]\d{0,2}([.,'\s])\d{3}(\1\d{3})*")  # As a spreadsheet may show it.
+_PERHAPS_THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]000")
 
 
 class Ids:
@@ -30,12 +33,16 @@ class Ids:
     def number(self, entity: str, text: str, missing: Collection[float | str] = ()) -> int | None:
         if text.lower() in BLANKS or text.lower() in missing:
             return None
-        if whole := _WHOLE_NUMBER.fullmatch(text):
+        if _PERHAPS_THOUSANDS.fullmatch(text):
+            raise InputError(f"the {entity} id '{text}' may have decimals or thousands: save ids as plain digits")
+        digits = re.sub(r"\D", "", text) if _GROUPED.fullmatch(text) else text
+        if whole := _WHOLE_NUMBER.fullmatch(digits):
             number = int(whole[1])
             if number < 0 or number in missing:
                 return None
             if number <= _LARGEST[entity]:
                 return number
+        text = unicodedata.normalize("NFC", text)
         number = int.from_bytes(hashlib.sha256(text.encode()).digest()) % _HASHES[entity]
         self.name(entity, number, text)
         return number

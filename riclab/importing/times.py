@@ -9,6 +9,7 @@ from e2sim.inputs.sheets import BLANKS, LINE
 from riclab.importing.column_map import Time
 
 _MICROSECONDS = {"s": 1e6, "ms": 1e3, "us": 1, "ns": 1e-3}
+_RECENT_S = (1e9, 4e9)  # From 2001 to 2096.
 _YEAR_FIRST = r"^(\d{4})[-./](\d\d?)[-./](\d\d?)[T_ ]+(\d\d?)[:.](\d\d)[:.](\d\d)"
 _DAY_FIRST = r"^(\d\d?)\.(\d\d?)\.(\d{4}) "  # No country writes the month first with points.
 _ISO = "%Y-%m-%d %H:%M:%S%.f"
@@ -20,6 +21,9 @@ def times_us(path: Path, rows: pl.DataFrame, time: Time) -> pl.Series:
     if time.unit != "date":
         parsed = (values * _MICROSECONDS[time.unit]).round().cast(pl.Int64, strict=False)
         advice = f"which is too large for a time in {time.unit}"
+        if time.epoch and time.unit != "s" and (in_seconds := values.is_between(*_RECENT_S).fill_null(False)).any():
+            parsed = parsed.set(in_seconds, None)
+            advice = f"which looks like seconds since 1970, but should be in {time.unit}"
     else:
         values = values.set(values.str.to_lowercase().is_in(BLANKS).fill_null(False), None)
         parsed = _dates(values, time.format).dt.epoch("us")

@@ -192,6 +192,14 @@ def test_the_files_of_ns_o_ran_are_joined(imported):
         assert (bed.ues.goodput_mbps[0], bed.ues.sinr_db[0], bed.ues.neighbour_sinr_db[0, 0]) == (2.75, 12.5, 2)
 
 
+def test_an_id_is_the_same_however_it_is_spelt(imported):
+    phones = ['"1,234,567"', "1 234 567", "001234567.0", "Zo\u00eb", "Zoe\u0308"]
+    rows = [f"{second},{phone},7,1,1" for second, phone in enumerate(phones)]
+    recording, _ = imported("map.yaml", "\n".join([OWN.splitlines()[0], *rows]))
+    [(_, number, name)] = recording.table("names").collect().rows()
+    assert (recording.table("ues").collect()["id"].to_list(), name) == ([1234567] * 3 + [number] * 2, "Zo\u00eb")
+
+
 def test_a_measurement_that_the_log_lacks_is_refused(imported):
     class Wanting(XApp):
         @on.ues(measurements=["rsrp_dbm"])
@@ -247,6 +255,8 @@ def test_a_cut_last_line_is_counted_and_left_out(imported, log_format):
         ("coloran", METRICS.replace("1650000000351", "1.65E+12"), "line 3: Timestamp .* a spreadsheet has rounded"),
         ("coloran", METRICS.replace("1010123456007", "1.01012E+12"), "line 2: IMSI .* a spreadsheet has rounded"),
         ("coloran", METRICS.replace("1650000000351", "351"), "over the limit of 10,000,000 s"),
+        ("coloran", METRICS.replace("1650000000351", "1650000000.351"), "line 3: .* looks like seconds since 1970"),
+        ("gnettrack", DRIVE.replace("8450", "8.000"), "may have decimals or thousands"),
         ("coloran", METRICS.replace("7.5", "high"), "line 3: dl_cqi is 'high', which is not a number"),
         ("coloran", METRICS.replace("7.5", "1e300"), "dl_cqi has a value that is too large"),
         ("coloran", METRICS.encode("utf-16"), "not UTF-8"),

@@ -1,6 +1,6 @@
 version: 1
 description: Colosseum's ColO-RAN metrics, with a file for each UE under bsN/slices_bsN/.
-time: {column: Timestamp, unit: ms}
+time: {column: Timestamp, unit: ms, epoch: true}
 step_ms: 50
 max_age_ms: 1000
 ues:

@@ -1,6 +1,6 @@
 version: 1
 description: The du-, cu-cp- and cu-up- files that ns-O-RAN writes for each cell.
-time: {column: timestamp, unit: ms}
+time: {column: timestamp, unit: ms, epoch: true}
 step_ms: 20
 max_age_ms: 300
 missing: [-inf, inf, -nan]
