@@ -2,12 +2,13 @@
 
 import math
 import time
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from e2proto.errors import InputError, RunError
+from e2proto.lab import Lab
 from e2proto.v1 import e2_pb2 as e2
 from e2proto.v1 import lab_pb2 as lab
 from e2sim.agent.protobuf import ProtobufAdapter
@@ -16,7 +17,7 @@ from e2sim.lab.lockstep import Conversation, RicLink
 MAX_SPEED = 1000
 
 
-class Clockwork(ABC):
+class Clockwork(Lab):
     """In lockstep, give it a `link` and call `run`. In real time, a clock calls `step_freely` as `speed` says."""
 
     def __init__(self, adapter: ProtobufAdapter, *, step_us: int, end_us: float, source: object) -> None:

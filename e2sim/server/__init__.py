@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 from e2proto import rpc
 from e2proto.addresses import Endpoint
 from e2proto.errors import RunError
-from e2sim.lab.emulator import Emulator
+from e2sim.lab.clockwork import Clockwork
 from e2sim.server.connection import Connection
 from e2sim.server.lab_service import lab_service
 from e2sim.server.real_time import RealTime
@@ -20,7 +20,13 @@ _POLL_S = 0.25  # A wait with no end cannot be interrupted on every platform.
 
 
 def serve(
-    emulator: Emulator, *, ric: Endpoint, agent_token: str, lab_at: Endpoint, lab_token: str, ready: Callable[..., None]
+    emulator: Clockwork,
+    *,
+    ric: Endpoint,
+    agent_token: str,
+    lab_at: Endpoint,
+    lab_token: str,
+    ready: Callable[..., None],
 ) -> None:
     """Runs until the process is interrupted. Calls `ready(lab=port)` once the Lab listens."""
     emulator.adapter.lab_token = lab_token

@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 from e2proto.errors import InputError
 from e2proto.v1 import e2_pb2 as e2
-from e2sim.lab.emulator import Emulator
+from e2sim.lab.clockwork import Clockwork
 from e2sim.server.connection import Connection
 
 log = logging.getLogger(__name__)
@@ -22,7 +22,7 @@ _Inbox = queue.SimpleQueue[e2.RicMessage | None]  # None ends it.
 
 
 class RealTime:
-    def __init__(self, emulator: Emulator, lock: threading.Lock, dial: Callable[[], Connection]) -> None:
+    def __init__(self, emulator: Clockwork, lock: threading.Lock, dial: Callable[[], Connection]) -> None:
         self._emulator = emulator
         self._lock = lock
         self._dial = dial
@@ -36,7 +36,7 @@ class RealTime:
             while True:
                 speed = emulator.speed
                 is_running = speed > 0 and not self._has_ended()
-                interval_s = emulator.network.step_us / 1e6 / speed if is_running else _POLL_S
+                interval_s = emulator.step_us / 1e6 / speed if is_running else _POLL_S
                 due_s = max(due_s, time.monotonic() - _MAX_LAG_S) + interval_s
                 self._listen_until(due_s, speed)
                 if emulator.speed != speed:
@@ -47,7 +47,7 @@ class RealTime:
             self._connection.close()
 
     def _has_ended(self) -> bool:
-        return self._emulator.network.time_us >= self._emulator.end_us
+        return self._emulator.time_us >= self._emulator.end_us
 
     def _listen_until(self, due_s: float, speed: float) -> None:
         """What has already arrived counts for the next step, even when that is late. A flood does not hold it up."""

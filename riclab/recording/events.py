@@ -1,6 +1,7 @@
 """The table `events`: what was done to the network, and to the policies."""
 
 import json
+import math
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
@@ -25,6 +26,27 @@ class Event(NamedTuple):
 def events_frame(events: Iterable[Event]) -> pl.DataFrame:
     rows = [(event.time_ms, event.name, json.dumps(event.values)) for event in events]
     return pl.DataFrame(rows, _SCHEMA, orient="row")
+
+
+def read_events(table: pl.LazyFrame) -> list[Event]:
+    """In the order in which they happened."""
+    rows = sorted(table.collect().rows(), key=lambda row: row[0])
+    return [Event(time_ms, name, json.loads(values)) for time_ms, name, values in rows]
+
+
+def planned_events(written: Iterable[Mapping[str, Any]], step_us: int) -> list[Event]:
+    """A scenario's, each at the time of the step after which it happens."""
+    events = []
+    for keys in sorted(written, key=lambda keys: keys["at_s"]):
+        time_us = math.ceil(round(keys["at_s"] * 1e6) / step_us) * step_us
+        events.append(event_of(time_us, keys))
+    return events
+
+
+def event_of(time_us: int, keys: Mapping[str, Any]) -> Event:
+    """From its keys as a scenario has them."""
+    values = {key: value for key, value in keys.items() if key not in ("at_s", "event") and value is not None}
+    return Event(time_us / 1000, keys["event"], values)
 
 
 class PolicyChanges:

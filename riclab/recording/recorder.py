@@ -5,6 +5,7 @@ import time
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -18,7 +19,7 @@ from e2proto.v1 import lab_pb2 as lab
 from ric.sdk.reports import REPORTS
 from riclab.recording import controls
 from riclab.recording.controls import Row
-from riclab.recording.events import PolicyChanges, events_frame
+from riclab.recording.events import PolicyChanges, event_of, events_frame, planned_events
 from riclab.recording.ticks import messages_frame, ticks_frame
 from riclab.recording.writer import Writer, network_entry
 from riclab.testbed.wiring import Setup, Wiring
@@ -49,15 +50,16 @@ class Recorder:
         self._last_audit_number = 0
         self._last_tick_number = 0
         self._steps_per_call = 1
-        self._step_us = setup.network.step_ms * 1000
+        self._step_us = round(setup.network.step_ms * 1000)
         self._time_us = 0
         self._has_steps = False
         status = wiring.operate(ticks_after=0)  # The broker keeps ticks from this request on.
-        manifest = {
+        manifest: dict[str, Any] = {
             "xapps": {name: repr(xapp) for name, xapp in setup.xapps.items()},
             **setup.network.manifest(),
             "network": network_entry(status.networks[0]),
         }
+        self._planned = deque(planned_events(manifest.get("scenario", manifest)["events"], self._step_us))
         try:
             self._writer.write_manifest(manifest)
         except RunError as error:
@@ -81,6 +83,10 @@ class Recorder:
                 return response
             request.duration_us = response.left_us
 
+    def note_event(self, keys: Mapping[str, Any]) -> None:
+        """One that has just happened, with its keys as a scenario has them."""
+        self._writer.add({"events": events_frame([event_of(self._time_us, keys)])})
+
     @_interrupted_once()
     def flush(self) -> None:
         self._writer.flush()
@@ -101,7 +107,13 @@ class Recorder:
 
     def _take(self, response: lab.RunResponse) -> None:
         before = self._writer.waiting_bytes
-        self._keep(dict(_frames(response)))
+        frames = dict(_frames(response))
+        happened = []
+        while self._planned and round(self._planned[0].time_ms * 1000) < response.time_us:
+            happened.append(self._planned.popleft())
+        if happened:
+            frames["events"] = events_frame(happened)
+        self._keep(frames)
         self._take_from_broker()
         if steps := round((response.time_us - self._time_us) / self._step_us):
             bytes_per_step = max((self._writer.waiting_bytes - before) // steps, 1)

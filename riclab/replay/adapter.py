@@ -23,10 +23,10 @@ class ReplayAdapter(ProtobufAdapter):
         self._outcomes = RecordedOutcomes(recording, outline.end_us)
         self._recorded_subscriptions: dict[int, bytes] = {}  # Their keys, by id.
 
-    def setup(self, token: str) -> e2.AgentMessage:
+    def forget_connection(self) -> None:
         self._recorded_subscriptions.clear()
         self._outcomes.forget()
-        return super().setup(token)
+        super().forget_connection()
 
     def receive(self, message: e2.RicMessage) -> e2.AgentMessage | None:
         match message.WhichOneof("kind"):
@@ -52,8 +52,12 @@ class ReplayAdapter(ProtobufAdapter):
             indication.report = report.SerializeToString(deterministic=True)
         recorded = self._reports.take(step.time_us)
         for subscription_id, key in self._recorded_subscriptions.items():
-            for encoded in recorded.get(key, ()):
+            for encoded in recorded.reports.get(key, ()):
                 step.indications.add(subscription=subscription_id, report=encoded)
+        if recorded.cells is not None:
+            step.cells.CopyFrom(recorded.cells)
+            del self.network.cells[:]
+            self.network.cells.extend(recorded.cells.cells)
         step.outcomes.extend(self._outcomes.take(step.time_us))
         self.digest.add_step(step)
         return message
@@ -63,7 +67,7 @@ class ReplayAdapter(ProtobufAdapter):
         if subscriptions.refusal(request.subscription, self.network):
             return None
         key = self._reports.key(request.subscription)
-        if key in self._reports.subscribers:
+        if key in self._reports:
             self._recorded_subscriptions[request.id] = key
             return e2.SubscriptionResponse(id=request.id)
         for selection in subscriptions.spelt_out(request.subscription, self.network).selections:

@@ -1,19 +1,25 @@
 """A recording with the Lab's methods."""
 
-from collections.abc import Mapping
+import json
+from collections import deque
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
 from e2proto import NO_CELL, tables
 from e2proto.errors import InputError
 from e2proto.tables import Array
+from e2proto.v1 import e2_pb2 as e2
 from e2proto.v1 import lab_pb2 as lab
 from e2proto.v1.table_pb2 import Table
 from e2sim.agent.protobuf import encode_report
 from e2sim.agent.reporting import Reporter
 from e2sim.lab.clockwork import Clockwork
+from e2sim.lab.events import _fault as fault_of
 from e2sim.lab.recording import ReportBuffer
+from e2sim.scenario.events import KINDS, RicFault, parse_event
 from riclab.recording import Recording
+from riclab.recording.events import read_events
 from riclab.replay.adapter import ReplayAdapter
 from riclab.replay.agent import SampleAgent
 from riclab.replay.outline import Outline
@@ -40,6 +46,7 @@ class Replay(Clockwork):
     def __init__(self, recording: Recording, outline: Outline, name: str, seed: int, *, lockstep: bool) -> None:
         self._outline = outline
         self._agent = SampleAgent(recording, outline)
+        self._faults = deque(recorded_faults(recording))
         self._reports: ReportBuffer | None = None
         adapter = ReplayAdapter(self._agent, recording, outline, name=name, seed=seed, lockstep=lockstep)
         self._digest = adapter.digest
@@ -70,7 +77,18 @@ class Replay(Clockwork):
         return lab.GetWorldResponse(tables={"links": tables.encode(links)})
 
     def happen(self, request: lab.HappenRequest) -> lab.HappenResponse:
-        raise InputError("this network is a recording, which cannot react: an event needs a scenario")
+        event = parse_event(request.json)
+        if not isinstance(event, RicFault) or event.at_s:
+            raise InputError(
+                "this network is a recording, which cannot react: "
+                "it takes only ric_restarts, xapp_crashes and xapp_stalls, and with no at_s"
+            )
+        return self._inject(fault_of(event, self.time_us))
+
+    def _apply_due_events(self) -> e2.Fault | None:
+        if self._faults and round(self._faults[0].at_s * 1e6) <= self.time_us:
+            return fault_of(self._faults.popleft(), self.time_us)
+        return None
 
     def _step(self) -> None:
         self._agent.advance()
@@ -97,3 +115,14 @@ class Replay(Clockwork):
             is_known = self._outline.has(table, measurement)
             values[name] = reading.latest(table, measurement) if is_known else np.full(len(ids), otherwise)
         return tables.encode(values)
+
+
+def recorded_faults(recording: Recording) -> Iterator[RicFault]:
+    """Those of the RIC and the xApps, which must happen again. The network's own events show in its reports."""
+    for recorded in read_events(recording.table("events")):
+        if recorded.name in KINDS:
+            event = parse_event(
+                json.dumps({**recorded.values, "event": recorded.name, "at_s": recorded.time_ms / 1000})
+            )
+            if isinstance(event, RicFault):
+                yield event

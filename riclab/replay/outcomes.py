@@ -94,7 +94,10 @@ class RecordedOutcomes:
         for place, row in enumerate(rows.iter_rows(named=True), start=number * 2**32):
             key = _key(row["sent_us"], row["control"], json.loads(row["values"]), row.get("vectors_crc"))
             cause = _CAUSES.get(row["outcome"], e2.CAUSE_UNKNOWN)
-            window[key].append(_Recorded(round(row["ended_ms"] * 1000), place, cause, row["detail"], row["reason"]))
+            ended_us = round(row["ended_ms"] * 1000)
+            if cause == e2.CAUSE_UNKNOWN:  # A restart of the RIC ended it, after that step. Let that happen first.
+                ended_us += 1
+            window[key].append(_Recorded(ended_us, place, cause, row["detail"], row["reason"]))
         return dict(window)
 
 

@@ -9,7 +9,7 @@ from typing import Any
 from e2proto.errors import InputError, listing
 from e2sim.scenario.settings import Scenario
 from riclab.recording import Recording
-from riclab.replay.network import Replay
+from riclab.replay.network import Replay, recorded_faults
 from riclab.replay.outline import read_outline
 from riclab.replay.stand_ins import write_stand_ins
 from riclab.testbed.networks import NETWORK
@@ -48,4 +48,9 @@ class Replayed:
         return [self.recording.folder.absolute(), "--seed", self.seed]
 
     def manifest(self) -> dict[str, Any]:
-        return {"seed": self.seed, "description": f"A replay of {self.recording.folder}.", "step_ms": self.step_ms}
+        return {
+            "seed": self.seed,
+            "description": f"A replay of {self.recording.folder}.",
+            "step_ms": self.step_ms,
+            "events": [fault.model_dump(mode="json") for fault in recorded_faults(self.recording)],
+        }

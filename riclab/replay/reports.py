@@ -1,6 +1,7 @@
 """The very reports that the xApps of a recording were given."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import polars as pl
 
@@ -11,42 +12,50 @@ from riclab.recording import Recording
 from riclab.replay.samples import times_us
 
 
+class Given(NamedTuple):
+    reports: dict[bytes, list[bytes]]
+    """By the subscription's key."""
+    cells: e2.ConnectedCells | None
+    """If a node has come or gone."""
+
+
 class RecordedReports:
     """A subscription goes by its key, which all equal ones share."""
 
     def __init__(self, recording: Recording, network: e2.Network) -> None:
         self._network = network
         self._keys: dict[bytes, list[bytes]] = {}  # For each Hello, in its order.
-        self.subscribers: dict[bytes, tuple[str, e2.Subscription]] = {}
-        """By key: an xApp that had the subscription, and its full form."""
         ticks = recording.table("ticks")
         if ticks.collect_schema():
-            hellos = ticks.select("xapp", "subscriptions").unique().collect(engine="streaming")
-            for xapp, hello in sorted(hellos.rows()):
-                self._note(xapp, hello)
+            for hello in ticks.select("subscriptions").unique().collect(engine="streaming")["subscriptions"]:
+                self._keys[hello] = [self.key(wanted) for wanted in bus.Hello.FromString(hello).subscriptions]
+        self._latest_us = {key: -1 for keys in self._keys.values() for key in keys}  # Of the last report taken.
         self._ticks = _ticks(recording.parts("ticks"))
         self._next = next(self._ticks, None)
 
     def key(self, subscription: e2.Subscription) -> bytes:
         return subscriptions.spelt_out(subscription, self._network).SerializeToString()
 
-    def take(self, now_us: int) -> dict[bytes, list[bytes]]:
-        """By key, the reports that were given since the last call. Several xApps may have got the same one."""
-        reports: dict[bytes, list[bytes]] = {}
-        while self._next and self._next[0] <= now_us:
-            _, hello, tick = self._next
-            for indication in bus.Tick.FromString(tick).indications:
-                same_kind = reports.setdefault(self._keys[hello][indication.subscription], [])
-                if indication.report not in same_kind:
-                    same_kind.append(indication.report)
-            self._next = next(self._ticks, None)
-        return reports
+    def __contains__(self, key: bytes) -> bool:
+        return key in self._latest_us
 
-    def _note(self, xapp: str, hello: bytes) -> None:
-        wanted = bus.Hello.FromString(hello).subscriptions
-        self._keys[hello] = [self.key(subscription) for subscription in wanted]
-        for key in self._keys[hello]:
-            self.subscribers.setdefault(key, (xapp, e2.Subscription.FromString(key)))
+    def take(self, now_us: int) -> Given:
+        """What was given since the last call. A report that several xApps got counts when the first got it."""
+        reports: dict[bytes, list[bytes]] = {}
+        cells = None
+        while self._next and self._next[0] <= now_us:
+            _, hello, encoded = self._next
+            tick = bus.Tick.FromString(encoded)
+            if tick.HasField("cells"):
+                cells = tick.cells
+            for indication in tick.indications:
+                key = self._keys[hello][indication.subscription]
+                time_us = e2.Report.FromString(indication.report).time_us
+                if time_us > self._latest_us[key]:
+                    self._latest_us[key] = time_us
+                    reports.setdefault(key, []).append(indication.report)
+            self._next = next(self._ticks, None)
+        return Given(reports, cells)
 
 
 def _ticks(parts: Iterator[pl.DataFrame]) -> Iterator[tuple[int, bytes, bytes]]:

@@ -29,8 +29,9 @@ class StandIn(XApp):
     @on.timer(period_ms="step_ms")
     def publish_due(self) -> None:
         while self._next and self._next[0] <= self.now_ms + self.step_ms:
-            _, topic, data = self._next
-            self.publish(topic, json.loads(data))
+            time_ms, topic, data = self._next
+            if time_ms > self.now_ms:  # After a crash it starts over.
+                self.publish(topic, json.loads(data))
             self._next = next(self._waiting, None)
 
 

@@ -5,26 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
 
-from e2proto.lab import Lab
-from e2sim.agent.protobuf import ProtobufAdapter
 from e2sim.inputs.scenarios import BUNDLED, load_scenario, write_scenario
+from e2sim.lab.clockwork import Clockwork
 from e2sim.lab.emulator import Emulator
-from e2sim.lab.lockstep import RicLink
 from e2sim.scenario.settings import Scenario
 from riclab.catalogue import dapps
 
 NETWORK = "testbed"  # Its name on E2.
-
-
-class LockstepNetwork(Lab, Protocol):
-    """A network in this process. Its `run` steps over the link that it has been given."""
-
-    adapter: ProtobufAdapter
-    link: RicLink | None
-
-    @property
-    def end_us(self) -> float:
-        """When it runs out, or infinity."""
 
 
 class NetworkPlan(Protocol):
@@ -40,7 +27,7 @@ class NetworkPlan(Protocol):
     def xapps(self) -> Sequence[str]:
         """Those that run in the background, unless the user gives one of the same name."""
 
-    def open(self, name: str = NETWORK, *, lockstep: bool = True) -> LockstepNetwork:
+    def open(self, name: str = NETWORK, *, lockstep: bool = True) -> Clockwork:
         """Builds it in this process, with that name on E2."""
 
     def serve_arguments(self, folder: Path) -> list[object]:

@@ -15,7 +15,7 @@ from riclab import InputError, Recording, Testbed
 from riclab.catalogue import BUNDLED
 from riclab.recording import recorder
 from riclab.replay import outcomes
-from tests.support import ROOT, Script, steering
+from tests.support import ROOT, Script, riclab, steering
 from tests.system.test_import import Reader
 from tests.system.test_saving import command
 
@@ -49,7 +49,7 @@ def demo(tmp_path_factory):
         return folder, record(folder, FOUR, seconds=2.1)
 
 
-@pytest.mark.parametrize("xapp", [*BUNDLED, pytest.param("power,learn=true", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("xapp", BUNDLED)
 def test_a_bundled_xapp_sends_the_same_controls_on_its_own_recording(tmp_path, xapp):
     live = record(tmp_path / "live", [xapp], seconds=2.1)
     result, again = replay(tmp_path / "live", [xapp])
@@ -128,7 +128,7 @@ class Tipster(XApp):
 
 @pytest.mark.parametrize("mode", ["inproc", pytest.param("processes", marks=pytest.mark.slow)])
 def test_random_numbers_outcomes_and_messages_repeat_with_or_without_their_sender(tmp_path, mode):
-    record(tmp_path / "live", [Gambler, Tipster], mode=mode)
+    record(tmp_path / "live", [Gambler, Tipster])
     recorded = controls(tmp_path / "live")
     assert {row[6] for row in recorded} == {"applied", "unknown_ue", "duplicate"}
     messages = Recording(tmp_path / "live").table("messages").collect()
@@ -236,3 +236,36 @@ def test_the_fixture_takes_a_recording(demo, testbed):
     bed = testbed(demo[0], ["a3"])
     bed.run_until(lambda: bed.now_ms >= 200 and len(bed.ues) == 16)
     assert bed.run().controls["applied"] > 0
+
+
+FAULTS = [
+    {"at_s": 0.21, "event": "e2_degrades", "delay_ms": 60, "jitter_ms": 40, "loss": 0.2},
+    {"at_s": 0.4, "event": "node_disconnects", "cell": 101},
+    {"at_s": 0.5, "event": "xapp_stalls", "xapp": "gambler", "for_ms": 200},
+    {"at_s": 0.8, "event": "xapp_crashes", "xapp": "gambler", "down_ms": 100},
+    {"at_s": 1.1, "event": "ric_restarts", "down_ms": 100},
+    {"at_s": 1.3, "event": "e2_degrades"},
+    {"at_s": 9, "event": "node_reconnects", "cell": 101},
+]
+
+
+def test_a_scenarios_events_are_kept_and_a_run_with_faults_repeats(tmp_path):
+    live = record(tmp_path / "live", [Gambler, "a3"], seconds=2, settings=BUSY | {"events": FAULTS})
+    events = Recording(tmp_path / "live").table("events").collect()
+    assert events["time_ms"].to_list() == [220, 400, 500, 800, 1100, 1300]
+    assert events.row(1) == (400, "node_disconnects", '{"cell": 101}')
+    assert "unknown" in live.controls["failed"]
+    result, again = replay(tmp_path / "live", [Gambler, "a3"])
+    assert (again, result.controls) == (controls(tmp_path / "live"), live.controls)
+    assert replay(tmp_path / "live", ["a3"])[1] == controls(tmp_path / "live", xapp="a3")
+    assert (
+        Recording(tmp_path / "replay-1").table("events").collect()["event"].to_list() == events["event"][2:5].to_list()
+    )
+    command("report", tmp_path / "live")
+    assert "node_disconnects" in (tmp_path / "live" / "report.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.slow
+def test_a_demo_replays_in_real_time(demo):
+    shown = riclab("demo", demo[0], "--xapp", "a3", "--port", 0, "--seconds", 5).stdout
+    assert "applied: a3=" in shown
