@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from e2proto.arrays import Counts, Indexes, Values
+from e2proto.arrays import Indexes, Values
 from e2proto.tables import Array
 
 
@@ -11,7 +11,7 @@ def sum_by(group: Indexes, values: Array, groups: int) -> Values:
     return np.bincount(group, values, groups).astype(float, copy=False)  # With no rows, it would give integers.
 
 
-def running_total(group: Indexes, amount: Counts) -> Counts:
+def running_total(group: Indexes, amount: Array) -> Array:
     """For each item, the sum of the amounts up to it in its own group."""
     if len(group) < 2:
         return amount

@@ -12,7 +12,7 @@ from e2proto.tables import Array
 from e2sim.infra.cpu import UPLINK
 from e2sim.radio import decibels
 from e2sim.radio.nr import CQI_BY_LEVEL
-from e2sim.radio.ranking import strongest
+from e2sim.radio.ranking import strongest, strongest_of_each
 from e2sim.radio.reception import Pairs, Reception
 from e2sim.ran.network import Network
 from e2sim.sums import sum_by
@@ -44,7 +44,9 @@ class Observation:
         self.mobility = network.mobility
         self.transport = network.transport
         self.base_stations = network.base_stations
-        self.max_power_w = network.link_adaptation.max_power_w
+        self.link_adaptation = network.link_adaptation
+        self.handover_rules = network.handover_rules
+        self.highest_power_dbm = network.highest_power_dbm
         self.speed_mps = network.latest.signals.speed_mps
         self.links = network.latest.links
         self.allocation = network.latest.allocation
@@ -73,6 +75,8 @@ class Observation:
         serving = self.links.serving.pairs.in_cells
         serving_dbm = np.where(self.attached, others_dbm.take(serving), np.nan)
         others_dbm.put(serving[self.attached], np.nan)
+        if len(self.cells.carriers) > 1:
+            return Ranking(serving_dbm, *strongest_of_each(others_dbm, self.cells.carrier, NEIGHBOURS))
         return Ranking(serving_dbm, *strongest(others_dbm, NEIGHBOURS))
 
     @property
@@ -117,7 +121,7 @@ class Observation:
     def delay_ms(self) -> Values:
         """One slot, and the age of the oldest data in the queue. NaN with nothing to send, and with no queue."""
         ues = self.ues
-        is_busy = ues.downlink_demand_mbps + ues.queue_mbps + self.delivery.goodput_mbps > 0
+        is_busy = self.delivery.arrived_mbps + ues.queue_mbps + self.delivery.goodput_mbps > 0
         slot_ms = self.cells.slot_ms.astype(np.float32)[ues.cell]
         return np.where(is_busy, slot_ms + ues.waited_steps * self._network.scenario.step_ms, np.nan)
 
@@ -125,6 +129,35 @@ class Observation:
         """Of the attached UEs that have data, in the groups that `total` sums over."""
         is_waiting = self.attached & ~np.isnan(self.delay_ms)
         return mean(total(np.where(is_waiting, self.delay_ms, 0)), total(is_waiting))
+
+    @cached_property
+    def mcs(self) -> Values:
+        return np.where(self.links.level > 0, self.links.level - 1, np.nan)
+
+    def mean_mcs(self, total: Callable[[Array], Values]) -> Values:
+        """Over the PRBs that carried data, in the groups that `total` sums over."""
+        level = self.links.level
+        prbs = np.where(level > 0, self.allocation.prbs, 0)
+        return mean(total(prbs * (level - 1)), total(prbs))
+
+    @cached_property
+    def buffer_mbit(self) -> Values:
+        return self.ues.queue_mbps * self.step_s
+
+    def dropped_pct(self, total: Callable[[Array], Values]) -> Values:
+        """Of the data that arrived, in the groups that `total` sums over."""
+        return 100 * mean(total(self.delivery.dropped_mbps), total(self.delivery.arrived_mbps))
+
+    def by_served_cell(self, values: Array) -> Values:
+        return self.by_cell(self.if_attached(values))
+
+    @cached_property
+    def transport_blocks(self) -> Values:
+        """One in each slot in which a UE has PRBs that can carry data."""
+        slots = self._network.scenario.step_ms / self.cells.slot_ms[self.ues.cell]
+        if self.links.flowing_share is not None:
+            slots *= self.links.flowing_share
+        return np.where((self.allocation.prbs > 0) & (self.links.level > 0), slots, 0)
 
     @cached_property
     def uplink_mbps(self) -> Values:

@@ -44,11 +44,11 @@ class Rows:
         self._outcomes.close(self.tickets[chosen], cause, detail)
         return self.where(~chosen)
 
-    def within(self, name: str, most: Values | float, limit: str) -> "Rows":
-        """Refuses the rows whose value is not from 0 to `most`, which people know as `limit`."""
+    def within(self, name: str, most: Values | float, limit: str = "", *, least: float = 0) -> "Rows":
+        """Refuses the rows whose value is not from `least` to `most`, which people know as `limit` if it varies."""
         # The slack lets an xApp send back a limit that it was told in single precision.
-        is_valid = (self[name] >= 0) & (self[name] <= most * (1 + 1e-6))
-        return self.refuse(~is_valid, Cause.OUT_OF_RANGE, f"{name} must be from 0 to {limit}")
+        is_valid = (self[name] >= least) & (self[name] <= most + abs(most) * 1e-6)
+        return self.refuse(~is_valid, Cause.OUT_OF_RANGE, f"{name} must be from {least} to {limit or most}")
 
     def resolve(self, name: str, entity: Entity, known: Ids) -> "Rows":
         """Turns a column of ids into indexes of `known`, and refuses the rows whose id is not there."""

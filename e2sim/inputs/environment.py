@@ -1,28 +1,40 @@
-"""Builds a scenario's environment: from its trace, map, routes and graph, or else from the models."""
+"""Builds a scenario's environment: from its trace, map, list of cells, routes and graph, or else from the models."""
 
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from e2proto.errors import InputError
-from e2sim.inputs.maps import BUNDLED, map_path, read_anchor, scenario_map
+from e2sim.inputs import cell_plans
+from e2sim.inputs.cell_lists import cell_list
+from e2sim.inputs.maps import BUNDLED, UE_HEIGHT_M, map_path, read_anchor, scenario_map
 from e2sim.radio import layout
-from e2sim.radio.cells import Cells
-from e2sim.radio.channel import MapSource
+from e2sim.radio.cells import Cell, Cells
+from e2sim.radio.channel import Coverage, MapSource, Source
 from e2sim.radio.environment import Environment
 from e2sim.radio.gainmap import GainMap
+from e2sim.radio.indoors import IndoorSource
 from e2sim.radio.routes import Routes
 from e2sim.radio.trace import NOWHERE
 from e2sim.radio.urban import urban_map
 from e2sim.radio.walks import Walks
 from e2sim.randomness import stream
+from e2sim.scenario.cells import ListedCell
 from e2sim.scenario.limits import check_size
 from e2sim.scenario.settings import GENERATED_CELLS, Scenario
 
 if TYPE_CHECKING:
     from e2sim.inputs.graphs import Topology
+
+
+class _Ground(NamedTuple):
+    """Cells on their map, which is without the sectors' beams, and the routes on it if there are any."""
+
+    cells: Cells
+    area: GainMap
+    routes: Routes | None
 
 
 def open_environment(scenario: Scenario, seed: int) -> Environment:
@@ -34,17 +46,20 @@ def open_environment(scenario: Scenario, seed: int) -> Environment:
 
     if scenario.channel.trace:
         environment = _from_trace(scenario, scenario.channel.trace)
-    elif scenario.ues.routes:
-        environment = _with_routes(scenario, scenario.ues.routes, seed, topology)
+    elif scenario.channel.map:
+        environment = _populated(scenario, _traced(scenario, scenario.channel.map), seed)
+    elif scenario.cells.list:
+        environment = _populated(scenario, _listed(scenario, scenario.cells.list, seed), seed)
     else:
-        environment = _with_walks(scenario, seed, topology)
+        environment = _populated(scenario, _generated(scenario, seed, topology), seed)
 
     if topology is None:
         return environment
-    nodes = len(environment.cells.node_ids)
+    cells = environment.cells
+    nodes = len(cells.node_ids)
     if len(topology.links_ms) != nodes:
-        graph = scenario.transport.graph
-        raise InputError(f"{graph} has {len(topology.links_ms)} nodes, but the channel has {nodes} cells")
+        found = f"{nodes} cells" if nodes == len(cells) else f"{nodes} E2 nodes"
+        raise InputError(f"{scenario.transport.graph} has {len(topology.links_ms)} nodes, but the channel has {found}")
     return replace(environment, links_ms=topology.links_ms)
 
 
@@ -52,41 +67,107 @@ def _from_trace(scenario: Scenario, path: Path) -> Environment:
     from e2sim.inputs.traces import read_trace
 
     trace = read_trace(path)
-    cells = Cells.alike(scenario, trace.cell_ids, np.full(len(trace.cell_ids), NOWHERE))
-    return Environment(cells=cells, source=trace, most_ues=len(trace.ue_ids), end_us=trace.end_us)
+    cells = Cells(cell_plans.alike(scenario, trace.cell_ids, np.full(len(trace.cell_ids), NOWHERE)))
+    return Environment(cells=cells, sources=[trace], most_ues=len(trace.ue_ids), end_us=trace.end_us)
 
 
-def _with_walks(scenario: Scenario, seed: int, topology: "Topology | None") -> Environment:
-    map_name = scenario.channel.map
-    area = scenario_map(scenario, map_name) if map_name else _generated_map(scenario, seed, topology, None)
+def _populated(scenario: Scenario, ground: _Ground, seed: int) -> Environment:
+    cells, area, routes = ground
     ues = scenario.ues
-    check_size("the network", ues.count, len(area.cell_ids))
+    most_ues = routes.most_at_once if routes else ues.count
+    check_size("the network", most_ues, len(cells))
+    area = _kept_from_masts(area, cells, ues.min_distance_m)
+    coverage = Coverage(cells, area, UE_HEIGHT_M if scenario.channel.map else ues.height_m)
+    if routes:
+        return Environment(cells, [MapSource(coverage, routes)], most_ues, coverage, end_us=routes.end_us)
+
+    ids = layout.ue_ids(ues.count)
+    outdoors = ues.count - round(ues.indoor_share * ues.count)
     walks = Walks(
-        layout.ue_ids(ues.count),
+        ids[:outdoors],
         area,
         stream(seed, "mobility"),
         speed_mps=ues.speed_mps,
-        edges=area.edge_points,
+        edges=coverage.area.edge_points,
         edge_share=ues.edge_share,
     )
-    cells = Cells.alike(scenario, area.cell_ids, area.cell_positions)
-    return Environment(cells=cells, source=MapSource(cells, area, walks), most_ues=ues.count, area=area)
+    sources: list[Source] = [MapSource(coverage, walks)]
+    if outdoors < ues.count:
+        sources.append(IndoorSource(ids[outdoors:], scenario, cells, area, stream(seed, "indoors")))
+    return Environment(cells, sources, most_ues, coverage, indoor_ids=ids[outdoors:])
 
 
-def _with_routes(scenario: Scenario, path: Path, seed: int, topology: "Topology | None") -> Environment:
-    from e2sim.inputs.routes.reading import read_routes
+def _kept_from_masts(area: GainMap, cells: Cells, distance_m: float) -> GainMap:
+    if not distance_m:
+        return area
+    points = area.all_points()
+    outdoors = area.outdoors.copy()
+    for site in set(cells.position.tolist()):
+        outdoors &= np.abs(points - site) >= distance_m
+    if not outdoors.any():
+        raise InputError(f"ues.min_distance_m is {distance_m:g}, which leaves no place for a UE")
+    return replace(area, outdoors=outdoors)
 
-    if scenario.channel.map:
-        area = scenario_map(scenario, scenario.channel.map)
-        routes = _routes_on_map(path, scenario.channel.map, area)
+
+def _traced(scenario: Scenario, name: Path) -> _Ground:
+    area = scenario_map(scenario, name)
+    cells = Cells(cell_plans.alike(scenario, area.cell_ids, area.cell_positions))
+    routes = _routes_on_map(scenario.ues.routes, name, area) if scenario.ues.routes else None
+    return _Ground(cells, area, routes)
+
+
+def _listed(scenario: Scenario, source: Path | tuple[ListedCell, ...], seed: int) -> _Ground:
+    """Routes keep their place among the cells, and the area holds both."""
+    listed = cell_list(source)
+    positions, anchor = listed.positions()
+    margin_m = scenario.cells.spacing_m / 2
+    routes = None
+    if scenario.ues.routes:
+        from e2sim.inputs.routes.reading import read_routes
+
+        routes, was_in_degrees = read_routes(scenario.ues.routes, anchor)
+        if was_in_degrees != (anchor is not None):
+            raise InputError("give cells.list and ues.routes both in metres, or both in longitude and latitude")
+        origin, corner = layout.around(np.concatenate([positions, routes.points]), margin_m)
+        routes.points = routes.points - origin
     else:
-        routes = read_routes(path).routes
-        area = _generated_map(scenario, seed, topology, routes)
-    most_ues = routes.most_at_once
-    check_size("the network", most_ues, len(area.cell_ids))
-    cells = Cells.alike(scenario, area.cell_ids, area.cell_positions)
-    source = MapSource(cells, area, routes)
-    return Environment(cells=cells, source=source, most_ues=most_ues, area=area, end_us=routes.end_us)
+        origin, corner = layout.around(positions, margin_m)
+    cells = cell_plans.as_listed(scenario, listed.cells, listed.labels, positions - origin)
+    cells.sort(key=lambda cell: cell.id)
+    return _modelled(scenario, cells, corner, routes=routes, wrap=(), seed=seed)
+
+
+def _generated(scenario: Scenario, seed: int, topology: "Topology | None") -> _Ground:
+    count = len(topology.links_ms) if topology else scenario.cells.count or GENERATED_CELLS
+    places = topology.places if topology else None
+    if scenario.cells.wrap_around and places is not None:
+        raise InputError(f"cells.wrap_around needs the grid, but {scenario.transport.graph} places the sites")
+    sites, corner, wrap = layout.place_sites(scenario.cells, count, stream(seed, "layout"), places)
+    routes = None
+    if scenario.ues.routes:  # The cells stand in the middle of the routes, and the area holds both.
+        from e2sim.inputs.routes.reading import read_routes
+
+        routes = read_routes(scenario.ues.routes).routes
+        width_m = max(corner.real, np.ptp(routes.points.real))
+        height_m = max(corner.imag, np.ptp(routes.points.imag))
+        larger = complex(width_m, height_m)
+        _centre(routes, larger)
+        sites = sites + (larger - corner) / 2
+        corner = larger
+    return _modelled(scenario, cell_plans.on_sites(scenario, sites), corner, routes=routes, wrap=wrap, seed=seed)
+
+
+def _modelled(
+    scenario: Scenario,
+    cells: list[Cell],
+    corner: complex,
+    *,
+    routes: Routes | None,
+    wrap: tuple[complex, ...],
+    seed: int,
+) -> _Ground:
+    area = urban_map(scenario.channel, tuple(cells), corner, wrap=wrap, ue_height_m=scenario.ues.height_m, seed=seed)
+    return _Ground(Cells(cells, elements=scenario.cells.elements, wrap=wrap), area, routes)
 
 
 def _routes_on_map(path: Path, map_name: Path, area: GainMap) -> Routes:
@@ -117,25 +198,3 @@ def _centre(routes: Routes, corner: complex) -> None:
     x = routes.points.real
     y = routes.points.imag
     routes.points = routes.points - complex(x.min() + x.max(), y.min() + y.max()) / 2 + corner / 2
-
-
-def _generated_map(scenario: Scenario, seed: int, topology: "Topology | None", routes: Routes | None) -> GainMap:
-    count = len(topology.links_ms) if topology else scenario.cells.count or GENERATED_CELLS
-    places = topology.places if topology else None
-    positions, corner = layout.place_cells(scenario.cells, count, stream(seed, "layout"), places)
-    if routes:  # The cells stand in the middle of the routes, and the area holds both.
-        width_m = max(corner.real, np.ptp(routes.points.real))
-        height_m = max(corner.imag, np.ptp(routes.points.imag))
-        larger = complex(width_m, height_m)
-        _centre(routes, larger)
-        positions = positions + (larger - corner) / 2
-        corner = larger
-    return urban_map(
-        scenario.channel,
-        tuple(positions),
-        corner,
-        frequency_ghz=scenario.carrier.frequency_ghz,
-        cell_height_m=scenario.cells.height_m,
-        ue_height_m=scenario.ues.height_m,
-        seed=seed,
-    )

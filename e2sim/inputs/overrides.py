@@ -1,16 +1,21 @@
-"""The settings that a trace, a map, routes or a graph take the place of."""
+"""The settings that a trace, a map, a list of cells, routes or a graph take the place of."""
 
 from collections.abc import Collection
 from operator import attrgetter
+from pathlib import Path
 from typing import Any
 
 from e2proto.errors import InputError
+from e2sim.inputs.cell_lists import cell_list
 from e2sim.inputs.maps import UE_HEIGHT_M, map_path, read_map, read_recipe
 from e2sim.scenario.settings import GENERATED_CELLS, Scenario
 
+_GRID = ("cells.sectors", "cells.layout", "cells.wrap_around")
 _RADIO = (
+    *_GRID,
     "carrier.frequency_ghz",
-    "cells.layout",
+    "cells.list",
+    "ues.floors",
     "cells.spacing_m",
     "cells.height_m",
     "ues.height_m",
@@ -18,10 +23,12 @@ _RADIO = (
     "channel.shadowing_scale",
     "channel.resolution_m",
 )
-_WALKS = ("ues.count", "ues.speed_mps", "ues.edge_share")
+_WALKS = ("ues.count", "ues.speed_mps", "ues.edge_share", "ues.indoor_share", "ues.min_distance_m")
 _REMEDIES = {
     "channel.trace": "set channel.trace=null for a modelled network",
     "channel.map": "set channel.map=null for generated cells, or trace another map with `riclab map`",
+    "cells.list": "set cells.list=null for a grid",
+    "carriers": "change it there",
     "ues.routes": "set ues.routes=null for UEs that walk at random",
     "transport.graph": "set transport.graph=null for generated links",
 }
@@ -32,14 +39,18 @@ def overridden(scenario: Scenario) -> dict[str, str]:
     found: dict[str, str] = {}
     if scenario.transport.graph:
         found["transport.stretch"] = "transport.graph"
+    if scenario.carriers:
+        found["carrier.frequency_ghz"] = "carriers"
     if scenario.ues.routes:
         found |= dict.fromkeys(_WALKS, "ues.routes")
     if scenario.channel.trace:
-        found |= dict.fromkeys([*_RADIO, *_WALKS, "cells.count", "channel.map"], "channel.trace")
+        found |= dict.fromkeys([*_RADIO, *_WALKS, "cells.count", "channel.map", "carriers"], "channel.trace")
         if not scenario.transport.graph:  # With no positions, links have no lengths.
             found |= dict.fromkeys(["transport.stretch", "transport.ms_per_km"], "channel.trace")
     elif scenario.channel.map:
         found |= dict.fromkeys(_RADIO, "channel.map")
+    elif scenario.cells.list:
+        found |= dict.fromkeys([*_GRID, "cells.count"], "cells.list")
     elif scenario.transport.graph:
         found |= dict.fromkeys(["cells.count", "cells.layout"], "transport.graph")
     return found
@@ -66,6 +77,8 @@ def values_used(scenario: Scenario) -> dict[str, Any]:
         used["ues.height_m"] = UE_HEIGHT_M
         if frequency_ghz := read_recipe(path).get("frequency_ghz"):
             used["carrier.frequency_ghz"] = frequency_ghz
+    elif scenario.cells.list:
+        used["cells.count"] = len(cell_list(scenario.cells.list).cells)
     elif scenario.transport.graph:
         from e2sim.inputs.graphs import read_topology
 
@@ -79,7 +92,7 @@ def values_used(scenario: Scenario) -> dict[str, Any]:
 def refuse_overridden(scenario: Scenario, given: Collection[str]) -> None:
     """A setting that was given for this run must take effect, or be what the file gives anyway."""
     sources = overridden(scenario)
-    doubtful = [name for name in given if name in sources and attrgetter(name)(scenario) is not None]
+    doubtful = [name for name in given if name in sources and attrgetter(name)(scenario) not in (None, ())]
     if not doubtful:
         return
     used = values_used(scenario)
@@ -87,7 +100,8 @@ def refuse_overridden(scenario: Scenario, given: Collection[str]) -> None:
         if attrgetter(name)(scenario) != used.get(name):
             source = sources[name]
             effect = f"sets it to {used[name]}" if name in used else "takes its place"
+            file = attrgetter(source)(scenario)
+            named = f"{source} ({file})" if isinstance(file, Path) else source
             raise InputError(
-                f"{name} would have no effect, since {source} ({attrgetter(source)(scenario)}) {effect}. "
-                f"Leave {name} out, or {_REMEDIES[source]}."
+                f"{name} would have no effect, since {named} {effect}. Leave {name} out, or {_REMEDIES[source]}."
             )

@@ -18,7 +18,7 @@ from e2sim.scenario.section import Section
 from e2sim.scenario.settings import FORMAT_VERSION, Scenario
 
 BUNDLED = {path.stem: path for path in sorted(Path(__file__).parents[1].glob("bundled/scenarios/*.yaml"))}
-FILE_SETTINGS = ("channel.trace", "channel.map", "transport.graph", "ues.routes")
+FILE_SETTINGS = ("channel.trace", "channel.map", "transport.graph", "ues.routes", "cells.list")
 MAX_FILE_MB = 1
 
 Settings = dict[str, Any]  # By dotted name.
@@ -68,14 +68,16 @@ def find_scenario(scenario: str | Path, folder: Path) -> Path:
 def named_files(scenario: Scenario) -> dict[str, Path]:
     """The user's files that a scenario reads, by setting. A bundled map is a name, and no absolute path."""
     files = {name: attrgetter(name)(scenario) for name in FILE_SETTINGS}
-    return {name: file for name, file in files.items() if file and file.is_absolute()}
+    return {name: file for name, file in files.items() if isinstance(file, Path) and file.is_absolute()}
 
 
 def describe_settings(section: Section, prefix: str = "") -> Iterator[tuple[str, Any, str]]:
     """The dotted name, the value and the meaning of each setting."""
     values = section.model_dump(mode="json")
-    for name in values.keys() & {"slices", "events"}:
+    for name in values.keys() & {"slices", "events", "carriers"}:
         values[name] = [item.model_dump(exclude_defaults=True) for item in getattr(section, name)]
+    if isinstance(values.get("list"), list):
+        values["list"] = f"{len(values['list'])} cells"
     for name, field in type(section).model_fields.items():
         if isinstance(inner := getattr(section, name), Section):
             yield from describe_settings(inner, f"{prefix}{name}.")

@@ -86,7 +86,7 @@ def read_trace(path: Path) -> Trace:
         first_row=sample.searchsorted(np.arange(len(times_us) + 1, dtype=np.int32)),
         ue=ue,
         cell=cell,
-        rsrp_dbm=rsrp_dbm,
+        power_dbm=rsrp_dbm,
     )
     check_length(path, trace.end_us / 1e6)
     return trace

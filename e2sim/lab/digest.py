@@ -6,6 +6,7 @@ import numpy as np
 
 from e2proto.arrays import Counts
 from e2sim.lab.snapshot import Block
+from e2sim.ran.mishaps import Mishap
 from e2sim.ran.network import Network
 
 
@@ -44,7 +45,7 @@ class Digest:
         counts["attempts"] = totals.attempts
         counts["ended"] = totals.ended.total()
         counts["link_failures"] = totals.link_failures
-        counts["ping_pongs"] = totals.ping_pongs
+        counts["ping_pongs"] = totals.mishaps[Mishap.PING_PONG]
         final = self._hash.copy()
         final.update(repr(sorted((name, count) for name, count in counts.items() if count)).encode())
         return final.hexdigest()[:32]

@@ -10,6 +10,7 @@ from e2proto.kpis import Kpis
 from e2sim.infra.energy import PowerDraw
 from e2sim.lab.digest import Digest
 from e2sim.lab.snapshot import Block, Snapshot, snapshot
+from e2sim.ran.mishaps import Mishap
 from e2sim.ran.network import Network
 from e2sim.ran.outcomes import Cause
 from e2sim.turnover import Turnover, same_ids
@@ -59,6 +60,7 @@ class Scorekeeper:
         totals = self._network.mobility.totals
         self._totals_before = copy.copy(totals)
         self._totals_before.ended = totals.ended.copy()
+        self._totals_before.mishaps = totals.mishaps.copy()
         self._moves_before = self._network.transport.moves
 
     def _score_block(self) -> None:
@@ -76,9 +78,16 @@ class Scorekeeper:
         ues = block.ues
         sums = self._sums
         quality = self._network.quality
-        in_outage = quality.in_outage(ues.goodput_mbps, ues.demand_mbps)
-        self._each_ue.add(block, in_outage)
-        is_active = (ues.demand_mbps != 0) | (ues.goodput_mbps > 0)
+        is_active = (ues.wanted_mbps != 0) | (ues.goodput_mbps > 0)
+        outage: Flags | Values  # For each row, how much of its step.
+        if block.flowing_share is None:
+            outage = quality.in_outage(ues.goodput_mbps, ues.wanted_mbps)
+            sums["has_data"] += int(np.count_nonzero(ues.has_data))
+        else:
+            is_too_slow = quality.in_outage(ues.goodput_mbps / block.flowing_share, ues.wanted_mbps)
+            outage = np.where(is_too_slow, 1, np.where(ues.wanted_mbps != 0, 1 - block.flowing_share, 0))
+            sums["has_data"] += float(block.flowing_share[ues.has_data].sum())
+        self._each_ue.add(block, outage)
         np.add.at(self._kbps_counts, goodput_kbps[is_active], 1)
         self._top_kbps = max(self._top_kbps, int(goodput_kbps.max(initial=0)))
         delivery_ratio = quality.delivery_ratio(
@@ -86,8 +95,7 @@ class Scorekeeper:
         )
         sums["ue_steps"] += len(ues.cell)
         sums["goodput_mbps"] += float(ues.goodput_mbps.sum(dtype=float))
-        sums["outage"] += int(np.count_nonzero(in_outage))
-        sums["has_data"] += int(np.count_nonzero(ues.has_data))
+        sums["outage"] += float(outage.sum())
         sums["requested_prbs"] += int(ues.requested_prbs.sum())
         sums["delivery_ratio"] += float(delivery_ratio.sum())
         sums["power_w"] += float(ues.power_w[ues.attached].sum())
@@ -133,17 +141,22 @@ class Scorekeeper:
     def _mobility_kpis(self) -> Kpis:
         sums = self._sums
         totals = self._network.mobility.totals - self._totals_before
+        mishaps = totals.mishaps
         ended = totals.ended.total()
         completed = totals.ended[Cause.APPLIED]
         return {
             "handover_attempts": totals.attempts,
             "handover_success_pct": _ratio(100 * completed, ended),
             "admission_failure_pct": _ratio(100 * totals.ended[Cause.ADMISSION_REFUSED], ended),
-            "ping_pongs": totals.ping_pongs,
-            "ping_pong_pct": _ratio(100 * totals.ping_pongs, ended),
+            "ping_pongs": mishaps[Mishap.PING_PONG],
+            "ping_pong_pct": _ratio(100 * mishaps[Mishap.PING_PONG], ended),
             "rsrp_gain_db": _ratio(totals.rsrp_gain_db, completed),
             "interruption_pct": _ratio(100 * (sums["ue_steps"] - sums["has_data"]), sums["ue_steps"]),
             "radio_link_failures": totals.link_failures,
+            "too_late_handovers": mishaps[Mishap.TOO_LATE],
+            "too_early_handovers": mishaps[Mishap.TOO_EARLY],
+            "wrong_cell_handovers": mishaps[Mishap.WRONG_CELL],
+            "handover_failures": mishaps.total() - mishaps[Mishap.PING_PONG],
         }
 
     def _resource_kpis(self) -> Kpis:
@@ -172,7 +185,7 @@ class _EachUe:
     def __init__(self, ids: Ids) -> None:
         self._ids = ids
         self._steps: Counts = np.zeros(len(ids), np.int64)
-        self._outage_steps: Counts = np.zeros(len(ids), np.int64)
+        self._outage_steps: Values = np.zeros(len(ids))
         self._goodput_sum_mbps: Values = np.zeros(len(ids))
         self._was_in_outage: Flags = np.zeros(len(ids), bool)
         self.outages = 0
@@ -182,7 +195,7 @@ class _EachUe:
         self.mean_mbps_sum = 0.0
         self.mean_mbps_squares = 0.0
 
-    def add(self, block: Block, in_outage: Flags) -> None:
+    def add(self, block: Block, outage: Flags | Values) -> None:
         ids = block.ue_ids
         if not same_ids(self._ids, ids):
             turnover = Turnover(self._ids, ids)
@@ -192,9 +205,10 @@ class _EachUe:
             self._goodput_sum_mbps = turnover.carry(self._goodput_sum_mbps, 0)
             self._was_in_outage = turnover.carry(self._was_in_outage, False)
             self._ids = ids
-        in_outage = block.by_step(in_outage)
+        outage = block.by_step(outage)
+        in_outage = outage.astype(bool, copy=False)
         self._steps += block.present.sum(axis=0)
-        self._outage_steps += in_outage.sum(axis=0)
+        self._outage_steps += outage.sum(axis=0)
         self._goodput_sum_mbps += block.by_step(block.ues.goodput_mbps).sum(axis=0, dtype=float)
         step_before = np.concatenate([self._was_in_outage[None], in_outage[:-1]])
         self.outages += int(np.count_nonzero(in_outage & ~step_before))

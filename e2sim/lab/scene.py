@@ -21,7 +21,7 @@ def ues(network: Network) -> Table:
             "x_m": step.signals.position.real,
             "y_m": step.signals.position.imag,
             "cell": network.serving_ids(),
-            "outage": network.quality.in_outage(step.delivery.goodput_mbps, network.ues.downlink_demand_mbps),
+            "outage": network.quality.in_outage(step.delivery.goodput_mbps, step.delivery.wanted_mbps),
         }
     )
 

@@ -21,7 +21,7 @@ class UeState(NamedTuple):
     power_w: Values
     requested_prbs: Counts
     prbs: Counts
-    demand_mbps: Values
+    wanted_mbps: Values
     goodput_mbps: Values
 
 
@@ -42,6 +42,7 @@ class Snapshot(NamedTuple):
     ues: UeState
     cells: CellState
     controllers: int
+    flowing_share: Values | None
 
 
 def snapshot(network: Network) -> Snapshot:
@@ -59,7 +60,7 @@ def snapshot(network: Network) -> Snapshot:
         power_w=links.serving.power_w,
         requested_prbs=step.allocation.requested_prbs,
         prbs=step.allocation.prbs,
-        demand_mbps=network.ues.downlink_demand_mbps,
+        wanted_mbps=step.delivery.wanted_mbps,
         goodput_mbps=step.delivery.goodput_mbps,
     )
     cells = CellState(
@@ -71,7 +72,7 @@ def snapshot(network: Network) -> Snapshot:
         host=placement.host,
         host_latency_ms=placement.latency_ms,
     )
-    return Snapshot(network.ues.id, ues, cells, placement.controllers)
+    return Snapshot(network.ues.id, ues, cells, placement.controllers, links.flowing_share)
 
 
 class Block:
@@ -86,6 +87,8 @@ class Block:
         self.cells = CellState._make(np.concatenate(column).reshape(len(steps), -1) for column in cell_columns)
         self.controllers = sum(step.controllers for step in steps)
         ue_counts = [len(step.ue_ids) for step in steps]
+        self.flowing_share = _flowing_share(steps)
+        """For each row of `ues`, or None if no interruption was shorter than its step."""
         cell_count = self.cells.host.shape[1]
         self._step_offset: Indexes = np.repeat(np.arange(len(steps)) * cell_count, ue_counts)
         self._flat_cell: Indexes = self._step_offset + self.ues.cell
@@ -106,6 +109,13 @@ class Block:
         matrix = np.zeros(self.present.shape, values.dtype)
         matrix[self.present] = values
         return matrix
+
+
+def _flowing_share(steps: Sequence[Snapshot]) -> Values | None:
+    if all(step.flowing_share is None for step in steps):
+        return None
+    shares = [np.ones(len(step.ue_ids)) if step.flowing_share is None else step.flowing_share for step in steps]
+    return np.concatenate(shares)
 
 
 def _presence(steps: Sequence[Snapshot]) -> tuple[Ids, Flags]:

@@ -1,16 +1,18 @@
 """The channel stage: what each UE receives from each cell, and what it measures of that.
 
-None of it depends on any controller, so it is computed ahead, in blocks of many samples.
+Only a cell's tilt and power can change it, so it is computed ahead, in blocks of many samples.
 """
 
+import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from e2proto.arrays import Counts, Flags, Ids, Positions, Values
 from e2sim.radio import decibels
+from e2sim.radio.beams import Beams
 from e2sim.radio.cells import Cells
 from e2sim.radio.gainmap import GainMap
 from e2sim.scenario.settings import Scenario
@@ -51,18 +53,6 @@ class Movement(NamedTuple):
 class Mover(Protocol):
     """Times never go back, within a call or between calls of `move`."""
 
-    ue_ids: Ids
-    """All that are ever present, sorted."""
-
-    def count(self, times_us: Counts) -> Counts:
-        """How many UEs are present at each time."""
-
-    def move(self, times_us: Counts) -> Movement: ...
-
-
-class Source(Protocol):
-    """Where received powers come from. What it does not know is NaN."""
-
     @property
     def ue_ids(self) -> Ids:
         """All that are ever present, sorted."""
@@ -70,16 +60,37 @@ class Source(Protocol):
     def count(self, times_us: Counts) -> Counts:
         """How many UEs are present at each time."""
 
-    def sample(self, times_us: Counts) -> tuple[Movement, Values]:
-        """The movement, and the RSRP in dBm for each of its rows, as (rows, cells)."""
+    def move(self, times_us: Counts) -> Movement: ...
+
+
+class Source(Mover, Protocol):
+    """UEs, and where their received powers come from. What it does not know is NaN."""
+
+    def rsrp_dbm(self, times_us: Counts, movement: Movement) -> Values:
+        """(rows of the movement, cells), with the cells' present tilts, and the powers that they had at time 0."""
+
+
+class Coverage:
+    """The cells on a gain map. `area` has their beams in it."""
+
+    def __init__(self, cells: Cells, without_beams: GainMap, ue_height_m: float) -> None:
+        self._cells = cells
+        self._beams = Beams(cells, without_beams.all_points(), ue_height_m, without_beams.gain_db)
+        has_beams = self._beams.gain_db is not without_beams.gain_db
+        self.area = replace(without_beams, gain_db=self._beams.gain_db) if has_beams else without_beams
+
+    def rsrp_dbm(self, positions: Positions) -> Values:
+        self._beams.follow()
+        rsrp_dbm = self.area.gains_db(positions)
+        rsrp_dbm += self._cells.element_dbm
+        return rsrp_dbm
 
 
 @dataclass(frozen=True)
 class MapSource:
     """UEs that move on a gain map."""
 
-    cells: Cells
-    area: GainMap
+    coverage: Coverage
     mover: Mover
 
     @property
@@ -89,11 +100,11 @@ class MapSource:
     def count(self, times_us: Counts) -> Counts:
         return self.mover.count(times_us)
 
-    def sample(self, times_us: Counts) -> tuple[Movement, Values]:
-        movement = self.mover.move(times_us)
-        rsrp_dbm = self.area.gains_db(movement.position)
-        rsrp_dbm += self.cells.element_dbm
-        return movement, rsrp_dbm
+    def move(self, times_us: Counts) -> Movement:
+        return self.mover.move(times_us)
+
+    def rsrp_dbm(self, times_us: Counts, movement: Movement) -> Values:
+        return self.coverage.rsrp_dbm(movement.position)
 
 
 def filter_weight(k: float, period_ms: float) -> float:
@@ -101,23 +112,41 @@ def filter_weight(k: float, period_ms: float) -> float:
     return float(1 - (1 - 2 ** (-k / 4)) ** (period_ms / _FILTER_SAMPLE_MS))
 
 
-def signals(source: Source, cell_count: int, scenario: Scenario, rng: np.random.Generator) -> Iterator[Signals]:
+def signals(source: Source, cells: Cells, scenario: Scenario, rng: np.random.Generator) -> Iterator[Signals]:
     """One for each channel period, from time 0 on."""
     period_ms = scenario.steps(scenario.channel.period_ms) * scenario.step_ms
-    layer3 = _Layer3Filter(filter_weight(scenario.measurements.filter_k, period_ms), cell_count)
-    for times_us in _blocks(source, cell_count, period_ms * 1000):
-        movement, rsrp_dbm = source.sample(times_us)
-        received_mw = decibels.received_mw(rsrp_dbm)
-        measured_dbm = rng.standard_normal(rsrp_dbm.shape, np.float32)
-        measured_dbm *= scenario.measurements.noise_db
-        measured_dbm += rsrp_dbm
-        layer3.expect(measured_dbm)
+    layer3 = _Layer3Filter(filter_weight(scenario.measurements.filter_k, period_ms), len(cells))
+    deviation_db = _noise_deviation_db(scenario)
+    for times_us in _blocks(source, len(cells), period_ms * 1000):
+        movement = source.move(times_us)
+        noise_db = rng.standard_normal((len(movement.position), len(cells)), np.float32)
+        noise_db *= deviation_db
+        revision = None
         start = 0
         for ids in movement.ue_ids:
+            if revision != cells.revision:  # The block has just begun, or a control has outdated it.
+                revision = cells.revision
+                rsrp_dbm = source.rsrp_dbm(times_us, movement)
+                if revision:
+                    rsrp_dbm += cells.tx_power_dbm - cells.built_power_dbm
+                received_mw = decibels.received_mw(rsrp_dbm)
+                measured_dbm = np.add(rsrp_dbm, noise_db, out=rsrp_dbm)
+                layer3.expect(measured_dbm)
             rows = slice(start, start + len(ids))
             start = rows.stop
             filtered_dbm = layer3.filter(ids, measured_dbm[rows])
             yield Signals(ids, received_mw[rows], filtered_dbm, movement.position[rows], movement.speed_mps[rows])
+
+
+def _noise_deviation_db(scenario: Scenario) -> float:
+    """In a long step one sample stands for many. It gets the noise that the filter would have left of theirs."""
+    settings = scenario.measurements
+    if not scenario.has_long_steps or scenario.step_ms <= scenario.channel.period_ms:
+        return settings.noise_db
+    often = filter_weight(settings.filter_k, scenario.channel.period_ms)
+    seldom = filter_weight(settings.filter_k, scenario.step_ms)
+    # A filter of weight w leaves w / (2 - w) of the variance.
+    return settings.noise_db * math.sqrt(often / (2 - often) * (2 - seldom) / seldom)
 
 
 def _blocks(source: Source, cell_count: int, period_us: int) -> Iterator[Counts]:

@@ -66,6 +66,13 @@ class GainMap:
     def outdoor_points(self) -> Positions:
         return self._points(self.outdoors)
 
+    def wall_points(self) -> Positions:
+        """Outdoor points next to a building; all of them, if there are none."""
+        is_built = np.pad(~self.outdoors, 1)
+        is_next = is_built[2:, 1:-1] | is_built[:-2, 1:-1] | is_built[1:-1, 2:] | is_built[1:-1, :-2]
+        is_next &= self.outdoors
+        return self._points(is_next if is_next.any() else self.outdoors)
+
     @cached_property
     def edge_points(self) -> Positions:
         """Outdoor points where the two strongest cells are about equal; all of them, if there are none."""

@@ -8,7 +8,7 @@ from functools import cache
 import numpy as np
 
 from e2proto.arrays import Counts, Indexes, Values
-from e2sim.radio.cells import SUBCARRIERS_PER_PRB, Carrier
+from e2sim.radio.cells import SUBCARRIERS_PER_PRB, Grid
 
 # (bits per symbol, code rate x 1024) by MCS index: tables 5.1.3.1-1 and 5.1.3.1-2.
 _CODE_RATES: dict[int, dict[int, tuple[float, ...]]] = {
@@ -87,17 +87,17 @@ def _block_sizes(prbs: int) -> Counts:
 class LinkTable:
     """Goodput by look-up.
 
-    A link's *level* is its MCS plus one, and level 0 carries nothing. Its *mode* is its level on its carrier:
-    carrier * LEVELS + level.
+    A link's *level* is its MCS plus one, and level 0 carries nothing. Its *mode* is its level on its cell's grid:
+    grid * LEVELS + level.
     """
 
-    def __init__(self, carriers: Sequence[Carrier], sinr_margin_db: float, bler: float) -> None:
+    def __init__(self, grids: Sequence[Grid], sinr_margin_db: float, bler: float) -> None:
         self._thresholds = (10 ** ((np.array(SINR_THRESHOLDS_DB) + sinr_margin_db) / 10)).astype(np.float32)
-        self.most_prbs = max(carrier.prbs for carrier in carriers)
+        self.most_prbs = max(grid.prbs for grid in grids)
         tables = []
-        for carrier in carriers:
-            usable_prbs = np.arange(self.most_prbs + 1).clip(max=carrier.prbs)
-            tables.append(_block_sizes(carrier.prbs)[:, usable_prbs] * (1 - bler) / carrier.slot_ms / 1000)
+        for grid in grids:
+            usable_prbs = np.arange(self.most_prbs + 1).clip(max=grid.prbs)
+            tables.append(_block_sizes(self.most_prbs)[:, usable_prbs] * (1 - bler) / grid.slot_ms / 1000)
         self.goodput_mbps: Values = np.vstack(tables).astype(np.float32)
         """(modes, 0 to `most_prbs`)"""
         self.carrier_mbps: Values = self.goodput_mbps[:, -1].copy()

@@ -1,10 +1,10 @@
-"""Urban propagation by TR 38.901, for UEs outdoors and under 13 m."""
+"""Urban propagation by TR 38.901, with an effective environment height of 1 m."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from e2proto.arrays import Values
+from e2proto.arrays import Flags, Values
 from e2sim.scenario.settings import Model
 
 _LIGHT_M_PER_S = 3e8
@@ -22,7 +22,25 @@ SHADOWING: dict[Model, Shadowing] = {"uma": Shadowing(4, 6, 50), "umi": Shadowin
 LOS_CORRELATION_M = 50  # Table 7.6.3.1-2.
 
 
-def path_loss_db(model: Model, los: bool, distance_m: Values, ghz: float, cell_m: float, ue_m: float) -> Values:
+class Link(NamedTuple):
+    distance_m: Values
+    """Along the ground."""
+    ghz: float
+    cell_height_m: float
+    ue_height_m: Values | float
+
+
+def gain_db(model: Model, link: Link, has_sight: Flags, shadow: Values) -> Values:
+    """`shadow` is in standard deviations."""
+    shadowing = SHADOWING[model]
+    los_gain_db = shadow * shadowing.los_db - path_loss_db(model, True, *link)
+    nlos_gain_db = shadow * shadowing.nlos_db - path_loss_db(model, False, *link)
+    return np.where(has_sight, los_gain_db, nlos_gain_db)
+
+
+def path_loss_db(
+    model: Model, los: bool, distance_m: Values, ghz: float, cell_m: float, ue_m: Values | float
+) -> Values:
     """Table 7.4.1-1, without shadowing. `distance_m` is along the ground; `cell_m` and `ue_m` are heights."""
     distance_m = np.maximum(distance_m, _NEAREST_M)
     log_d = np.log10(np.hypot(distance_m, cell_m - ue_m))
@@ -41,8 +59,11 @@ def path_loss_db(model: Model, los: bool, distance_m: Values, ghz: float, cell_m
     return np.asarray(clear if los else np.maximum(clear, blocked))
 
 
-def los_probability(model: Model, distance_m: Values) -> Values:
-    """Table 7.4.2-1."""
+def los_probability(model: Model, distance_m: Values, ue_height_m: Values | float = 1.5) -> Values:
+    """Table 7.4.2-1. `distance_m` is the part of the way that is outdoors."""
     certain = 18 / np.maximum(distance_m, 18)
-    decay_m = 63 if model == "uma" else 36
-    return np.asarray(certain + np.exp(-distance_m / decay_m) * (1 - certain))
+    if model == "umi":
+        return np.asarray(certain + np.exp(-distance_m / 36) * (1 - certain))
+    at_street = certain + np.exp(-distance_m / 63) * (1 - certain)
+    above = (np.maximum(ue_height_m - 13, 0) / 10) ** 1.5
+    return np.asarray(at_street * (1 + above * 1.25 * (distance_m / 100) ** 3 * np.exp(-distance_m / 150)))

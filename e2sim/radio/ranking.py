@@ -7,6 +7,7 @@ import numpy as np
 from e2proto.arrays import Indexes, Values
 
 _MOST_SORTED = 16  # With more cells, picking the strongest one by one is faster than sorting them all.
+_SURE_PLACE_DB = 1000  # More than any difference of powers.
 
 
 def strongest(powers_dbm: Values, count: int) -> tuple[Indexes, Values]:
@@ -17,6 +18,21 @@ def strongest(powers_dbm: Values, count: int) -> tuple[Indexes, Values]:
     if powers_dbm.shape[1] <= _MOST_SORTED:
         return _by_sorting(powers_dbm, count)
     return _by_picking(powers_dbm, count)
+
+
+def strongest_of_each(powers_dbm: Values, carrier: Indexes, count: int) -> tuple[Indexes, Values]:
+    """The same, but each carrier has an equal share of the places, so that a low band does not take them all."""
+    carriers = int(carrier.max()) + 1
+    rows = np.arange(len(powers_dbm))[:, None]
+    rank_db = powers_dbm.copy()
+    for each in range(carriers):
+        members = np.flatnonzero(carrier == each)
+        best, best_dbm = strongest(powers_dbm[:, members], max(count // carriers, 1))
+        ues, places = np.nonzero(~np.isnan(best_dbm))
+        rank_db[ues, members[best[ues, places]]] += _SURE_PLACE_DB
+    chosen, chosen_rank_db = strongest(rank_db, count)
+    order, found_dbm = strongest(np.where(np.isnan(chosen_rank_db), np.nan, powers_dbm[rows, chosen]), count)
+    return chosen[rows, order], found_dbm
 
 
 def _by_sorting(powers_dbm: Values, count: int) -> tuple[Indexes, Values]:

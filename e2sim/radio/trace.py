@@ -24,7 +24,7 @@ class Trace:
     ue: NDArray[np.int32]
     """Indexes, at half the usual room: a trace may have ten million rows."""
     cell: NDArray[np.int32]
-    rsrp_dbm: Values
+    power_dbm: Values
 
     @property
     def end_us(self) -> int:
@@ -34,15 +34,15 @@ class Trace:
     def count(self, times_us: Counts) -> Counts:
         return np.full(len(times_us), len(self.ue_ids))
 
-    def sample(self, times_us: Counts) -> tuple[Movement, Values]:
+    def move(self, times_us: Counts) -> Movement:
+        rows = len(times_us) * len(self.ue_ids)
+        return Movement(
+            ue_ids=[self.ue_ids] * len(times_us), position=np.full(rows, NOWHERE), speed_mps=np.full(rows, np.nan)
+        )
+
+    def rsrp_dbm(self, times_us: Counts, movement: Movement) -> Values:
         rsrp_dbm: Values = np.full((len(times_us), len(self.ue_ids), len(self.cell_ids)), np.nan, np.float32)
         for held_dbm, sample in zip(rsrp_dbm, self.times_us.searchsorted(times_us, "right") - 1, strict=True):
             rows = slice(self.first_row[sample], self.first_row[sample + 1])
-            held_dbm[self.ue[rows], self.cell[rows]] = self.rsrp_dbm[rows]
-        rsrp_dbm = rsrp_dbm.reshape(-1, len(self.cell_ids))
-        movement = Movement(
-            ue_ids=[self.ue_ids] * len(times_us),
-            position=np.full(len(rsrp_dbm), NOWHERE),
-            speed_mps=np.full(len(rsrp_dbm), np.nan),
-        )
-        return movement, rsrp_dbm
+            held_dbm[self.ue[rows], self.cell[rows]] = self.power_dbm[rows]
+        return rsrp_dbm.reshape(-1, len(self.cell_ids))

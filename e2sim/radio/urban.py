@@ -1,60 +1,97 @@
 """Makes a gain map from TR 38.901's urban models, with line of sight and shadowing that are consistent in space."""
 
 import math
+from collections.abc import Hashable, Sequence
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
-from e2proto.arrays import Values
+from e2proto.arrays import Flags, Positions, Values
 from e2proto.errors import InputError
-from e2sim.radio import layout, pathloss
+from e2sim.radio import pathloss
+from e2sim.radio.antennas import element_gain_db
+from e2sim.radio.cells import Cell, ways_from
 from e2sim.radio.gainmap import MAX_MAP_MB, GainMap, megabytes_to_make
 from e2sim.randomness import stream
-from e2sim.scenario.settings import ChannelSettings
+from e2sim.scenario.settings import ChannelSettings, Model
+
+
+class Mast(NamedTuple):
+    """Cells that share their line of sight and shadowing."""
+
+    position: complex
+    model: Model
+    cells: dict[int, Cell]
+    """By index."""
 
 
 @lru_cache(maxsize=1)  # The arms of a comparison run one after another on the same seed.
 def urban_map(
     channel: ChannelSettings,
-    positions: tuple[complex, ...],
+    cells: tuple[Cell, ...],
     corner: complex,
     *,
-    frequency_ghz: float,
-    cell_height_m: float,
+    wrap: tuple[complex, ...],
     ue_height_m: float,
     seed: int,
 ) -> GainMap:
-    """A map from the origin to `corner`, of cells at those positions."""
+    """A map from the origin to `corner`. It has the pattern of a sector's elements, and not yet its beam."""
     shape = tuple(math.ceil(side_m / channel.resolution_m) + 1 for side_m in (corner.imag, corner.real))
-    megabytes = megabytes_to_make(shape, len(positions))
+    megabytes = megabytes_to_make(shape, len(cells))
     if megabytes > MAX_MAP_MB:
         raise InputError(
-            f"the gain map would take {megabytes:,.0f} MB, over the limit of {MAX_MAP_MB} MB: "
-            "raise channel.resolution_m, or lower cells.count or cells.spacing_m"
+            f"the gain map of {corner.real:,.0f} by {corner.imag:,.0f} m would take {megabytes:,.0f} MB, "
+            f"over the limit of {MAX_MAP_MB} MB: raise channel.resolution_m, or lower cells.count or cells.spacing_m"
         )
     from scipy.special import ndtr  # Slow to load, and a run on a traced map does not need it.
 
     rng = stream(seed, "shadowing")
-    shadowing = pathloss.SHADOWING[channel.model]
+    all_masts = masts(cells, channel.model)
     sight_field = CorrelatedField(shape, pathloss.LOS_CORRELATION_M / channel.resolution_m)
-    shadow_field = CorrelatedField(shape, shadowing.correlation_m / channel.resolution_m)
+    shadow_fields = {
+        model: CorrelatedField(shape, pathloss.SHADOWING[model].correlation_m / channel.resolution_m)
+        for model in {mast.model for mast in all_masts}
+    }
     points = (np.arange(shape[1]) + 1j * np.arange(shape[0])[:, None]) * channel.resolution_m
-    gain_db = np.empty((*shape, len(positions)), np.float32)
-    for cell, position in enumerate(positions):
-        distance_m = np.abs(points - position)
-        link = (distance_m, frequency_ghz, cell_height_m, ue_height_m)
-        shadow = shadow_field.draw(rng) * channel.shadowing_scale
-        has_sight = ndtr(sight_field.draw(rng)) < pathloss.los_probability(channel.model, distance_m)
-        los_gain_db = shadow * shadowing.los_db - pathloss.path_loss_db(channel.model, True, *link)
-        nlos_gain_db = shadow * shadowing.nlos_db - pathloss.path_loss_db(channel.model, False, *link)
-        gain_db[..., cell] = np.where(has_sight, los_gain_db, nlos_gain_db)
+    gain_db = np.empty((*shape, len(cells)), np.float32)
+    for position, model, members in all_masts:
+        ways = ways_from(position, points, wrap)
+        distance_m = np.abs(ways)
+        shadow = shadow_fields[model].draw(rng) * channel.shadowing_scale
+        has_sight = ndtr(sight_field.draw(rng)) < pathloss.los_probability(model, distance_m)
+        for index, cell in members.items():
+            link = pathloss.Link(distance_m, cell.carrier.frequency_ghz, cell.height_m, ue_height_m)
+            gain_db[..., index] = pathloss.gain_db(model, link, has_sight, shadow)
+            if cell.azimuth_deg is not None:
+                gain_db[..., index] += element_gain_db(ways, cell.height_m - ue_height_m, cell.azimuth_deg)
     return GainMap(
-        cell_ids=layout.cell_ids(len(positions)),
-        cell_positions=np.array(positions),
+        cell_ids=np.array([cell.id for cell in cells]),
+        cell_positions=np.array([cell.position for cell in cells]),
         resolution_m=channel.resolution_m,
         gain_db=gain_db,
-        outdoors=np.ones(shape, bool),
+        outdoors=_is_in_network(points, {mast.position for mast in all_masts}, wrap),
     )
+
+
+def masts(cells: Sequence[Cell], macro_model: Model) -> list[Mast]:
+    found: dict[tuple[Hashable, Model], Mast] = {}
+    for index, cell in enumerate(cells):
+        model = macro_model if cell.energy_class == "macro" else "umi"
+        found.setdefault((cell.site, model), Mast(cell.position, model, {})).cells[index] = cell
+    return list(found.values())
+
+
+def _is_in_network(points: Positions, sites: set[complex], wrap: Sequence[complex]) -> Flags:
+    """Where the network repeats, the points that are nearer to one of its sites than to any copy."""
+    if not wrap:
+        return np.ones(points.shape, bool)
+    to_site_m = np.full(points.shape, np.inf)
+    to_any_m = to_site_m
+    for site in sites:
+        to_site_m = np.minimum(to_site_m, np.abs(points - site))
+        to_any_m = np.minimum(to_any_m, np.abs(ways_from(site, points, wrap)))
+    return to_site_m <= to_any_m
 
 
 class CorrelatedField:

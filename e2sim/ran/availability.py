@@ -54,6 +54,9 @@ class Availability:
             self._outcomes.close(self._wake_ticket[awake], Cause.APPLIED)
             self._update()
 
+    def note_new_power(self) -> None:
+        self._update()
+
     def _update(self) -> None:
         self.on_air: Flags = ~(self.asleep | self.failed | self.waking)
         self.all_on_air = bool(self.on_air.all())

@@ -22,7 +22,7 @@ class Serving(NamedTuple):
     power_share: Values
     """Of the cell's full power."""
     first_mode: Indexes
-    """That of level 0 on the cell's carrier."""
+    """That of level 0 on the cell's grid."""
 
 
 class Links(NamedTuple):
@@ -31,6 +31,8 @@ class Links(NamedTuple):
     serving: Serving
     cell: Indexes
     has_data: Flags
+    flowing_share: Values | None
+    """Of a long step, the part that no short interruption takes. None stands for all of it."""
     full_power_sinr: Values
     """Linear. Link failure goes by this, so that a low power setting causes none."""
     sinr: Values
@@ -40,24 +42,31 @@ class Links(NamedTuple):
 
 
 class LinkAdaptation:
-    def __init__(self, cells: Cells, table: LinkTable, max_power_w: Values) -> None:
+    def __init__(self, cells: Cells, table: LinkTable, allowed_w: Values) -> None:
+        """`allowed_w` is (cells,): the highest power setting that each one's domain allows."""
         self.table = table
-        self.max_power_w = max_power_w
-        """(cells,): the highest power setting."""
+        self._allowed_w = allowed_w
         self._cells = cells
-        self._serving: Serving | None = None  # Kept while the table of UEs has this revision.
-        self._revision = 0
+        self._serving: Serving | None = None  # Kept while the tables of UEs and cells have these revisions.
+        self._revisions = (0, 0)
 
-    def adapt(self, ues: Ues, reception: Reception) -> Links:
-        if self._serving is None or self._revision != ues.revision:
+    @property
+    def max_power_w(self) -> Values:
+        """(cells,): the highest power setting."""
+        return np.minimum(self._allowed_w, self._cells.tx_power_w)
+
+    def adapt(self, ues: Ues, reception: Reception, flowing_share: Values | None = None) -> Links:
+        revisions = (ues.revision, self._cells.revision)
+        if self._serving is None or self._revisions != revisions:
             self._serving = self._find_serving(ues)
-            self._revision = ues.revision
+            self._revisions = revisions
         serving = self._serving
         has_data = ues.has_data
         full_power_sinr = reception.sinr(serving.pairs)
         sinr = np.where(has_data, full_power_sinr * serving.power_share, _NO_SINR)
         level = self.table.level(sinr)
-        return Links(serving, serving.pairs.cell, has_data, full_power_sinr, sinr, level, serving.first_mode + level)
+        mode = serving.first_mode + level
+        return Links(serving, serving.pairs.cell, has_data, flowing_share, full_power_sinr, sinr, level, mode)
 
     def _find_serving(self, ues: Ues) -> Serving:
         cell = ues.cell.copy()
@@ -66,5 +75,5 @@ class LinkAdaptation:
             pairs=Pairs(self._cells, np.arange(len(ues)), cell),
             power_w=power_w,
             power_share=(power_w / self._cells.tx_power_w[cell]).astype(np.float32),
-            first_mode=(self._cells.carrier * LEVELS)[cell],
+            first_mode=(self._cells.grid * LEVELS)[cell],
         )

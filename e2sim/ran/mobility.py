@@ -10,6 +10,7 @@ from e2proto.arrays import Counts, Flags, Indexes, Values
 from e2sim.radio.cells import Cells
 from e2sim.radio.reception import Pairs, Reception
 from e2sim.ran.availability import Availability
+from e2sim.ran.mishaps import Mishap, Mishaps
 from e2sim.ran.outcomes import Cause, Outcomes, Tickets
 from e2sim.ran.ues import COMPLETING, CONNECTED, DETACHED, EXECUTING, NEVER, PREPARING, Ues
 from e2sim.scenario.settings import Scenario
@@ -31,7 +32,7 @@ class Totals:
 
     attempts: int = 0
     ended: Counter[Cause] = field(default_factory=Counter)
-    ping_pongs: int = 0
+    mishaps: Counter[Mishap] = field(default_factory=Counter)
     link_failures: int = 0
     rsrp_gain_db: float = 0.0
     """Summed over completed handovers."""
@@ -40,7 +41,7 @@ class Totals:
         return Totals(
             attempts=self.attempts - earlier.attempts,
             ended=self.ended - earlier.ended,
-            ping_pongs=self.ping_pongs - earlier.ping_pongs,
+            mishaps=self.mishaps - earlier.mishaps,
             link_failures=self.link_failures - earlier.link_failures,
             rsrp_gain_db=self.rsrp_gain_db - earlier.rsrp_gain_db,
         )
@@ -60,19 +61,28 @@ class Mobility:
         handover = scenario.handover
         link_failure = scenario.link_failure
         self._phase_steps = {
-            PREPARING: scenario.steps(handover.preparation_ms),
-            EXECUTING: scenario.steps(handover.execution_ms),
-            COMPLETING: scenario.steps(handover.completion_ms),
+            PREPARING: _whole_steps(scenario, handover.preparation_ms),
+            EXECUTING: _whole_steps(scenario, handover.execution_ms),
+            COMPLETING: _whole_steps(scenario, handover.completion_ms),
             DETACHED: max(scenario.steps(link_failure.reestablishment_ms), 1),
         }
+        self._has_long_steps = scenario.has_long_steps
+        self._execution_share = handover.execution_ms / scenario.step_ms
+        # A UE already has data in the step that ends its wait, so the rest of the wait is taken from that step.
+        self._reestablishment_share = link_failure.reestablishment_ms / scenario.step_ms % 1
         self._ping_pong_steps = scenario.steps(handover.ping_pong_ms)
         self._t310_steps = scenario.steps(link_failure.t310_ms)
+        if scenario.has_long_steps:  # The step in which it starts is too long to leave out.
+            self._t310_steps -= 1
         self._q_out = np.float32(10 ** (link_failure.q_out_db / 10))
         q_in = np.float32(10 ** (link_failure.q_in_db / 10))
         self._t310_runs_under = np.array([self._q_out, np.nextafter(q_in, np.inf)])  # Until it has started, and after.
         self._admissible_prbs = (cells.prbs * (1 - scenario.traffic.admission_margin) + 1e-9).astype(np.int64)
 
-        self.totals = Totals()
+        self.mishaps = Mishaps(ues, len(cells), scenario.steps(handover.short_stay_ms))
+        self.totals = Totals(mishaps=self.mishaps.totals)
+        self.flowing_share: Values | None = None
+        """Of this step, what interruptions that are shorter than it leave each UE. None if there are none."""
         self._now = 0
         self._milestones: list[tuple[Milestone, Indexes]] = []  # Those of this step, each with its cells.
         self._endings: defaultdict[int, set[int]] = defaultdict(set)  # By step, the phases that some UE may end in it.
@@ -81,13 +91,14 @@ class Mobility:
     def start_step(self, now: int) -> None:
         self._now = now
         self._milestones = []
+        self.mishaps.start_step()
+        self.flowing_share = None
 
-    def join(self, ues: Indexes, received_mw: Values) -> None:
-        """UEs that arrive camp on their strongest cell, if they hear one."""
-        heard_mw = received_mw[ues]
-        self._ues.move(ues, heard_mw.argmax(axis=1))
+    def join(self, ues: Indexes, cells: Indexes, received_mw: Values) -> None:
+        """UEs that arrive camp on those cells, if they hear them."""
+        self._ues.move(ues, cells)
         self._enter(ues, CONNECTED)
-        self._enter(ues[heard_mw.max(axis=1) == 0], DETACHED)
+        self._enter(ues[received_mw[ues, cells] == 0], DETACHED)
 
     def leave(self, ues: Indexes) -> None:
         """Call it while they are still in the table."""
@@ -164,7 +175,9 @@ class Mobility:
         fits = self._fit(ues, table.handover_target[ues])
         ues = self._require(ues, fits, Cause.ADMISSION_REFUSED, "the target had too few free PRBs")
         self._milestones.append((Milestone.EXECUTION, table.cell[ues]))
+        self.mishaps.note_command(ues, self._now)
         self._enter(ues, EXECUTING)
+        self._interrupt(ues, self._execution_share)
 
     def _arrive(self, ues: Indexes, reception: Reception) -> None:
         table = self._ues
@@ -184,7 +197,8 @@ class Mobility:
         source = table.handover_source[ues]
         has_returned = table.came_from[ues] == table.cell[ues]
         is_soon = table.came_at[ues] >= self._now - self._ping_pong_steps
-        self.totals.ping_pongs += int(np.count_nonzero(has_returned & is_soon))
+        is_ping_pong = has_returned & is_soon
+        self.mishaps.note(Mishap.PING_PONG, table.cell[ues[is_ping_pong]], source[is_ping_pong])
         self.totals.rsrp_gain_db += float(table.handover_gain_db[ues].sum())
         self._milestones.append((Milestone.COMPLETION, source))
         table.came_from[ues] = source
@@ -202,8 +216,18 @@ class Mobility:
             best = np.where(is_usable, reception.received_mw[ues], 0).argmax(axis=1)[can_try]
             ues = ues[can_try]
             fits = self._fit(ues, best)
-            self._ues.move(ues[fits], best[fits])
-            self._enter(ues[fits], CONNECTED)
+            ues = ues[fits]
+            self.mishaps.note_reestablishment(ues, best[fits])
+            self._ues.move(ues, best[fits])
+            self._enter(ues, CONNECTED)
+            self._interrupt(ues, self._reestablishment_share)
+
+    def _interrupt(self, ues: Indexes, share: float) -> None:
+        """Takes that share of a long step from them."""
+        if self._has_long_steps and len(ues):
+            if self.flowing_share is None:
+                self.flowing_share = np.ones(len(self._ues), np.float32)
+            self.flowing_share[ues] *= 1 - share
 
     def _reach_target(self, ues: Indexes, reception: Reception, cause: Cause) -> Indexes:
         """The UEs that hear their target. The others have left their source, so they lose the link."""
@@ -233,8 +257,10 @@ class Mobility:
     def _lose_link(self, ues: Indexes) -> None:
         self.totals.link_failures += len(ues)
         self._milestones.append((Milestone.LINK_FAILURE, self._ues.cell[ues]))
+        self.mishaps.note_failure(ues, self._now, self._availability.on_air)
         self._ues.t310_steps[ues] = 0
         self._ues.came_from[ues] = -1
+        self._ues.protected_until[ues] = 0
         self._enter(ues, DETACHED)
 
     def _enter(self, ues: Indexes, phase: int) -> None:
@@ -248,3 +274,8 @@ class Mobility:
             ends_at = self._now + self._phase_steps[phase]
             self._ues.phase_ends_at[ues] = ends_at
             self._endings[ends_at].add(phase)
+
+
+def _whole_steps(scenario: Scenario, ms: float) -> int:
+    """A phase that is shorter than a long step ends in the step that it starts."""
+    return 0 if scenario.has_long_steps and ms < scenario.step_ms else scenario.steps(ms)

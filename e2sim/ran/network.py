@@ -5,22 +5,25 @@ from typing import NamedTuple
 import numpy as np
 
 from e2proto import NO_CELL
-from e2proto.arrays import Ids, Values
+from e2proto.arrays import Ids, Indexes, Values
 from e2sim.infra.cpu import UPLINK, BaseStations, offered_load
 from e2sim.infra.transport import Transport
+from e2sim.radio import decibels
 from e2sim.radio.channel import Signals
 from e2sim.radio.environment import Environment
 from e2sim.radio.nr import LinkTable
 from e2sim.radio.reception import Reception
 from e2sim.ran.availability import Availability
+from e2sim.ran.demand import Demand
+from e2sim.ran.handover_rules import HandoverRules
 from e2sim.ran.link_adaptation import LinkAdaptation, Links
 from e2sim.ran.mobility import Mobility
-from e2sim.ran.outcomes import Outcomes
+from e2sim.ran.outcomes import NO_TICKET, Outcomes
 from e2sim.ran.population import Population
 from e2sim.ran.quality import Quality
-from e2sim.ran.scheduler import Allocation, share_cells
+from e2sim.ran.scheduler import Allocation, share_by_policies, share_cells
 from e2sim.ran.slices import Slices
-from e2sim.ran.traffic import Delivery, FixedPrbs, Sessions, TrafficModel
+from e2sim.ran.traffic import Delivery, FixedPrbs, Queues, TrafficModel
 from e2sim.ran.ues import Ues
 from e2sim.randomness import stream
 from e2sim.scenario.settings import Scenario
@@ -49,6 +52,7 @@ class Network:
         self._traffic_steps = scenario.steps(scenario.traffic.period_ms)
 
         self.cells = cells = environment.cells
+        self.highest_power_dbm: Values = cells.built_power_dbm + scenario.cells.headroom_db
         self.ues = Ues()
         self.slices = Slices(scenario.slices, cells)
         self.outcomes = Outcomes()
@@ -58,13 +62,15 @@ class Network:
         self.availability = Availability(scenario, cells, self.outcomes)
         self.population = Population(scenario, environment, self.slices, seed)
         self.mobility = Mobility(scenario, cells, self.ues, self.availability, self.outcomes)
-        table = LinkTable(cells.carriers, scenario.carrier.sinr_margin_db, scenario.carrier.bler)
-        self.link_adaptation = LinkAdaptation(cells, table, self._max_power_w())
+        self.handover_rules = HandoverRules(scenario, cells)
+        table = LinkTable(cells.grids, scenario.carrier.sinr_margin_db, scenario.carrier.bler)
+        self.link_adaptation = LinkAdaptation(cells, table, self._allowed_power_w())
         self._traffic: TrafficModel
         if scenario.traffic.model == "prbs":
             self._traffic = FixedPrbs(scenario, table)
         else:
-            self._traffic = Sessions(scenario, table, self.slices, stream(seed, "sessions"))
+            demand = Demand(scenario, self.slices, float(table.carrier_mbps.max()), seed)
+            self._traffic = Queues(demand, table)
         self.quality = Quality(scenario, environment)
 
         self.latest = self._first_step()
@@ -90,16 +96,23 @@ class Network:
         signals = self._channel()
         # Interference comes from the load of the step before.
         reception = Reception(self.cells, signals.received_mw, self.latest.allocation.activity)
+        if self.handover_rules.are_used:
+            self._hand_over_by_rules(signals)
         self.mobility.end_phases(reception)
-        links = self.link_adaptation.adapt(self.ues, reception)
+        links = self.link_adaptation.adapt(self.ues, reception, self.mobility.flowing_share)
         if (number - 1) % self._traffic_steps == 0:
-            self._traffic.start_period(self.ues)
+            self._traffic.start_period(self.ues, self.time_us)
             self._load_base_stations(links)
-        allocation = self._schedule(links, turn=number)
-        delivery = self._deliver(links, allocation)
+        arrived_mbps = self._traffic.arrivals_mbps(self.ues)
+        allocation = self._schedule(links, arrived_mbps, turn=number)
+        delivery = self._deliver(links, arrived_mbps, allocation)
         self.mobility.monitor(links.full_power_sinr, links.has_data)
 
         self.latest = Step(number, signals, links, allocation, delivery)
+
+    def set_cell_power(self, cells: Indexes, power_dbm: Values) -> None:
+        self.cells.set_power(cells, power_dbm)
+        self.availability.note_new_power()
 
     def delivery_ratio(self) -> Values:
         """Each UE's, in the latest step."""
@@ -119,18 +132,19 @@ class Network:
     def _first_step(self) -> Step:
         """Step 0, in which load and interference have come to agree."""
         signals = self._channel()
-        self._traffic.start_period(self.ues)
+        self._traffic.start_period(self.ues, 0)
+        arrived_mbps = self._traffic.arrivals_mbps(self.ues)
         activity: Values = np.zeros(len(self.cells), np.float32)
         for _ in range(_SETTLING_ROUNDS):
             links = self.link_adaptation.adapt(self.ues, Reception(self.cells, signals.received_mw, activity))
-            allocation = self._schedule(links, turn=0)
+            allocation = self._schedule(links, arrived_mbps, turn=0)
             activity = allocation.activity
         self._load_base_stations(links)
-        return Step(0, signals, links, allocation, self._deliver(links, allocation))
+        return Step(0, signals, links, allocation, self._deliver(links, arrived_mbps, allocation))
 
     def _channel(self) -> Signals:
         """This step's signals, from the cells that are on the air. UEs join and leave the table to match them."""
-        signals = self.population.signals()
+        signals = self.population.signals
         if not self.availability.all_on_air:
             signals = signals.only_from(self.availability.on_air)
         if not same_ids(self.ues.id, signals.ue_ids):
@@ -140,30 +154,51 @@ class Network:
             if len(turnover.arrived):
                 self.population.introduce(self.ues, turnover.arrived)
                 self._traffic.welcome(self.ues, turnover.arrived)
-                self.mobility.join(turnover.arrived, signals.received_mw)
+                cells = self._first_cells(signals.received_mw[turnover.arrived])
+                self.mobility.join(turnover.arrived, cells, signals.received_mw)
         return signals
 
-    def _schedule(self, links: Links, turn: int) -> Allocation:
+    def _first_cells(self, received_mw: Values) -> Indexes:
+        if len(self.cells.carriers) > 1:
+            return self.handover_rules.first_cells(decibels.to_db(received_mw))
+        return np.asarray(received_mw.argmax(axis=1))
+
+    def _hand_over_by_rules(self, signals: Signals) -> None:
+        ues, targets = self.handover_rules.due(self.ues, signals.measured_dbm, self.next_step)
+        if len(ues):
+            self.mobility.start_handover(ues, targets, np.full(len(ues), NO_TICKET))
+
+    def _schedule(self, links: Links, arrived_mbps: Values, turn: int) -> Allocation:
         cell = links.cell
-        requested_prbs = self._traffic.request(self.ues, links.mode)
+        slices = self.slices
+        requested_prbs = self._traffic.request(self.ues, links, arrived_mbps)
         is_served = links.has_data
         if not self.availability.all_on_air:
             is_served = is_served & self.availability.on_air[cell]
+        wanted_prbs = np.where(is_served, requested_prbs, 0)
         prbs = share_cells(
-            np.where(is_served, requested_prbs, 0),
-            cell=cell,
-            slice=self.ues.slice,
-            cell_prbs=self.cells.prbs,
-            slices=self.slices,
-            turn=turn,
+            wanted_prbs, cell=cell, slice=self.ues.slice, cell_prbs=self.cells.prbs, slices=slices, turn=turn
         )
+        if slices.have_policies:
+            row = slices.row(cell, self.ues.slice)
+            prbs = share_by_policies(
+                prbs,
+                wanted_prbs,
+                pool=row,
+                policy=slices.scheduler[row],
+                sinr=links.sinr,
+                mbps_per_prb=self.link_adaptation.table.carrier_mbps[links.mode] / self.cells.prbs[cell],
+                turn=turn,
+            )
         radiated_prbs = np.bincount(cell, prbs * links.serving.power_share, len(self.cells))
-        return Allocation(requested_prbs, prbs, activity=(radiated_prbs / self.cells.prbs).astype(np.float32))
+        return Allocation(requested_prbs, prbs, (radiated_prbs / self.cells.prbs).astype(np.float32))
 
-    def _deliver(self, links: Links, allocation: Allocation) -> Delivery:
+    def _deliver(self, links: Links, arrived_mbps: Values, allocation: Allocation) -> Delivery:
         radio_mbps = self.link_adaptation.table.goodput_mbps[links.mode, allocation.prbs]
+        if links.flowing_share is not None:
+            radio_mbps *= links.flowing_share
         working_share = self.base_stations.state.throughput_share * self.availability.capacity_share
-        return self._traffic.deliver(self.ues, radio_mbps, working_share[links.cell])
+        return self._traffic.deliver(self.ues, arrived_mbps, radio_mbps, working_share[links.cell])
 
     def _load_base_stations(self, links: Links) -> None:
         """The uplink has no queue or interference of its own. It only loads the vBS."""
@@ -181,10 +216,7 @@ class Network:
         self.ues.uplink_carried_share = np.where(uplink_level > 0, load.carried_share[UPLINK][links.cell], 0)
         self.base_stations.start_period(load)
 
-    def _max_power_w(self) -> Values:
+    def _allowed_power_w(self) -> Values:
         """(cells,)"""
-        by_domain = self.scenario.power.max_w
-        if not by_domain:
-            return self.cells.tx_power_w
-        max_power_w: Values = np.take(by_domain, self.transport.domain, mode="clip")
-        return np.minimum(max_power_w, self.cells.tx_power_w)
+        by_domain = self.scenario.power.max_w or (np.inf,)
+        return np.take(by_domain, self.transport.domain, mode="clip")

@@ -39,24 +39,24 @@ class Population:
         self._seed = seed
         self._service_rng = stream(seed, "service")
         self._slice_rng = stream(seed, "slices")
-        self._groups = [self._group(environment.source, stream(seed, "measurement noise"))]
-        self._last_id = int(environment.source.ue_ids.max(initial=layout.FIRST_UE_ID - 1))
+        noise_names = ["measurement noise", "indoor measurement noise"]
+        self._groups = [
+            self._group(source, stream(seed, name))
+            for source, name in zip(environment.sources, noise_names, strict=False)
+        ]
+        self._last_id = int(environment.sources[-1].ue_ids.max(initial=layout.FIRST_UE_ID - 1))
         self._crowds_so_far = 0
+        self._gather()
 
     @property
     def crowd_sizes(self) -> list[int]:
         """In the order of their arrival."""
-        return [len(crowd.ids) for crowd in self._groups[1:]]
+        return [len(crowd.ids) for crowd in self._groups[len(self._environment.sources) :]]
 
     def next_sample(self) -> None:
         for group in self._groups:
             group.latest = next(group.samples)
-
-    def signals(self) -> Signals:
-        if len(self._groups) == 1:
-            return self._groups[0].latest
-        columns = zip(*(group.latest for group in self._groups), strict=True)
-        return Signals._make(np.concatenate(column) for column in columns)
+        self._gather()
 
     def introduce(self, ues: Ues, arrived: Indexes) -> None:
         """Gives UEs that have just arrived their slice and their service class."""
@@ -70,9 +70,10 @@ class Population:
 
     def add_crowd(self, count: int, cell: int, radius_m: float) -> None:
         """It mills about within the radius of the cell, or else at the nearest outdoor points."""
-        area = self._environment.area
+        coverage = self._environment.coverage
         cells = self._environment.cells
-        assert area is not None
+        assert coverage is not None
+        area = coverage.area
         distance_m = np.abs(area.all_points() - cells.position[cell])
         reach_m = max(radius_m, distance_m[area.outdoors].min() + 2 * area.resolution_m)
         square = replace(area, outdoors=area.outdoors & (distance_m <= reach_m))
@@ -83,15 +84,24 @@ class Population:
         self._last_id = int(ids[-1])
         rng = stream(self._seed, name)
         walks = Walks(ids, square, rng, speed_mps=_CROWD_SPEED_MPS, edges=square.outdoor_points(), edge_share=0)
-        self._groups.append(self._group(MapSource(cells, area, walks), stream(self._seed, f"{name} noise")))
+        self._groups.append(self._group(MapSource(coverage, walks), stream(self._seed, f"{name} noise")))
+        self._gather()
 
     def remove_crowd(self) -> None:
         """The latest one."""
         self._groups.pop()
+        self._gather()
+
+    def _gather(self) -> None:
+        self.signals = self._groups[0].latest
+        """The latest sample of every group."""
+        if len(self._groups) > 1:
+            columns = zip(*(group.latest for group in self._groups), strict=True)
+            self.signals = Signals._make(np.concatenate(column) for column in columns)
 
     def _group(self, source: Source, noise_rng: np.random.Generator) -> _Group:
         count = len(source.ue_ids)
-        samples = channel.signals(source, len(self._environment.cells), self._scenario, noise_rng)
+        samples = channel.signals(source, self._environment.cells, self._scenario, noise_rng)
         return _Group(
             ids=source.ue_ids,
             slice=self._slices.deal(count, self._slice_rng),

@@ -18,8 +18,8 @@ class Quality:
         area = environment.area
         self._side_m = max(area.corner.real, area.corner.imag) if area else np.nan
 
-    def in_outage(self, goodput_mbps: Values, demand_mbps: Values) -> Flags:
-        return goodput_mbps < np.fmin(demand_mbps, self._outage_mbps)
+    def in_outage(self, goodput_mbps: Values, wanted_mbps: Values) -> Flags:
+        return goodput_mbps < np.fmin(wanted_mbps, self._outage_mbps)
 
     def delivery_ratio(
         self, *, position: Positions, cell: Indexes, controller: Indexes, attached: Flags, sinr: Values

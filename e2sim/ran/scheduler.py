@@ -5,8 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from e2proto.arrays import Counts, Indexes, Values
+from e2proto.schedulers import BEST_CHANNEL, EQUAL_PRBS, EQUAL_RATES
 from e2sim.ran.slices import Slices
-from e2sim.sums import running_total
+from e2sim.sums import running_total, sum_by
+
+_GOLDEN_RATIO = (1 + 5**0.5) / 2  # The fractions of its multiples spread evenly.
 
 
 class Allocation(NamedTuple):
@@ -50,4 +53,43 @@ def share_fairly(requested: Counts, pool: Indexes, pool_prbs: Counts, turn: int)
     place = running_total(their_pool, np.ones(len(hungry), np.int64)) + turn * spare[their_pool]
     is_their_turn = place % np.bincount(their_pool)[their_pool] < spare[their_pool]
     granted[hungry[is_their_turn]] += 1
+    return granted
+
+
+def share_by_policies(
+    prbs: Counts, requested: Counts, *, pool: Indexes, policy: Indexes, sinr: Values, mbps_per_prb: Values, turn: int
+) -> Counts:
+    """Shares out again what the UEs of each pool got together, where their policy is not that of equal PRBs."""
+    pool_prbs = np.bincount(pool, prbs).astype(np.int64)
+    can_carry = mbps_per_prb > 0
+    prbs = np.where(policy == EQUAL_PRBS, prbs, 0)
+
+    ues = np.flatnonzero((policy == BEST_CHANNEL) & can_carry)
+    ues = ues[np.argsort(-sinr[ues], kind="stable")]
+    taken_before = running_total(pool[ues], requested[ues]) - requested[ues]
+    prbs[ues] = np.clip(pool_prbs[pool[ues]] - taken_before, 0, requested[ues])
+
+    ues = np.flatnonzero((policy == EQUAL_RATES) & can_carry)
+    ues = ues[np.argsort(requested[ues] * mbps_per_prb[ues], kind="stable")]
+    prbs[ues] = _equal_rates(requested[ues], pool[ues], pool_prbs, mbps_per_prb[ues].astype(float), turn)
+    return prbs
+
+
+def _equal_rates(requested: Counts, pool: Indexes, pool_prbs: Counts, mbps_per_prb: Values, turn: int) -> Counts:
+    """Max-min fair in rate, for UEs in the order of the rates that they want."""
+    pools = len(pool_prbs)
+    prbs_per_mbps = 1 / mbps_per_prb
+    # What the pool would spend if this UE and those before it had all that they want, and the rest had its rate.
+    later_prbs_per_mbps = sum_by(pool, prbs_per_mbps, pools)[pool] - running_total(pool, prbs_per_mbps)
+    spent = running_total(pool, requested) + requested * mbps_per_prb * later_prbs_per_mbps
+    hungry = np.flatnonzero(spent > pool_prbs[pool] + 1e-6)
+
+    granted = requested.copy()
+    granted[hungry] = 0
+    their_pool = pool[hungry]
+    left = pool_prbs - sum_by(pool, granted, pools)
+    exact = left[their_pool] * prbs_per_mbps[hungry] / sum_by(their_pool, prbs_per_mbps[hungry], pools)[their_pool]
+    # Rounding the running total, at a point that moves with the turn, spends the pool and is right on average.
+    reached = running_total(their_pool, exact) + 0.01 + 0.98 * (turn * _GOLDEN_RATIO % 1)
+    granted[hungry] = np.minimum(np.floor(reached) - np.floor(reached - exact), requested[hungry])
     return granted

@@ -50,6 +50,13 @@ class Ues:
     came_from: Indexes = _column(np.intp, -1)
     """The source of its last completed handover, unless the link has failed since."""
     came_at: Counts = _column(np.int64)
+    commanded_from: Indexes = _column(np.intp)
+    commanded_to: Indexes = _column(np.intp)
+    commanded_at: Counts = _column(np.int64, NEVER)
+    """Its last handover command, for judging a failure of its link."""
+    has_failure_to_judge: Flags = _column(bool)
+    protected_until: Counts = _column(np.int64)
+    """The network leaves it where an xApp has sent it."""
     reserved_prbs: Counts = _column(np.int64)
     """What admission keeps for it."""
 

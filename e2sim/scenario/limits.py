@@ -7,6 +7,7 @@ MAX_CELLS = 1_000
 MAX_LINKS = 20_000_000  # UEs times cells.
 MAX_SECONDS = 1e7
 MAX_SLICES = 64
+MAX_CARRIERS = 8
 MAX_UE_ID = 2**53 - 1  # The largest that a float holds exactly.
 MAX_CELL_ID = 2**36 - 1  # An NR cell identity has 36 bits.
 

@@ -1,6 +1,6 @@
 """What all parts of a scenario share: they are strict and frozen, and read as people type them."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args, get_origin
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator, model_validator
 
@@ -24,8 +24,8 @@ class Section(BaseModel):
         field = cls.model_fields[str(info.field_name)]
         if isinstance(value, bool) and field.annotation is not bool:
             raise ValueError(f"{str(value).lower()} is no value for this setting")
-        if isinstance(value, str) and getattr(field.annotation, "__origin__", None) is Literal:
-            return value.lower()
+        if isinstance(value, str) and Literal in map(get_origin, (field.annotation, *get_args(field.annotation))):
+            return value.lower().replace("-", "_").replace(" ", "_")
         return value
 
 

@@ -7,60 +7,28 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
+from e2proto.schedulers import SchedulerName
+from e2sim.scenario.cells import CarrierSettings, CellSettings, NamedCarrier
 from e2sim.scenario.events import WrittenEvent
-from e2sim.scenario.limits import MAX_CELLS, MAX_SECONDS, MAX_SLICES, MAX_UES, check_size
+from e2sim.scenario.limits import MAX_CARRIERS, MAX_CELLS, MAX_SECONDS, MAX_SLICES, MAX_UES, check_size
 from e2sim.scenario.section import Decibels, Item, Mbps, Milliseconds, Period, Section, Share, Speed, Watts
 
 FORMAT_VERSION = 1
 GENERATED_CELLS = 6
 DEFAULT_SECONDS = 60
+MAX_HYSTERESIS_DB = 15  # These three are the ranges of TS 38.331.
+MAX_TTT_MS = 5120
+MAX_OFFSET_DB = 24
 
 Model = Literal["uma", "umi"]
+TrafficKind = Literal["sessions", "constant", "bursts", "full_buffer"]
+Floors = Annotated[int, Field(ge=1, le=8)]  # The model holds up to 22.5 m.
 
 
 def _in_order(bounds: tuple[float, float]) -> tuple[float, float]:
     if bounds[0] > bounds[1]:
         raise ValueError(f"the lower bound {bounds[0]:g} is above the upper bound {bounds[1]:g}")
     return bounds
-
-
-class CarrierSettings(Section):
-    frequency_ghz: float = Field(3.5, ge=0.5, le=100)
-    """The centre frequency."""
-    prbs: int = Field(273, ge=1, le=275)
-    """Resource blocks in each cell."""
-    slot_ms: float = Field(0.5, ge=0.125, le=1)
-    """A slot's length, which sets the subcarrier spacing: 30 kHz at 0.5 ms."""
-    noise_figure_db: float = Field(9, ge=0, le=30)
-    """Of a UE's receiver."""
-    sinr_margin_db: Decibels = 2
-    """Added to each MCS's threshold on an ideal channel."""
-    bler: float = Field(0.1, ge=0, lt=1)
-    """The share of transport blocks lost."""
-
-    @property
-    def noise_mw(self) -> float:
-        """Thermal noise in one resource element."""
-        return float(10 ** ((-174 + self.noise_figure_db) / 10) * 15_000 / self.slot_ms)
-
-
-class CellSettings(Section):
-    count: int | None = Field(None, ge=1, le=MAX_CELLS)
-    """How many: by default 6, or all of a map's. Each is one E2 node with one vBS."""
-    layout: Literal["hex", "random"] = "hex"
-    """Rows of a hexagonal grid, or scattered at the same density."""
-    spacing_m: float = Field(200, ge=20, le=10_000)
-    """The distance between neighbours on the grid."""
-    height_m: float = Field(25, ge=2, le=150)
-    """Of the antennas, which are omnidirectional."""
-    tx_power_dbm: float = Field(30, ge=-30, le=70)
-    """Over the whole carrier, with every PRB in use."""
-    plmn: str = Field("00101", pattern=r"^\d{5,6}$", coerce_numbers_to_str=True)
-    """The MCC and the MNC."""
-
-    @property
-    def tx_power_w(self) -> float:
-        return float(10 ** (self.tx_power_dbm / 10 - 3))
 
 
 class UeSettings(Section):
@@ -72,10 +40,18 @@ class UeSettings(Section):
     """The share that walk from one cell edge to the next."""
     height_m: float = Field(1.5, ge=1.5, le=13)
     """Above the ground."""
+    min_distance_m: float = Field(0, ge=0, le=1000)
+    """UEs keep this far from every mast."""
+    indoor_share: Share = 0
+    """The share that stay in buildings, and do not move."""
+    floors: Annotated[tuple[Floors, Floors], AfterValidator(_in_order)] = (4, 8)
+    """Each one's building has a number of floors from this range, and the UE is on any of them."""
+    high_loss_share: Share = 0.5
+    """Of those buildings, the share with TR 38.901's high-loss walls. The rest have its low-loss ones."""
     routes: Path | None = None
     """SUMO's FCD output, ns-2 movements, or a CSV of positions. The UEs come from it, and come and go."""
 
-    @field_validator("speed_mps", mode="before")
+    @field_validator("speed_mps", "floors", mode="before")
     @classmethod
     def _one_for_all(cls, value: Any) -> Any:
         return (value, value) if isinstance(value, int | float | str) and not isinstance(value, bool) else value
@@ -83,7 +59,7 @@ class UeSettings(Section):
 
 class ChannelSettings(Section):
     model: Model = "uma"
-    """TR 38.901's urban macro or urban micro."""
+    """TR 38.901's urban macro or urban micro. Micro and pico cells always have the second."""
     shadowing_scale: float = Field(1, ge=0, le=5)
     """Times the standard's deviation of shadowing."""
     resolution_m: float = Field(5, ge=0.5, le=500)
@@ -104,8 +80,8 @@ class MeasurementSettings(Section):
 
 
 class TrafficSettings(Section):
-    model: Literal["prbs", "sessions"] = "sessions"
-    """Each UE always asks for its class's PRBs, or by the backlog of sessions that come and go."""
+    model: Literal["prbs", TrafficKind] = "sessions"
+    """With `prbs`, a UE always asks for its class's PRBs. Else it has sessions, constant, bursts or full_buffer."""
     latency_sensitive_share: Share = 0.3
     """The share of UEs in that service class. The rest are eMBB."""
     embb_prbs: int = Field(8, ge=1, le=275)
@@ -115,7 +91,7 @@ class TrafficSettings(Section):
     admission_margin: Share = 0.1
     """With `prbs`: the share of a cell that admission keeps free. Sessions are always admitted."""
     downlink_mbps: Mbps = 3
-    """A session's mean demand."""
+    """A UE's mean demand: in a session, at a constant rate, or in bursts."""
     uplink_mbps: Mbps = 1
     """The same on the uplink, where it loads the vBS only."""
     session_s: float = Field(20, gt=0, le=MAX_SECONDS)
@@ -128,6 +104,14 @@ class TrafficSettings(Section):
     """The time over which the demand forgets its past."""
     buffer_ms: Milliseconds = 500
     """A UE's queue holds this much of the mean demand, and drops the rest."""
+    burst_mbit: float = Field(4, ge=0.001, le=10_000)
+    """With `bursts`: the size of each, as in 3GPP's FTP model 3."""
+    buffer_bursts: int = Field(4, ge=0, le=1000)
+    """With `bursts`: a UE's queue holds so many more."""
+    daily_profile: tuple[Annotated[float, Field(ge=0, le=1000)], ...] = Field((), max_length=1440)
+    """Factors on the demand at even times from midnight on, such as one for each hour, joined by lines."""
+    start_hour: float = Field(0, ge=0, le=24)
+    """The time of day at which a run starts."""
     period_ms: Period = 200
     """How often the demand, and with it each vBS's CPU need, changes."""
     outage_mbps: Mbps = 1
@@ -135,6 +119,14 @@ class TrafficSettings(Section):
 
 
 class HandoverSettings(Section):
+    by: Literal["xapps", "network"] = "xapps"
+    """Only xApps hand UEs over; or the network does too, on events A3 and A5."""
+    hysteresis_db: float = Field(3, ge=0, le=MAX_HYSTERESIS_DB)
+    """With `network`: each cell's, until HandoverParameters changes it."""
+    ttt_ms: float = Field(320, ge=0, le=MAX_TTT_MS)
+    """The same for the time-to-trigger."""
+    protection_ms: Milliseconds = 5000
+    """For so long after an xApp's Handover, the network leaves that UE alone unless its link is failing."""
     preparation_ms: Milliseconds = 50
     """Data still flows from the source. Admission comes at its end."""
     execution_ms: Milliseconds = 40
@@ -143,6 +135,8 @@ class HandoverSettings(Section):
     """Data flows from the target, and the UE confirms."""
     ping_pong_ms: Milliseconds = 1000
     """A return to the previous cell within this time is a ping-pong."""
+    short_stay_ms: Milliseconds = 2000
+    """A link that fails within this time of a handover shows that one to be too early, or to the wrong cell."""
 
 
 class LinkFailureSettings(Section):
@@ -164,7 +158,7 @@ class LinkFailureSettings(Section):
 
 class EnergySettings(Section):
     transceivers: int = Field(6, ge=1, le=1024)
-    """EARTH's N_TRX. They share the cell's transmit power."""
+    """EARTH's N_TRX for a macro cell, of which a sector has a third. They share the cell's transmit power."""
     idle_w: float = Field(130, ge=0, le=10_000)
     """EARTH's P0."""
     slope: float = Field(4.7, ge=0, le=1000)
@@ -220,6 +214,8 @@ class SliceSettings(Item):
     demand_scale: float = Field(1, ge=0, le=1000)
     min_prb_pct: float = Field(0, ge=0, le=100)
     max_prb_pct: float = Field(100, ge=0, le=100)
+    traffic: TrafficKind | None = None
+    scheduler: SchedulerName = "equal_prbs"
 
     @field_validator("sd", mode="before")
     @classmethod
@@ -245,15 +241,17 @@ class Scenario(Section):
     duration_s: float | None = Field(None, gt=0, le=MAX_SECONDS)
     """A run's length unless told otherwise: by default 60 s, or the whole trace."""
     step_ms: int = Field(20, ge=1, le=1000)
-    """Every other time is rounded up to whole steps."""
+    """Other times are rounded up to whole steps. In steps over handover.execution_ms, interruptions count in part."""
     xapps: tuple[str, ...] = ()
     """Background xApps, each written as for --xapp."""
     dapps: tuple[str, ...] = ()
     """What runs inside each node: `flmr`, the local learner that cpu-forecast federates."""
     slices: tuple[SliceSettings, ...] = Field((SliceSettings(sst=1),), min_length=1, max_length=MAX_SLICES)
-    """Each has sst, and optionally sd, ue_share, demand_scale, min_prb_pct and max_prb_pct."""
+    """Each has sst, and optionally sd, ue_share, demand_scale, min_prb_pct, max_prb_pct, traffic and scheduler."""
     events: tuple[WrittenEvent, ...] = ()
     """Each has at_s, event, and that event's keys."""
+    carriers: tuple[NamedCarrier, ...] = Field((), max_length=MAX_CARRIERS)
+    """For several bands. Each has name and frequency_ghz, and may have its own prbs, slot_ms and thresholds."""
     carrier: CarrierSettings = Field(default_factory=CarrierSettings)
     cells: CellSettings = Field(default_factory=CellSettings)
     ues: UeSettings = Field(default_factory=UeSettings)
@@ -277,9 +275,21 @@ class Scenario(Section):
             raise ValueError("slices: the min_prb_pct must add up to 100 at most, and none be above its max_prb_pct")
         if self.channel.trace and self.ues.routes:
             raise ValueError("channel.trace and ues.routes both say where the UEs come from: choose one")
-        if max(self.power.max_w, default=0) > self.cells.tx_power_w * (1 + 1e-9):
+        if self.traffic.model == "prbs" and (self.traffic.daily_profile or any(each.traffic for each in self.slices)):
+            raise ValueError("traffic.daily_profile and a slice's traffic need another traffic.model than prbs")
+        for key in ("name", "frequency_ghz"):
+            if len({str(getattr(each, key)).lower() for each in self.carriers}) < len(self.carriers):
+                raise ValueError(f"carriers: two have the same {key}")
+        if self.cells.wrap_around and (self.cells.layout == "random" or self.ues.routes):
+            raise ValueError("cells.wrap_around needs cells.layout=hex, and UEs that do not come from ues.routes")
+        if not self.cells.list and max(self.power.max_w, default=0) > self.cells.tx_power_w * (1 + 1e-9):
             raise ValueError(f"power.max_w is above cells.tx_power_dbm, which is {self.cells.tx_power_w:g} W")
         return self
+
+    @property
+    def has_long_steps(self) -> bool:
+        """Whether a handover's interruption fits into a step. What is shorter than one then counts in proportion."""
+        return 0 < self.handover.execution_ms < self.step_ms
 
     def steps(self, ms: float) -> int:
         """A time in whole steps, rounded up."""

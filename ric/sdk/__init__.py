@@ -4,7 +4,22 @@ from e2proto import NO_CELL
 from e2proto.arrays import Counts, Flags, Ids, Indexes, Values
 from e2proto.errors import InputError
 from e2proto.tables import Array
-from ric.sdk.controls import CellSleep, Control, ControllerSite, CpuQuota, Handover, Outcome, PrbQuota, TxPower
+from e2proto.triggers import TriggerTimers
+from ric.sdk.controls import (
+    CellOffset,
+    CellPower,
+    CellSleep,
+    Control,
+    ControllerSite,
+    CpuQuota,
+    Handover,
+    HandoverParameters,
+    Outcome,
+    PrbQuota,
+    Scheduler,
+    Tilt,
+    TxPower,
+)
 from ric.sdk.handlers import on
 from ric.sdk.policies import Policy, PolicyType
 from ric.sdk.preferences import Preferences
@@ -17,6 +32,8 @@ __all__ = [
     "NO_CELL",
     "TRAFFIC_STEERING",
     "Array",
+    "CellOffset",
+    "CellPower",
     "CellReport",
     "CellSleep",
     "Control",
@@ -25,6 +42,7 @@ __all__ = [
     "CpuQuota",
     "Flags",
     "Handover",
+    "HandoverParameters",
     "Ids",
     "Indexes",
     "InputError",
@@ -35,8 +53,11 @@ __all__ = [
     "PolicyType",
     "PrbQuota",
     "Preferences",
+    "Scheduler",
     "ServedNetwork",
     "SliceReport",
+    "Tilt",
+    "TriggerTimers",
     "TxPower",
     "UeReport",
     "Values",

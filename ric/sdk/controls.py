@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from e2proto import tables
+from e2proto import schedulers, tables
 from e2proto.arrays import Indexes
 from e2proto.tables import Array
 from e2proto.v1 import e2_pb2 as e2
@@ -95,6 +95,52 @@ class CellSleep(Control):
 
     def __init__(self, cell: ArrayLike, asleep: ArrayLike = True, reason: Reason = "") -> None:
         super().__init__("CellSleep", cell=cell, asleep=asleep, reason=reason)
+
+
+class CellOffset(Control):
+    """Sets what cells add to their neighbours' RSRPs when they decide on handovers. Positive favours the neighbour."""
+
+    def __init__(self, cell: ArrayLike, neighbour: ArrayLike, offset_db: ArrayLike, reason: Reason = "") -> None:
+        super().__init__("CellOffset", cell=cell, neighbour=neighbour, offset_db=offset_db, reason=reason)
+
+
+class HandoverParameters(Control):
+    """Sets the hysteresis and the time-to-trigger of the handovers that cells start by themselves."""
+
+    def __init__(self, cell: ArrayLike, hysteresis_db: ArrayLike, ttt_ms: ArrayLike, reason: Reason = "") -> None:
+        super().__init__("HandoverParameters", cell=cell, hysteresis_db=hysteresis_db, ttt_ms=ttt_ms, reason=reason)
+
+
+class Tilt(Control):
+    """Points sectors' beams so many degrees under the horizon."""
+
+    def __init__(self, cell: ArrayLike, tilt_deg: ArrayLike, reason: Reason = "") -> None:
+        super().__init__("Tilt", cell=cell, tilt_deg=tilt_deg, reason=reason)
+
+
+class CellPower(Control):
+    """Sets cells' transmit powers, up to their `highest_power_dbm`. Unlike TxPower, it changes what UEs measure."""
+
+    def __init__(self, cell: ArrayLike, power_dbm: ArrayLike, reason: Reason = "") -> None:
+        super().__init__("CellPower", cell=cell, power_dbm=power_dbm, reason=reason)
+
+
+class Scheduler(Control):
+    """Chooses how slices' UEs share their PRBs in cells: by `equal_prbs`, `equal_rates` or `best_channel`.
+
+    A policy goes by that name, or by its number here, which reports give.
+    """
+
+    EQUAL_PRBS = schedulers.EQUAL_PRBS
+    EQUAL_RATES = schedulers.EQUAL_RATES
+    BEST_CHANNEL = schedulers.BEST_CHANNEL
+
+    def __init__(self, cell: ArrayLike, slice: ArrayLike, policy: ArrayLike, reason: Reason = "") -> None:
+        policies = np.asarray(policy)
+        if policies.dtype.kind == "U":
+            numbers = [schedulers.number_of(name) for name in policies.ravel().tolist()]
+            policies = np.reshape(numbers, policies.shape)
+        super().__init__("Scheduler", cell=cell, slice=slice, policy=policies, reason=reason)
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from e2sim.agent.emulated import EmulatedAgent
 from e2sim.agent.face import Request
 from e2sim.inputs.scenarios import load_scenario
-from e2sim.radio.cells import Carrier, Cells
+from e2sim.radio.cells import Carrier, Cell, Cells
 from e2sim.radio.environment import Environment
 from e2sim.radio.trace import Trace
 from e2sim.ran.network import Network
@@ -21,21 +21,19 @@ from riclab import Testbed
 from tests.support import EXACT, Script, run
 
 NOISE_MW = 1e-12
-WIDE = Carrier(prbs=273, slot_ms=0.5, noise_mw=NOISE_MW)
-NARROW = Carrier(prbs=50, slot_ms=1, noise_mw=NOISE_MW / 2)
+WIDE = Carrier(3.5, prbs=273, slot_ms=0.5, noise_mw=NOISE_MW, leave_under_dbm=-112, enter_over_dbm=-108)
+NARROW = Carrier(4, prbs=50, slot_ms=1, noise_mw=NOISE_MW / 2, leave_under_dbm=-112, enter_over_dbm=-108)
 FULL = {"traffic.embb_prbs": 273, "traffic.latency_sensitive_share": 0}
 
 
 def three_cells(*, carrier, node):
     """Three UEs that each hear their own cell at -80 dBm, and the others at -90."""
+    carriers = [[WIDE, NARROW][number] for number in carrier]
     cells = Cells(
-        id=np.array([11, 22, 33]),
-        site=np.array(node),
-        node=np.array(node),
-        carrier=np.array(carrier),
-        tx_power_dbm=np.array([30.0, 30, 20]),
-        site_positions=np.array([0, 100, 200], complex),
-        carriers=[WIDE, NARROW],
+        [
+            Cell(cell_id, 100 * node, 25, carrier, carrier.prbs, power_dbm, site=node, node=node)
+            for cell_id, carrier, power_dbm, node in zip([11, 22, 33], carriers, [30, 30, 20], node, strict=True)
+        ]
     )
     ue, cell = np.divmod(np.arange(9), 3)
     trace = Trace(
@@ -45,9 +43,9 @@ def three_cells(*, carrier, node):
         first_row=np.array([0, 9]),
         ue=ue,
         cell=cell,
-        rsrp_dbm=np.where(ue == cell, -80, -90),
+        power_dbm=np.where(ue == cell, -80, -90),
     )
-    network = Network(load_scenario("campus-base", EXACT | FULL), Environment(cells, trace, most_ues=3), seed=1)
+    network = Network(load_scenario("campus-base", EXACT | FULL), Environment(cells, [trace], most_ues=3), seed=1)
     return EmulatedAgent(network, {}, lockstep=True)
 
 

@@ -5,16 +5,17 @@ from hypothesis import strategies as st
 
 from e2sim.infra import cpu
 from e2sim.infra.geometry import gabriel_graph, k_medoids
+from e2sim.inputs.environment import open_environment
+from e2sim.inputs.scenarios import load_scenario
 from e2sim.radio import cells, nr, pathloss
 from e2sim.radio.channel import filter_weight
 from e2sim.radio.gainmap import GainMap
 from e2sim.radio.urban import CorrelatedField
 from e2sim.ran.scheduler import share_fairly
-from e2sim.scenario.settings import CarrierSettings
 from scripts.fit_cpu_curve import fit
 from tests.support import read_csv
 
-LINK = nr.LinkTable([cells.Carrier(prbs=273, slot_ms=0.5, noise_mw=0)], sinr_margin_db=2, bler=0.1)
+LINK = nr.LinkTable([cells.Grid(prbs=273, slot_ms=0.5)], sinr_margin_db=2, bler=0.1)
 
 
 def test_transport_blocks_match_the_reference(reference):
@@ -87,7 +88,8 @@ def test_path_loss_spot_values():
 
 
 def test_noise_and_filter_weight():
-    assert 10 * np.log10(CarrierSettings().noise_mw) == pytest.approx(-120.2, abs=0.05)
+    cells = open_environment(load_scenario("campus-base"), seed=1).cells
+    assert 10 * np.log10(cells.noise_mw[0]) == pytest.approx(-120.2, abs=0.05)
     assert (filter_weight(4, 200), filter_weight(4, 20), filter_weight(0, 20)) == pytest.approx(
         (0.5, 0.067, 1), abs=1e-3
     )

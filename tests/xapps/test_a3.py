@@ -1,9 +1,8 @@
 import numpy as np
 import pytest
 
-from ric.sdk import NO_CELL, XApp, on
+from ric.sdk import NO_CELL, TriggerTimers, XApp, on
 from riclab_xapps.handover.a3 import A3
-from riclab_xapps.handover.trigger import TriggerTimers
 from tests.support import read_csv, run, traced
 
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from e2sim.radio.cells import Carrier
+from e2sim.radio.cells import Grid
 from e2sim.radio.nr import LinkTable
 from ric.sdk import XApp, on
 from riclab import InputError, Testbed
@@ -68,7 +68,7 @@ def test_a_fast_ue_has_the_short_time_to_trigger(speed_mps, first_ms):
 
 
 def test_the_controllers_idea_of_goodput_is_near_the_networks():
-    sinr_db, table = np.arange(-3, 25, 0.25), LinkTable([Carrier(273, 0.5, 0)], 2, 0.1)
+    sinr_db, table = np.arange(-3, 25, 0.25), LinkTable([Grid(273, 0.5)], 2, 0.1)
     true = table.goodput_mbps[table.level(10 ** (sinr_db / 10)), 8]
     assert link.expected_goodput_mbps(sinr_db, 8) == pytest.approx(true, rel=0.35)  # The truth is a staircase.
     for prbs in (8, 12):

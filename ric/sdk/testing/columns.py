@@ -14,7 +14,17 @@ from ric.sdk.tables import unknown_value
 
 NEIGHBOURS = 8
 CQI_LEVELS = 16
-ON_REQUEST = {"pdr_pct", "cqi_counts", "ue_share", "latency_ms", "node_index", "best_single_latency_ms"}
+_BY_CELL = {"too_late_handovers", "too_early_handovers", "wrong_cell_handovers", "ping_pongs", "offset_db"}
+ON_REQUEST = {
+    *_BY_CELL,
+    "cell_index",
+    "pdr_pct",
+    "cqi_counts",
+    "ue_share",
+    "latency_ms",
+    "node_index",
+    "best_single_latency_ms",
+}
 """The columns that a report has only if the handler names them."""
 
 _DAPP_PREFIX = dapps.e2_name("")
@@ -160,7 +170,7 @@ class GivenTable:
             return (self.rows, NEIGHBOURS)
         if attribute == "cqi_counts":
             return (self.rows, CQI_LEVELS)
-        if attribute == "latency_ms":
+        if attribute == "latency_ms" or attribute in _BY_CELL:
             return (self.rows, self.rows)
         return (self.rows,)
 

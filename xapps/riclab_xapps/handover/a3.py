@@ -3,9 +3,8 @@
 import numpy as np
 from pydantic import Field
 
-from ric.sdk import UeReport, on
+from ric.sdk import TriggerTimers, UeReport, on
 from riclab_xapps.handover.steering import DEMAND, MEASUREMENTS, Steering, reserved_prbs, unheard_as_lowest
-from riclab_xapps.handover.trigger import TriggerTimers
 
 
 class A3(Steering):

@@ -3,7 +3,7 @@
 import numpy as np
 from pydantic import Field
 
-from ric.sdk import Flags, UeReport, Values, on
+from ric.sdk import Flags, TriggerTimers, UeReport, Values, on
 from riclab_xapps.handover.steering import (
     DEMAND,
     MEASUREMENTS,
@@ -12,7 +12,6 @@ from riclab_xapps.handover.steering import (
     unheard_as_lowest,
     with_serving,
 )
-from riclab_xapps.handover.trigger import TriggerTimers
 
 TERMS = ("RSRP", "SINR", "RSRQ", "load", "free PRBs")
 _SINR = TERMS.index("SINR")

@@ -1,0 +1,75 @@
+"""The handovers that cells start by themselves: on event A3 within a carrier, and on A5 between carriers."""
+
+import numpy as np
+
+from e2proto.arrays import Indexes, Values
+from e2proto.triggers import TriggerTimers, a3_margin_db, a5_margin_db
+from e2sim.radio.cells import Cells
+from e2sim.ran.ues import CONNECTED, Ues
+from e2sim.scenario.settings import Scenario
+
+_FIRST_CHOICE_DB = 1000  # More than any difference of RSRPs.
+_NOBODY: Indexes = np.empty(0, np.intp)
+
+
+class HandoverRules:
+    """Each cell's parameters, and each UE's timers. It sees what the UEs measure, and never the true channel."""
+
+    def __init__(self, scenario: Scenario, cells: Cells) -> None:
+        settings = scenario.handover
+        self.are_used = settings.by == "network"
+        self.hysteresis_db: Values = np.full(len(cells), settings.hysteresis_db, np.float32)
+        self.ttt_ms: Values = np.full(len(cells), settings.ttt_ms, np.float32)
+        self.offset_db: Values = np.zeros((len(cells), len(cells)), np.float32)
+        """(cells, cells): what each cell adds to the RSRP of each neighbour."""
+
+        self._cells = cells
+        self._step_ms = scenario.step_ms
+        self._protection_steps = scenario.steps(settings.protection_ms)
+        # A condition that is first seen after a long step has held for half of that step, on average.
+        self._unseen_ms = scenario.step_ms / 2 if scenario.has_long_steps else 0
+        self._leave_under_dbm = np.array([cell.carrier.leave_under_dbm for cell in cells.each], np.float32)
+        self._enter_over_dbm = np.array([cell.carrier.enter_over_dbm for cell in cells.each], np.float32)
+        self._shares_carrier = cells.carrier[:, None] == cells.carrier
+        self._timers = TriggerTimers()
+
+    def protect(self, table: Ues, ues: Indexes, now: int) -> None:
+        """Leaves these UEs where an xApp has sent them, for a while."""
+        table.protected_until[ues] = now + self._protection_steps
+
+    def first_cells(self, rsrp_dbm: Values) -> Indexes:
+        """Where UEs that arrive would soon be anyway: on their strongest cell, or on the carrier that A5 prefers."""
+        rsrp_dbm = np.fmax(rsrp_dbm, -np.inf)
+        strongest: Indexes = rsrp_dbm.argmax(axis=1)
+        serving_dbm = rsrp_dbm.max(axis=1, keepdims=True)
+        margin_db = a5_margin_db(serving_dbm, rsrp_dbm, self._leave_under_dbm[strongest, None], self._enter_over_dbm)
+        is_preferred = (margin_db > 0) & ~self._shares_carrier[strongest]
+        preferred = np.where(is_preferred, rsrp_dbm, -np.inf).argmax(axis=1)
+        return np.where(is_preferred.any(axis=1), preferred, strongest)
+
+    def due(self, table: Ues, measured_dbm: Values, now: int) -> tuple[Indexes, Indexes]:
+        """The UEs to hand over in this step, and their targets. `measured_dbm` is (UEs, cells)."""
+        cell = table.cell
+        rows = np.arange(len(table))
+        serving_dbm = measured_dbm[rows, cell][:, None]
+        neighbour_dbm = measured_dbm + self.offset_db[cell]
+        margin_db = a3_margin_db(serving_dbm, neighbour_dbm, 0)
+        if len(self._cells.carriers) > 1:
+            between_db = a5_margin_db(
+                serving_dbm, neighbour_dbm, self._leave_under_dbm[cell, None], self._enter_over_dbm
+            )
+            margin_db = np.where(self._shares_carrier[cell], margin_db, between_db)
+        is_entered = margin_db > self.hysteresis_db[cell, None]
+        is_entered[rows, cell] = False
+        is_entered[table.phase != CONNECTED] = False
+        neighbours = np.broadcast_to(self._cells.id, is_entered.shape)
+        self._timers.update(now * self._step_ms, table.id, neighbours, is_entered)
+        if not self._timers.any_held_for(float(self.ttt_ms.min()) - self._unseen_ms):
+            return _NOBODY, _NOBODY
+
+        has_fired = self._timers.held_ms() + self._unseen_ms >= self.ttt_ms[cell, None]
+        is_free = (table.protected_until <= now) | (table.t310_steps > 0)
+        ues = np.flatnonzero(has_fired.any(axis=1) & is_free)
+        # RSRPs on different carriers do not compare, so the UE's own carrier comes first.
+        rank_db = neighbour_dbm[ues] + np.where(self._shares_carrier[cell[ues]], _FIRST_CHOICE_DB, 0)
+        return ues, np.where(has_fired[ues], rank_db, -np.inf).argmax(axis=1)
