@@ -5,6 +5,7 @@ import json
 from e2sim.agent.controls import CONTROLS
 from e2sim.agent.face import Window
 from e2sim.agent.measurements import MEASUREMENTS
+from e2sim.inputs.environment import open_environment
 from e2sim.inputs.overrides import overridden, values_used
 from e2sim.inputs.scenarios import BUNDLED as BUNDLED_SCENARIOS
 from e2sim.inputs.scenarios import describe_settings, load_scenario
@@ -62,7 +63,7 @@ def scenarios() -> Rows:
     rows = [["name", "cells", "UEs", "background xApps", "what it is"]]
     for name in BUNDLED_SCENARIOS:
         scenario = load_scenario(name)
-        counts = [str(scenario.cells.count or f"map {scenario.channel.map}"), str(scenario.ues.count)]
+        counts = [str(len(open_environment(scenario, seed=1).cells)), str(scenario.ues.count)]
         rows.append([name, *counts, ", ".join(scenario.xapps), scenario.description])
     return rows
 
@@ -82,7 +83,8 @@ def xapps() -> Rows:
 
 def limits() -> Rows:
     from e2proto import MAX_MESSAGE_BYTES, MAX_STORE_BYTES, policies
-    from e2sim.inputs import graphs, maps, scenarios, sheets, yaml_text
+    from e2proto.starting import MAX_START_S
+    from e2sim.inputs import cell_lists, graphs, maps, scenarios, sheets, yaml_text
     from e2sim.inputs.routes import reading
     from e2sim.radio import gainmap
     from e2sim.scenario import limits as sizes
@@ -94,6 +96,7 @@ def limits() -> Rows:
         ("UEs at one time, and in a file of routes", sizes.MAX_UES, ""),
         ("Cells, and so nodes of a graph", sizes.MAX_CELLS, ""),
         ("UEs times cells", sizes.MAX_LINKS, ""),
+        ("Carriers", sizes.MAX_CARRIERS, ""),
         ("Slices", sizes.MAX_SLICES, ""),
         ("A run, a trace or routes", sizes.MAX_SECONDS, "s"),
         ("Routes in degrees, from their middle", reading.MAX_REACH_KM, "km"),
@@ -101,6 +104,7 @@ def limits() -> Rows:
         ("A gain map's file", maps.MAX_FILE_MB, "MB"),
         ("A scenario's file", scenarios.MAX_FILE_MB, "MB"),
         ("Nesting in YAML", yaml_text.MAX_DEPTH, "levels"),
+        ("A list of cells", cell_lists.MAX_LIST_MB, "MB"),
         ("A graph's file", graphs.MAX_FILE_MB, "MB"),
         ("A CSV, routes or footprints", sheets.MAX_SHEET_MB, "MB"),
         ("The files of an xApp that is deployed or sent to a cluster", descriptor.MAX_FILES_MB, "MB"),
@@ -112,6 +116,7 @@ def limits() -> Rows:
         ("Their bodies together", a1.MAX_POLICIES_BYTES / 2**20, "MB"),
         ("An xApp's subscriptions, timers, topics and policy types", refusals.MAX_HANDLERS, ""),
         ("Its declaration of them, with their schemas", refusals.MAX_HELLO_BYTES / 2**20, "MB"),
+        ("Its start", MAX_START_S, "s"),
         ("Its store", MAX_STORE_BYTES / 2**10, "KB"),
         ("Its controls without an outcome", sessions.MAX_OPEN_CONTROLS, ""),
         ("Their rows", sessions.MAX_OPEN_ROWS, ""),

@@ -47,7 +47,7 @@ class Rows:
     def within(self, name: str, most: Values | float, limit: str = "", *, least: float = 0) -> "Rows":
         """Refuses the rows whose value is not from `least` to `most`, which people know as `limit` if it varies."""
         # The slack lets an xApp send back a limit that it was told in single precision.
-        is_valid = (self[name] >= least) & (self[name] <= most + abs(most) * 1e-6)
+        is_valid = (self[name] >= least) & (self[name] <= most + np.abs(most) * 1e-6)
         return self.refuse(~is_valid, Cause.OUT_OF_RANGE, f"{name} must be from {least} to {limit or most}")
 
     def resolve(self, name: str, entity: Entity, known: Ids) -> "Rows":

@@ -25,7 +25,7 @@ _SMALL_CELLS: dict[EnergyClass, _SmallCell] = {"micro": _SmallCell(10, 41), "pic
 
 def alike(scenario: Scenario, ids: Ids, positions: Positions) -> list[Cell]:
     """Omnidirectional cells on one carrier, each with a node of its own."""
-    carrier = _carriers(scenario)[0]
+    carrier = _only_carrier(scenario)
     return [
         Cell(
             id=cell_id,
@@ -128,8 +128,11 @@ def _is_at(carrier: Carrier, frequency_ghz: float) -> bool:
 
 
 def _carriers(scenario: Scenario) -> list[Carrier]:
-    only = NamedCarrier(name="unnamed", frequency_ghz=scenario.carrier.frequency_ghz)
-    return [_carrier(scenario, named) for named in scenario.carriers or [only]]
+    return [_carrier(scenario, named) for named in scenario.carriers] or [_only_carrier(scenario)]
+
+
+def _only_carrier(scenario: Scenario) -> Carrier:
+    return _carrier(scenario, NamedCarrier(name="unnamed", frequency_ghz=scenario.carrier.frequency_ghz))
 
 
 def _carrier(scenario: Scenario, named: NamedCarrier) -> Carrier:

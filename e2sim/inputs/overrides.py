@@ -48,7 +48,7 @@ def overridden(scenario: Scenario) -> dict[str, str]:
         if not scenario.transport.graph:  # With no positions, links have no lengths.
             found |= dict.fromkeys(["transport.stretch", "transport.ms_per_km"], "channel.trace")
     elif scenario.channel.map:
-        found |= dict.fromkeys(_RADIO, "channel.map")
+        found |= dict.fromkeys([*_RADIO, "carriers"], "channel.map")
     elif scenario.cells.list:
         found |= dict.fromkeys([*_GRID, "cells.count"], "cells.list")
     elif scenario.transport.graph:

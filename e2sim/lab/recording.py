@@ -11,6 +11,7 @@ from e2proto.v1 import lab_pb2 as lab
 from e2sim.agent.face import Agent, Reading
 from e2sim.agent.protobuf import encode_report
 from e2sim.agent.reporting import Reporter, everything
+from e2sim.ran.mishaps import Mishap
 from e2sim.ran.network import Network
 from e2sim.ran.outcomes import Cause
 
@@ -104,7 +105,7 @@ def _totals(network: Network) -> Columns:
         "handovers_ended": totals.ended.total(),
         "handovers_completed": totals.ended[Cause.APPLIED],
         "admissions_refused": totals.ended[Cause.ADMISSION_REFUSED],
-        "ping_pongs": totals.ping_pongs,
+        "ping_pongs": totals.mishaps[Mishap.PING_PONG],
         "link_failures": totals.link_failures,
         "controller_moves": network.transport.moves,
         "rsrp_gain_db": totals.rsrp_gain_db,

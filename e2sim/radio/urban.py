@@ -53,7 +53,7 @@ def urban_map(
         model: CorrelatedField(shape, pathloss.SHADOWING[model].correlation_m / channel.resolution_m)
         for model in {mast.model for mast in all_masts}
     }
-    points = (np.arange(shape[1]) + 1j * np.arange(shape[0])[:, None]) * channel.resolution_m
+    points = np.asarray(np.arange(shape[1]) + 1j * np.arange(shape[0])[:, None], complex) * channel.resolution_m
     gain_db = np.empty((*shape, len(cells)), np.float32)
     for position, model, members in all_masts:
         ways = ways_from(position, points, wrap)

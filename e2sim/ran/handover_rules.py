@@ -6,6 +6,7 @@ from e2proto.arrays import Indexes, Values
 from e2proto.triggers import TriggerTimers, a3_margin_db, a5_margin_db
 from e2sim.radio.cells import Cells
 from e2sim.ran.ues import CONNECTED, Ues
+from e2sim.randomness import evenly_spread
 from e2sim.scenario.settings import Scenario
 
 _FIRST_CHOICE_DB = 1000  # More than any difference of RSRPs.
@@ -26,8 +27,7 @@ class HandoverRules:
         self._cells = cells
         self._step_ms = scenario.step_ms
         self._protection_steps = scenario.steps(settings.protection_ms)
-        # A condition that is first seen after a long step has held for half of that step, on average.
-        self._unseen_ms = scenario.step_ms / 2 if scenario.has_long_steps else 0
+        self._most_unseen_ms = scenario.step_ms if scenario.has_long_steps else 0
         self._leave_under_dbm = np.array([cell.carrier.leave_under_dbm for cell in cells.each], np.float32)
         self._enter_over_dbm = np.array([cell.carrier.enter_over_dbm for cell in cells.each], np.float32)
         self._shares_carrier = cells.carrier[:, None] == cells.carrier
@@ -64,10 +64,12 @@ class HandoverRules:
         is_entered[table.phase != CONNECTED] = False
         neighbours = np.broadcast_to(self._cells.id, is_entered.shape)
         self._timers.update(now * self._step_ms, table.id, neighbours, is_entered)
-        if not self._timers.any_held_for(float(self.ttt_ms.min()) - self._unseen_ms):
+        if not self._timers.any_held_for(float(self.ttt_ms.min()) - self._most_unseen_ms):
             return _NOBODY, _NOBODY
 
-        has_fired = self._timers.held_ms() + self._unseen_ms >= self.ttt_ms[cell, None]
+        # A condition that is first seen after a long step began at any time in it.
+        unseen_ms = self._most_unseen_ms * evenly_spread(table.id + now)
+        has_fired = self._timers.held_ms() >= (self.ttt_ms[cell] - unseen_ms)[:, None]
         is_free = (table.protected_until <= now) | (table.t310_steps > 0)
         ues = np.flatnonzero(has_fired.any(axis=1) & is_free)
         # RSRPs on different carriers do not compare, so the UE's own carrier comes first.

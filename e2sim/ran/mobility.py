@@ -72,8 +72,6 @@ class Mobility:
         self._reestablishment_share = link_failure.reestablishment_ms / scenario.step_ms % 1
         self._ping_pong_steps = scenario.steps(handover.ping_pong_ms)
         self._t310_steps = scenario.steps(link_failure.t310_ms)
-        if scenario.has_long_steps:  # The step in which it starts is too long to leave out.
-            self._t310_steps -= 1
         self._q_out = np.float32(10 ** (link_failure.q_out_db / 10))
         q_in = np.float32(10 ** (link_failure.q_in_db / 10))
         self._t310_runs_under = np.array([self._q_out, np.nextafter(q_in, np.inf)])  # Until it has started, and after.

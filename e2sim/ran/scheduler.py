@@ -7,9 +7,8 @@ import numpy as np
 from e2proto.arrays import Counts, Indexes, Values
 from e2proto.schedulers import BEST_CHANNEL, EQUAL_PRBS, EQUAL_RATES
 from e2sim.ran.slices import Slices
+from e2sim.randomness import evenly_spread
 from e2sim.sums import running_total, sum_by
-
-_GOLDEN_RATIO = (1 + 5**0.5) / 2  # The fractions of its multiples spread evenly.
 
 
 class Allocation(NamedTuple):
@@ -90,6 +89,6 @@ def _equal_rates(requested: Counts, pool: Indexes, pool_prbs: Counts, mbps_per_p
     left = pool_prbs - sum_by(pool, granted, pools)
     exact = left[their_pool] * prbs_per_mbps[hungry] / sum_by(their_pool, prbs_per_mbps[hungry], pools)[their_pool]
     # Rounding the running total, at a point that moves with the turn, spends the pool and is right on average.
-    reached = running_total(their_pool, exact) + 0.01 + 0.98 * (turn * _GOLDEN_RATIO % 1)
+    reached = running_total(their_pool, exact) + 0.01 + 0.98 * evenly_spread(turn)
     granted[hungry] = np.minimum(np.floor(reached) - np.floor(reached - exact), requested[hungry])
     return granted

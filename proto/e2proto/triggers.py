@@ -23,7 +23,7 @@ def a5_margin_db(
     serving_dbm: Values, neighbour_dbm: Values, threshold1_dbm: Values | float, threshold2_dbm: Values | float
 ) -> Values:
     """The serving cell becomes worse than the first threshold, and a neighbour better than the second."""
-    return np.minimum(a2_margin_db(serving_dbm, threshold1_dbm), neighbour_dbm - threshold2_dbm)
+    return np.asarray(np.minimum(a2_margin_db(serving_dbm, threshold1_dbm), neighbour_dbm - threshold2_dbm))
 
 
 class TriggerTimers:

@@ -148,7 +148,7 @@ def test_a_sheet_reads_the_same_in_blocks_of_any_size(tmp_path, monkeypatch, blo
     monkeypatch.setattr(sheets, "_BLOCK_CHARACTERS", block)
     path = tmp_path / "trace.csv"
     path.write_text("\n".join([HEADER + ",note", *(f'{row},"two\nlines"' for row in ROWS)]))
-    assert read_trace(path).rsrp_dbm.tolist() == [float(row.split(",")[3]) for row in ROWS]
+    assert read_trace(path).power_dbm.tolist() == [float(row.split(",")[3]) for row in ROWS]
     for text, message in [
         (CLEAN + "\n\n2.0,1,3,strong", "line 84: rsrp_dbm is 'strong'"),
         (CLEAN + "0.0,1,3,-99", "lines 2 and 82"),
