@@ -62,7 +62,7 @@ def _check_one(network: Network, environment: Environment, event: Event, crowd_s
         case TrafficSurges():
             if event.slice is not None and event.slice not in network.slices.id.tolist():
                 raise InputError(f"no slice has the id {event.slice}. Known: {listing(network.slices.id)}")
-            if network.scenario.traffic.model != "sessions":
+            if network.scenario.traffic.model == "prbs":
                 raise InputError("it needs traffic.model=sessions, and here UEs ask for fixed PRBs")
         case LinkSlows():
             is_linked = np.isfinite(network.transport.links_ms[_node(network, event.cell)])
