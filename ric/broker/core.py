@@ -2,7 +2,7 @@
 
 import math
 import secrets
-from collections import Counter, defaultdict, deque
+from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -22,6 +22,7 @@ from ric.broker.networks import ConnectedNetwork
 from ric.broker.pacing import PROCEED, Answer
 from ric.broker.refusals import RefusedError
 from ric.broker.sessions import LEASE_S, MAX_TEXT, Session
+from ric.broker.status import encode_status
 
 _CRASHES_REMEMBERED = 100
 _LONGEST_DOWN_S = 3600
@@ -117,23 +118,13 @@ class Broker:
                 self._end(session, _failure(session, overrun))
 
     def status(self, now_s: float) -> bus.Status:
-        directives = self._directives or bus.Directives()
-        pending: Counter[Account] = Counter()
-        for network in self._networks.values():
-            pending.update(network.ledger.pending_rows())
-        xapps = {
-            name: account.encode(name, pending[account], now_s) for name, account in sorted(self._accounts.items())
-        }
-        for session in self._sessions.values():
-            xapps[session.name].sessions.append(session.encode(now_s))
-        saved = {name: store.version for name, store in directives.stores.items()}
-        stores = {name: account.store for name, account in self._accounts.items()}
-        return bus.Status(
-            networks=[network.declared for network in (self._networks | self._cut_off).values()],
-            xapps=xapps.values(),
+        return encode_status(
             epoch=self._epoch,
-            revision=directives.revision,
-            stores={name: store for name, store in stores.items() if store.version > saved.get(name, 0)},
+            networks=(self._networks | self._cut_off).values(),
+            sessions=self._sessions.values(),
+            accounts=self._accounts,
+            directives=self._directives or bus.Directives(),
+            now_s=now_s,
         )
 
     # Agents.

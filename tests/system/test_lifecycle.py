@@ -325,3 +325,42 @@ def test_a_slow_start_is_no_hang_in_lockstep(tmp_path):
     with Testbed("campus-base", [f"{tmp_path / 'slow.py'}"], mode="processes", hang_s=1) as bed:
         bed.run(0.2)
         assert bed.now_ms == 200
+
+
+def test_faults_through_the_lab_act_on_the_real_processes_and_links(ric, tmp_path):
+    def happen(event, **keys):
+        return ric.http.post("/api/lab/events", json={"event": event, **keys})
+
+    def controls():
+        return ric.xapp("counter").get("controls", {"applied": 0, "failed": {}})
+
+    def acts_again():
+        before = controls()["applied"]
+        eventually(lambda: controls()["applied"] > before)
+
+    riclab("xapp", "deploy", counter(tmp_path, "self.send(CpuQuota(108, 100, reason='fixed 0 0 0'))"))
+    refusal = happen("xapp_crashes", xapp="count")
+    assert (refusal.is_client_error, "Did you mean 'counter'" in refusal.text) == (True, True)
+
+    happen("node_disconnects", cell=108).raise_for_status()
+    eventually(lambda: controls()["failed"].get("node_disconnected"))
+    happen("node_reconnects", cell=108).raise_for_status()
+
+    happen("e2_degrades", loss=1).raise_for_status()
+    eventually(lambda: ric.xapp("counter")["report_age_s"] > 0.5)
+    happen("e2_degrades").raise_for_status()
+    acts_again()
+
+    dropped = ric.xapp("counter")["dropped"]
+    happen("xapp_stalls", xapp="counter", for_ms=700).raise_for_status()
+    eventually(lambda: ric.xapp("counter")["dropped"] > dropped)
+
+    old = ric.process("counter.")
+    happen("xapp_crashes", xapp="counter", down_ms=100).raise_for_status()
+    eventually(lambda: 2 in [starts for _, _, starts, _ in ric.reasons()])
+    assert ric.process("counter.").pid != old.pid
+
+    reports = ric.xapp("a3")["reports"]
+    happen("ric_restarts", down_ms=300).raise_for_status()
+    eventually(lambda: 0 < ric.xapp("a3")["reports"] < reports)
+    acts_again()
