@@ -140,8 +140,11 @@ def _listed(scenario: Scenario, source: Path | tuple[ListedCell, ...], seed: int
 def _generated(scenario: Scenario, seed: int, topology: "Topology | None") -> _Ground:
     count = len(topology.links_ms) if topology else scenario.cells.count or GENERATED_CELLS
     places = topology.places if topology else None
-    if scenario.cells.wrap_around and places is not None:
-        raise InputError(f"cells.wrap_around needs the grid, but {scenario.transport.graph} places the sites")
+    if scenario.cells.wrap_around:
+        if places is not None:
+            raise InputError(f"cells.wrap_around needs the grid, but {scenario.transport.graph} places the sites")
+        if scenario.cells.layout != "hex" or scenario.ues.routes:
+            raise InputError("cells.wrap_around needs cells.layout=hex, and UEs that do not come from ues.routes")
     sites, corner, wrap = layout.place_sites(scenario.cells, count, stream(seed, "layout"), places)
     routes = None
     if scenario.ues.routes:  # The cells stand in the middle of the routes, and the area holds both.

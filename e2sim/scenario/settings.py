@@ -280,8 +280,6 @@ class Scenario(Section):
         for key in ("name", "frequency_ghz"):
             if len({str(getattr(each, key)).lower() for each in self.carriers}) < len(self.carriers):
                 raise ValueError(f"carriers: two have the same {key}")
-        if self.cells.wrap_around and (self.cells.layout == "random" or self.ues.routes):
-            raise ValueError("cells.wrap_around needs cells.layout=hex, and UEs that do not come from ues.routes")
         if not self.cells.list and max(self.power.max_w, default=0) > self.cells.tx_power_w * (1 + 1e-9):
             raise ValueError(f"power.max_w is above cells.tx_power_dbm, which is {self.cells.tx_power_w:g} W")
         return self
