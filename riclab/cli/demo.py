@@ -1,12 +1,20 @@
 """`riclab demo`."""
 
+import time
 from contextlib import ExitStack, suppress
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from e2proto import BUS_PORT, E2_PORT, SMO_PORT
 from riclab.cli import options
+
+if TYPE_CHECKING:
+    from riclab.deploy.login import Login
+    from riclab.deploy.services import Services
+
+_LONGEST_START_S = 60
+_POLL_S = 0.1
 
 
 def demo(
@@ -32,12 +40,15 @@ def demo(
         services = Services(stack)
         services.start("broker", "--e2-port", e2_port, "--bus-port", bus_port)
 
-        from riclab.testbed.networks import plan_network  # Beside the broker's start.
+        from riclab.testbed.networks import is_recording, plan_network  # Beside the broker's start.
 
         file, *seeded = plan_network(scenario, options.parse_settings(set_), seed).serve_arguments(services.folder)
         broker = services.address("broker")
         name = options.network_name(scenario)
         services.start("emulator", file, *seeded, "--name", name, "--ric", broker["e2"], "--lab-port", 0)
+
+        if is_recording(scenario):  # A short one would be over before the xApps have started.
+            _pause(services)
 
         from riclab.cli.watch import watch
         from riclab.deploy.login import Login
@@ -56,4 +67,26 @@ def demo(
         print(
             f"xApps   {broker['bus']}; try `riclab xapp list` in another terminal. Ctrl-C stops it all.\n", flush=True
         )
+        if is_recording(scenario):
+            _resume_for_xapps(login)
         watch(login, services, seconds)
+
+
+def _pause(services: "Services") -> None:
+    from e2proto.rpc import connect_lab
+    from e2proto.v1.lab_pb2 import SetSpeedRequest
+    from riclab.deploy.secrets import read_secret
+
+    with connect_lab(services.address("emulator")["lab"], read_secret(services.secrets, "lab")) as lab:
+        lab.set_speed(SetSpeedRequest(speed=0))
+
+
+def _resume_for_xapps(login: "Login") -> None:
+    """Once each has started or failed."""
+    deadline_s = time.monotonic() + _LONGEST_START_S
+    while time.monotonic() < deadline_s:
+        xapps = login.call("GET", "/api/xapps").json()
+        if not any(xapp["state"] in ("pending", "starting") for xapp in xapps):
+            break
+        time.sleep(_POLL_S)
+    login.call("PUT", "/api/lab/speed", json={"speed": 1})
