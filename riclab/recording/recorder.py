@@ -114,7 +114,9 @@ class Recorder:
         if happened:
             frames["events"] = events_frame(happened)
         self._keep(frames)
-        self._take_from_broker()
+        status = self._take_from_broker()
+        if response.digest:
+            self._keep({"kpis": _kpis_frame(response, status)})
         if steps := round((response.time_us - self._time_us) / self._step_us):
             bytes_per_step = max((self._writer.waiting_bytes - before) // steps, 1)
             self._steps_per_call = int(np.clip(_BYTES_PER_CALL // bytes_per_step, 1, _MOST_STEPS_PER_CALL))
@@ -122,11 +124,11 @@ class Recorder:
         if self._writer.waiting_bytes > FLUSH_BYTES or time.monotonic() - self._flushed_at_s > FLUSH_S:
             self.flush()
 
-    def _take_from_broker(self) -> None:
+    def _take_from_broker(self) -> bus.Status:
         while True:
             status = self._wiring.operate(audit_after=self._last_audit_number, ticks_after=self._last_tick_number)
             if not status.audit and not status.ticks:
-                return
+                return status
             if status.audit:
                 self._take_controls(status)
             if status.ticks:
@@ -164,10 +166,13 @@ def _frames(response: lab.RunResponse) -> Iterator[tuple[str, pl.DataFrame]]:
     if response.reports:
         for name in response.reports[0].tables:
             yield name, _reports_frame(name, response.reports)
-    if response.digest:
-        span = {"from_ms": (response.time_us - response.duration_us) / 1000, "to_ms": response.time_us / 1000}
-        kpis = pl.DataFrame([span | decode_kpis(response.kpis)]).cast(pl.Float64)
-        yield "kpis", kpis.with_columns(digest=pl.lit(response.digest))
+
+
+def _kpis_frame(response: lab.RunResponse, status: bus.Status) -> pl.DataFrame:
+    span = {"from_ms": (response.time_us - response.duration_us) / 1000, "to_ms": response.time_us / 1000}
+    pending = sum(xapp.sent - sum(xapp.outcomes.values()) for xapp in status.xapps)
+    kpis = pl.DataFrame([span | decode_kpis(response.kpis) | {"controls_pending": pending}]).cast(pl.Float64)
+    return kpis.with_columns(digest=pl.lit(response.digest))
 
 
 def _reports_frame(table: str, encoded: Sequence[e2.Report]) -> pl.DataFrame:

@@ -17,6 +17,7 @@ from riclab.recording.controls import contents
 from riclab.replay.agent import NOT_RECORDED
 
 _WINDOW_US = 5_000_000  # So much of the table is in memory.
+_USUAL_US = 250_000  # A handover has ended by then, even if the recording has none to tell by.
 _CAUSES = {cause_name(cause): cause for cause in e2.Cause.values()}
 
 
@@ -41,6 +42,7 @@ class RecordedOutcomes:
     def __init__(self, recording: Recording, end_us: int) -> None:
         self._table = recording.table("controls")
         self._end_us = end_us
+        self._pending_rows = _pending_rows(recording, end_us)
         self._has_checksums = "vectors_crc" in self._table.collect_schema()
         self._longest_us: dict[str, float] = {}
         if self._table.collect_schema():
@@ -52,11 +54,8 @@ class RecordedOutcomes:
     def submit(self, request: e2.ControlRequest) -> bool:
         """Takes the control, unless the recording has nothing to say of any of its rows."""
         name = request.control.name
-        if name not in self._longest_us:
-            return False
-        window = self._window(request.time_us // _WINDOW_US)
-        # A recording has only the rows that had ended when it stopped, so one that it lacks may have been under way.
-        may_be_pending = request.time_us + self._longest_us[name] > self._end_us
+        window = self._window(request.time_us // _WINDOW_US) if name in self._longest_us else {}
+        may_be_pending = self._may_be_pending(name, request.time_us)
         unrecorded = _Recorded(request.time_us, -1, e2.CAUSE_NOT_RECORDED, NOT_RECORDED, "")
         due = []
         for row, (values, reason, checksum) in enumerate(contents(bus.AuditRecord(control=request.control))):
@@ -85,6 +84,13 @@ class RecordedOutcomes:
         """The connection that sent the controls has ended."""
         self._due.clear()
 
+    def _may_be_pending(self, control: str, sent_us: int) -> bool:
+        """A recording has only the rows that had ended, so one that it lacks may have been under way at its end."""
+        if self._pending_rows == 0:
+            return False
+        least_us = 0 if self._pending_rows is None else _USUAL_US
+        return sent_us + max(self._longest_us.get(control, 0), least_us) > self._end_us
+
     def _read_window(self, number: int) -> dict[Hashable, list[_Recorded]]:
         sent_us = (pl.col("sent_ms") * 1000).round().cast(pl.Int64)
         # A margin on the plain column lets polars skip the files of other times.
@@ -99,6 +105,15 @@ class RecordedOutcomes:
                 ended_us += 1
             window[key].append(_Recorded(ended_us, place, cause, row["detail"], row["reason"]))
         return dict(window)
+
+
+def _pending_rows(recording: Recording, end_us: int) -> float | None:
+    """How many were under way at its end, if it says."""
+    kpis = recording.table("kpis")
+    if "controls_pending" not in kpis.collect_schema():
+        return None
+    to_ms, pending = kpis.select("to_ms", "controls_pending").tail(1).collect().row(0)
+    return float(pending) if round(to_ms * 1000) == end_us else None
 
 
 def _key(sent_us: int, control: str, values: Mapping[str, float | None], checksum: int | None) -> Hashable:

@@ -1,6 +1,7 @@
 """A recording in the place of a scenario."""
 
 import json
+import re
 import shutil
 from itertools import pairwise
 
@@ -95,6 +96,18 @@ def test_another_decision_ends_with_a_cause_of_its_own(demo):
     assert (sent["ended_ms"], 1, "applied") in script.outcomes
     assert (result.controls["applied"], result.controls["failed"]) == (1, {"not_recorded": 4})
     assert result.digest != Testbed(demo[0], [Script().at(0)]).run().digest
+
+
+@pytest.mark.parametrize(("seconds", "pending"), [(0.12, 1), (0.4, 0)])
+def test_a_row_stays_pending_only_if_the_recording_ended_with_some_under_way(tmp_path, seconds, pending):
+    def script():
+        return Script().at(100, Handover([10_001], [108]))
+
+    live = record(tmp_path / "live", [script()], seconds=seconds)
+    assert live.controls["pending"] == pending
+    assert Testbed(tmp_path / "live", [script()]).run().controls == live.controls
+    late = Script().at(seconds * 1000 - 20, Handover([10_004], [108]))
+    assert Testbed(tmp_path / "live", [late]).run().controls["pending"] == pending
 
 
 class Gambler(XApp):
@@ -266,6 +279,8 @@ def test_a_scenarios_events_are_kept_and_a_run_with_faults_repeats(tmp_path):
 
 
 @pytest.mark.slow
-def test_a_demo_replays_in_real_time(demo):
-    shown = riclab("demo", demo[0], "--xapp", "a3", "--port", 0, "--seconds", 5).stdout
-    assert "applied: a3=" in shown
+def test_a_demo_replays_in_real_time_once_its_xapps_have_started(demo):
+    shown = riclab("demo", demo[0], "--xapp", "power", "--port", 0, "--seconds", 5).stdout
+    headings, _, row = (re.split(r"  +", line) for line in shown.splitlines()[-3:])
+    counts = dict(zip(headings, row, strict=True))
+    assert (counts["xApp"], int(counts["reports"]) > 0, int(counts["sent"]) > 0) == ("power", True, True)
