@@ -1,5 +1,6 @@
 """Reads a list of cells from a planner's CSV file, or from the scenario itself."""
 
+import re
 from pathlib import Path
 from typing import NamedTuple
 
@@ -8,7 +9,7 @@ import numpy as np
 from e2proto.arrays import Positions
 from e2proto.errors import InputError
 from e2proto.files import read_text
-from e2sim.inputs.geography import LON_LAT_ALIASES, Anchor, middle, project
+from e2sim.inputs.geography import LON_LAT_ALIASES, Anchor, are_on_earth, middle, project
 from e2sim.scenario.cells import ListedCell, listed_cell
 from e2sim.scenario.limits import check_size
 
@@ -32,6 +33,8 @@ _TEXTS = {
 }
 _PLACES = [("x_m", "y_m"), ("lon", "lat")]
 _ALIASES = LON_LAT_ALIASES | {"x": "x_m", "y": "y_m", "easting": "x_m", "northing": "y_m"}
+_OMNIDIRECTIONAL = re.compile(r"(?im)(?<=[,;\t|\"]) *omni(directional)? *(?=[,;\t|\"\r]|$)")  # In place of an azimuth.
+_LEAST_SPAN_M = 5
 
 
 class CellList(NamedTuple):
@@ -61,7 +64,8 @@ def cell_list(source: Path | tuple[ListedCell, ...]) -> CellList:
 def read_cell_list(path: Path) -> CellList:
     from e2sim.inputs.sheets import LINE, Sheet  # It loads polars, which most runs do not need.
 
-    sheet = Sheet(path, read_text(path, MAX_LIST_MB), _PLACES, _ALIASES)
+    text = _OMNIDIRECTIONAL.sub("-", read_text(path, MAX_LIST_MB))
+    sheet = Sheet(path, text, _PLACES, _ALIASES)
     numbers = {name: name for name in sheet.layout} | _columns(_NUMBERS, sheet.names)
     texts = _columns(_TEXTS, sheet.names)
     blocks = list(sheet.blocks(list(numbers), list(texts)))
@@ -82,7 +86,11 @@ def read_cell_list(path: Path) -> CellList:
     if not cells:
         raise InputError(f"{path} has no cells under its header")
     unused = [heading for name, heading in sheet.headings.items() if heading and name not in numbers | texts]
-    return _checked(CellList(cells, labels, unused))
+    listed = _checked(CellList(cells, labels, unused))
+    positions, anchor = listed.positions()
+    if anchor is None and 0 < np.abs(positions - positions[0]).max() < _LEAST_SPAN_M and are_on_earth(positions):
+        raise InputError(f"the cells of {path} are within {_LEAST_SPAN_M} m: for degrees, call the columns lon and lat")
+    return listed
 
 
 def _columns(headings: dict[str, tuple[str, ...]], present: list[str]) -> dict[str, str]:

@@ -5,7 +5,21 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ric.sdk import NO_CELL, Control, ControllerSite, CpuQuota, Handover, TxPower, XApp, on
+from ric.sdk import (
+    NO_CELL,
+    CellOffset,
+    CellPower,
+    Control,
+    ControllerSite,
+    CpuQuota,
+    Handover,
+    HandoverParameters,
+    Scheduler,
+    Tilt,
+    TxPower,
+    XApp,
+    on,
+)
 from riclab import Testbed
 from tests.support import Script, traced
 
@@ -159,7 +173,17 @@ class Chaos(XApp):
         if self.now_ms < 1000:
             ue, cell, site = (self.rng.choice([*ids, 5], 4) for ids in (ues.id, cells.id, cells.id))
             value = self.rng.choice([0, 0.01, 0.5, 70, -1, np.nan, np.inf], 4)
-            for control in (Handover(ue, cell), TxPower(ue, value), CpuQuota(cell, value), ControllerSite(cell, site)):
+            for control in (
+                Handover(ue, cell),
+                TxPower(ue, value),
+                CpuQuota(cell, value),
+                ControllerSite(cell, site),
+                CellOffset(cell, site, value * 30),
+                HandoverParameters(cell, value, self.rng.permutation(value)),
+                Tilt(cell, value * 30),
+                CellPower(cell, value * 30),
+                Scheduler(cell, 1, self.rng.choice([0, 1, 2, 3, 0.5, np.nan], 4)),
+            ):
                 self.sent.append(control)
                 self.send(control)
 
@@ -168,21 +192,28 @@ class Chaos(XApp):
         self.ended += [(id(outcome.control), row) for row in outcome.rows.tolist()]
 
 
+TWO_BANDS = [{"name": "low", "frequency_ghz": 0.7, "prbs": 25}, {"name": "mid", "frequency_ghz": 3.5}]
+REAL_SHAPE = {"cells.sectors": 3, "carriers": TWO_BANDS, "ues.indoor_share": 0.5, "handover.by": "network"}
+
+
 @settings(max_examples=20)
 @given(
     seed=st.integers(0, 2**32),
     ues=st.sampled_from([0, 1, 7, 90]),
     cells=st.sampled_from([1, 2, 5, 11]),
-    model=st.sampled_from(["prbs", "sessions"]),
+    model=st.sampled_from(["prbs", "sessions", "bursts", "full_buffer"]),
+    shape=st.sampled_from([{}, REAL_SHAPE | {"channel.resolution_m": 25}]),
     prbs=st.sampled_from([5, 273]),
     phase_ms=st.sampled_from([0, 30]),
 )
-def test_under_random_controls_prbs_are_conserved_and_every_row_ends_once(seed, ues, cells, model, prbs, phase_ms):
+def test_under_random_controls_prbs_are_conserved_and_every_row_ends_once(
+    seed, ues, cells, model, shape, prbs, phase_ms
+):
     changes = {"xapps": [], "ues.count": ues, "cells.count": cells, "traffic.model": model, "carrier.prbs": prbs}
     changes |= {f"handover.{phase}_ms": phase_ms for phase in ("preparation", "execution", "completion")}
-    with Testbed("derric", [chaos := Chaos()], seed, changes | {"link_failure.t310_ms": 60}) as bed:
+    with Testbed("derric", [chaos := Chaos()], seed, changes | shape | {"link_failure.t310_ms": 60}) as bed:
         assert bed.run(seconds=1.6).controls["pending"] == 0
-        assert not bed.ues.in_handover.any()
+        assert shape or not bed.ues.in_handover.any()
     assert sorted(chaos.ended) == sorted((id(control), row) for control in chaos.sent for row in range(4))
 
 

@@ -1,0 +1,1 @@
+"""The radio model against the calibration of 3GPP TR 38.901."""
