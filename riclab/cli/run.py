@@ -82,7 +82,7 @@ def describe(scenario: Scenario, set_: Sets = None) -> None:
     from riclab.testbed.networks import is_recording
 
     if is_recording(scenario):
-        from riclab.replay import description
+        from riclab.cli import description
         from riclab.replay.plan import Replayed
 
         sections = description.sections(Replayed(Path(scenario).expanduser(), parse_settings(set_), seed=1))
