@@ -102,6 +102,9 @@ class LinkTable:
         """(modes, 0 to `most_prbs`)"""
         self.carrier_mbps: Values = self.goodput_mbps[:, -1].copy()
         """(modes,): with all of the carrier's PRBs."""
+        grid_prbs = np.repeat([grid.prbs for grid in grids], LEVELS)
+        self.carrier_prbs: Counts = np.where(self.carrier_mbps > 0, grid_prbs, 0)
+        """(modes,): how many those are, or 0 where they carry nothing."""
 
         # All rows in one rising array, so that a single search inverts them.
         modes = np.arange(len(self.goodput_mbps))

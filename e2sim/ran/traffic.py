@@ -102,7 +102,10 @@ class Queues:
         waiting_mbps = ues.queue_mbps + arrived_mbps
         if links.flowing_share is not None:
             waiting_mbps /= links.flowing_share
-        return self._table.prbs_for(links.mode, waiting_mbps)
+        prbs = self._table.prbs_for(links.mode, waiting_mbps)
+        if self._demand.is_all_streams:
+            return prbs
+        return np.where(self._demand.has_full_buffer[ues.slice], self._table.carrier_prbs[links.mode], prbs)
 
     def deliver(self, ues: Ues, arrived_mbps: Values, radio_mbps: Values, working_share: Values) -> Delivery:
         waiting_mbps = ues.queue_mbps + arrived_mbps

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from riclab.experiments.gate import Check
     from riclab.experiments.report import Report
 
-STUDIES = ("handover", "placement", "cpu")
+STUDIES = ("handover", "placement", "cpu", "calibration")
 
 Out = Annotated[Path, typer.Option(help="The folder for results.csv, settings.json and report.html.")]
 
@@ -89,19 +89,19 @@ def compare(
 
 
 def reproduce(
-    study: Annotated[str, typer.Argument(metavar="|".join(STUDIES), help="Which paper's.")],
+    study: Annotated[str, typer.Argument(metavar="|".join(STUDIES), help="Which.")],
     out: Out,
     data: Annotated[Path | None, typer.Option(help="Your own data: a topology for placement, a CSV for cpu.")] = None,
     quick: Annotated[bool, typer.Option("--quick", help="A few short runs, too few to settle anything.")] = False,
     dask: options.Dask = None,
     force: options.Force = False,
 ) -> None:
-    """Run one of the papers' studies, and judge its claims."""
+    """Run one of the studies, and judge its claims."""
     from riclab.experiments.folder import FILES
     from riclab.studies.study import Study
 
     study = options.chosen("study", study, STUDIES)
-    if data and study == "handover":
+    if data and study not in ("placement", "cpu"):
         raise InputError(f"the {study} study takes no --data: use `riclab compare` with --set channel.trace=FILE")
     options.check_output(*(out / name for name in FILES), force=force)
     module = import_module(f"riclab.studies.{study}.study")

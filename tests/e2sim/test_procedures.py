@@ -206,9 +206,7 @@ REAL_SHAPE = {"cells.sectors": 3, "carriers": TWO_BANDS, "ues.indoor_share": 0.5
     prbs=st.sampled_from([5, 273]),
     phase_ms=st.sampled_from([0, 30]),
 )
-def test_under_random_controls_prbs_are_conserved_and_every_row_ends_once(
-    seed, ues, cells, model, shape, prbs, phase_ms
-):
+def test_random_controls_conserve_prbs_and_every_row_ends_once(seed, ues, cells, model, shape, prbs, phase_ms):
     changes = {"xapps": [], "ues.count": ues, "cells.count": cells, "traffic.model": model, "carrier.prbs": prbs}
     changes |= {f"handover.{phase}_ms": phase_ms for phase in ("preparation", "execution", "completion")}
     with Testbed("derric", [chaos := Chaos()], seed, changes | shape | {"link_failure.t310_ms": 60}) as bed:
