@@ -7,7 +7,7 @@ import typer
 
 import riclab
 from ric.process import run_main
-from riclab.cli import demo, experiments, policy, run, serve, train, tune, xapp
+from riclab.cli import check, demo, experiments, policy, run, serve, train, tune, xapp
 from riclab.cli.importing import import_log
 from riclab.cli.map import make_map
 from riclab.cli.options import group
@@ -15,6 +15,7 @@ from riclab.cli.options import group
 app = group("An O-RAN near-real-time RIC, an SMO and an emulated 5G network that reacts to control.")
 app.command()(demo.demo)
 app.command()(run.run)
+app.command()(check.check)
 app.command()(run.describe)
 app.command()(run.report)
 app.command("import")(import_log)
