@@ -35,7 +35,18 @@ ARMS = {
     "ddqn untrained": (f"{__name__}:Untrained",),
     "ddqn": ("ddqn",),
     "lookahead": ("lookahead",),
+    "lookahead power": ("lookahead,power=true",),
 }
+# The last sets powers too, which the others may not, so it is in no ranking.
+_RANKED_ARMS = [arm for arm in ARMS if arm not in ("none", "ddqn untrained", "lookahead power")]
+_BEYOND_THE_PAPER = [
+    ("lookahead", "heuristic"),
+    ("lookahead", "heuristic wide"),
+    ("lookahead", "a3 tuned"),
+    ("a3 tuned", "heuristic"),
+    ("ddqn", "heuristic"),
+]
+_SECOND_LEVER = [("lookahead power", "heuristic"), ("lookahead power", "lookahead")]
 RANKED_KPIS = [
     "goodput_mean_mbps", "goodput_p05_mbps", "outage_pct", "degradation_ms", "qos_satisfaction_pct",
     "handover_success_pct", "admission_failure_pct", "ping_pong_pct", "interruption_pct", "rsrp_gain_db",
@@ -78,7 +89,7 @@ def reproduce(study: Study) -> Report:
     folder = study.open(recipe)
     results = study.run(folder, jobs, _timed_run)
     results = _scored(results, PAPERS_ARMS, suffix="")
-    results = _scored(results, [arm for arm in ARMS if arm not in ("none", "ddqn untrained")], suffix="_all")
+    results = _scored(results, _RANKED_ARMS, suffix="_all")
     folder.write_results(results)
 
     report = Report("Handover: A3, a heuristic, a DDQN and lookahead")
@@ -87,7 +98,10 @@ def reproduce(study: Study) -> Report:
     report.heading("The paper's claims")
     report.table(claim_rows(_papers_claims(results)), in_summary=True)
     report.heading("Beyond the paper")
-    report.table(_beyond(results), in_summary=True)
+    report.table(_differences(results, _BEYOND_THE_PAPER), in_summary=True)
+    report.heading("A second lever: power")
+    report.paragraph("This arm also lowers UEs' powers, so it is in none of the claims and rankings.")
+    report.table(_differences(results, _SECOND_LEVER), in_summary=True)
     for (scenario,), runs in results.group_by("scenario", maintain_order=True):
         report.heading(scenario)
         report.figure(arms_figure(runs, _HEADLINE), 400)
@@ -159,11 +173,9 @@ def _no_admission_failures(results: pl.DataFrame) -> Claim:
     return Claim(f"{BASE}: heuristic has no admission failures", "0%", f"{refused.text()}%", verdict)
 
 
-def _beyond(results: pl.DataFrame) -> list[list[str]]:
+def _differences(results: pl.DataFrame, pairs: Sequence[tuple[str, str]]) -> list[list[str]]:
     measures = ["outage, change", "outage, points", "goodput, Mbit/s", "handovers", "ping-pongs, points"]
     rows = [["scenario", "arm", "against", *measures]]
-    pairs = [("lookahead", other) for other in ("heuristic", "heuristic wide", "a3 tuned")]
-    pairs += [("a3 tuned", "heuristic"), ("ddqn", "heuristic")]
     for (scenario,), runs in results.group_by("scenario", maintain_order=True):
         for arm, other in pairs:
             changes = {kpi: difference(runs, arm, other, kpi) for kpi in _HEADLINE}

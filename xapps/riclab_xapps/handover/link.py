@@ -1,17 +1,32 @@
 """What a controller may assume about a link, and how its power is changing."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from ric.sdk import NO_CELL, PerId, UeReport, Values
+from ric.sdk import NO_CELL, CellReport, Indexes, PerId, UeReport, Values
 from riclab_xapps.handover.steering import with_serving
 
 THRESHOLD_MBPS = 1.0
+TOP_RATE_SINR_DB = 22  # Above this no MCS is faster.
+DB_PER_NEPER = 10 / np.log(10)
 _SESSION_PRBS = 8
 _CELLS = 9  # In a UE's report: the serving cell and eight neighbours.
 
 # A few points of NR's MCS table 1 with a 2 dB margin: the SINR, and the goodput of one PRB.
 _SINR_DB = (-4.05, -4.04, -2.0, 0.4, 2.6, 5.3, 10.1, 15.8, 21.7)
 _MBPS_PER_PRB = (0.0, 0.054, 0.087, 0.142, 0.208, 0.315, 0.58, 0.93, 1.32)
+
+
+class Forecast(NamedTuple):
+    """Each UE's links in a moment: (UEs, 9), with the serving cell first."""
+
+    cell: Indexes
+    """Rows of the cell report."""
+    sinr_db: Values
+    """At the UE's full power."""
+    interference_share: Values
+    """What each cell at full load would radiate to the UE, over all its interference and noise. 0 for its own."""
 
 
 def expected_goodput_mbps(sinr_db: Values, prbs: Values) -> Values:
@@ -21,6 +36,15 @@ def expected_goodput_mbps(sinr_db: Values, prbs: Values) -> Values:
 def needed_sinr_db(prbs: Values) -> Values:
     """Where that many PRBs reach the service threshold."""
     return np.asarray(np.interp(THRESHOLD_MBPS / prbs, _MBPS_PER_PRB, _SINR_DB))
+
+
+def service_chance(spare_db: Values, softness_db: float) -> Values:
+    """That a link with this much SINR over its need, give or take `softness_db`, clears the service threshold."""
+    return np.asarray(0.5 + 0.5 * np.tanh(spare_db / (2 * softness_db)))  # The logistic function.
+
+
+def sum_by_cell(cells: CellReport, rows: Indexes, amounts: Values) -> Values:
+    return np.bincount(rows.ravel(), weights=amounts.ravel(), minlength=len(cells)).astype(float)
 
 
 def usual_prbs(ues: UeReport) -> Values:

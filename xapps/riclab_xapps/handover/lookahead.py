@@ -3,23 +3,34 @@
 import numpy as np
 from pydantic import Field
 
-from ric.sdk import NO_CELL, CellReport, Flags, Indexes, PerId, UeReport, Values, on
-from riclab_xapps.handover.link import Slopes, needed_sinr_db, usual_prbs
+from ric.sdk import NO_CELL, CellReport, Flags, Indexes, Outcome, PerId, TxPower, UeReport, Values, on
+from riclab_xapps.handover.link import (
+    DB_PER_NEPER,
+    TOP_RATE_SINR_DB,
+    Forecast,
+    Slopes,
+    needed_sinr_db,
+    service_chance,
+    sum_by_cell,
+    usual_prbs,
+)
 from riclab_xapps.handover.room import NO_SOURCE, Choice, Moves, choose
 from riclab_xapps.handover.steering import APPLIED, DEMAND, MEASUREMENTS, Steering, reserved_prbs, with_serving
+from riclab_xapps.handover.trimming import Restorer, Trimmer, radiated_share, trim_db
 
 _NOISE_MW = 10 ** (-120.2 / 10)
-_DB_PER_NEPER = 10 / np.log(10)
 _TYPICAL_PRBS = 10
 _LOWEST_SINR_DB = -8  # Under this a handover fails.
-_TOP_RATE_SINR_DB = 22  # Above this no MCS is faster.
 _BACK_MS = 1200  # A return within about this long is a ping-pong.
+_OF_UES = [*MEASUREMENTS, *DEMAND, "sinr_db", "neighbour_sinr_db", "speed_mps"]
+_OF_CELLS = ["load_pct", "free_prbs", "prbs_available"]
 
 
 class Lookahead(Steering):
     """Values each cell by the SINR that it will soon give, less what the UE would cost that cell's other users.
 
-    Values are in units of one UE's escape from outage. The defaults are from `riclab tune lookahead`.
+    Values are in units of one UE's escape from outage. The defaults for handovers are from `riclab tune lookahead`.
+    With `power`, it also lowers the power of UEs that have SINR to spare, where other cells' UEs gain by it.
     """
 
     horizon_ms: float = Field(default=475, ge=0)  # How far ahead RSRPs are extrapolated.
@@ -33,30 +44,64 @@ class Lookahead(Steering):
     move_cost: float = Field(default=0.412, ge=0)
     return_cost: float = Field(default=0.767, ge=0)
     period_ms: float = Field(default=100, gt=0)
+    power: bool = False
+    goodput_weight: float = Field(default=0.08, ge=0)  # For `power`: the value of 1 Mbit/s.
+
+    # `steer` has two subscriptions, of which one is on: without `power`, it does not ask for powers.
+    @property
+    def _period_without_power_ms(self) -> float | None:
+        return None if self.power else self.period_ms
+
+    @property
+    def _period_with_power_ms(self) -> float | None:
+        return self.period_ms if self.power else None
 
     @on.start
     def start_tracking(self) -> None:
         self._slopes = Slopes(self.slope_memory_ms)
         self._target = PerId(0)  # The row of the cell that each UE was last sent to.
+        self._trimmer = Trimmer()
+        self._restorer = Restorer(self.store, self.served_network.name)
 
-    @on.ues(
-        period_ms="period_ms",
-        measurements=[*MEASUREMENTS, *DEMAND, "sinr_db", "neighbour_sinr_db", "speed_mps"],
-        cell_measurements=["load_pct", "free_prbs", "prbs_available"],
-    )
+    def obey(self, ues: UeReport) -> None:
+        """This report always has the UEs' powers, so it also serves to restore them."""
+        super().obey(ues)
+        if not self.power and self._restorer.is_due:
+            self.send(self._restorer.control(ues))
+
+    def ended(self, outcome: Outcome) -> None:
+        if isinstance(outcome.control, TxPower):
+            self._restorer.ended(outcome)
+        else:
+            super().ended(outcome)
+
+    @on.ues("_period_without_power_ms", _OF_UES, _OF_CELLS)
+    @on.ues("_period_with_power_ms", [*_OF_UES, "tx_power_w", "prbs"], [*_OF_CELLS, "max_power_w"])
     def steer(self, ues: UeReport) -> None:
+        if not self.power:
+            self._move(ues, self._predict(ues, self._restorer.remaining_db(ues), load=ues.cells.load_pct / 100))
+            return
+        trims_db = trim_db(ues)
+        self._restorer.note(ues, trims_db)
+        forecast = self._predict(ues, trims_db, load=radiated_share(ues, trims_db))
+        self._move(ues, forecast)
+        powers = self._trimmer.control(
+            ues, forecast, settled=self.movable(ues), softness_db=self.softness_db, goodput_weight=self.goodput_weight
+        )
+        self.send(powers)
+
+    def _move(self, ues: UeReport, forecast: Forecast) -> None:
         """Arrays of (UEs, 9) have the serving cell first, and then the neighbours."""
-        cell = _cell_rows(ues)
+        cell, sinr_db, interference_share = forecast
         serving = cell[:, 0]
         attached = ues.serving_cell != NO_CELL
         prbs = usual_prbs(ues)
         reserved = reserved_prbs(ues)
 
-        sinr_db, interference_share = self._predict(ues, load=ues.cells.load_pct[cell] / 100)
         value, value_per_db = self._value(sinr_db, prbs)
-        room = _room(ues.cells, held_prbs=_sum_by_cell(ues.cells, serving[attached], reserved[attached]))
+        room = _room(ues.cells, held_prbs=sum_by_cell(ues.cells, serving[attached], reserved[attached]))
         harm = value_per_db[:, :1] * interference_share
-        price = self._price(ues.cells, room, _sum_by_cell(ues.cells, cell[attached], harm[attached]))
+        price = self._price(ues.cells, room, sum_by_cell(ues.cells, cell[attached], harm[attached]))
 
         worth = value - price[cell] * (prbs / _TYPICAL_PRBS)[:, None]
         worth[~attached, 0] = value[~attached, 0]
@@ -75,8 +120,8 @@ class Lookahead(Steering):
         # A handover under way takes its room in the target only when it is admitted, and frees the source's last.
         moving = attached & ~self.movable(ues)
         target = self._target.align(ues.id)
-        leaving = _sum_by_cell(ues.cells, serving[moving], reserved[moving])
-        arriving = _sum_by_cell(ues.cells, target[moving], reserved[moving])
+        leaving = sum_by_cell(ues.cells, serving[moving], reserved[moving])
+        arriving = sum_by_cell(ues.cells, target[moving], reserved[moving])
         chosen = choose(moves, room - arriving, leaving, _TYPICAL_PRBS)
 
         made = np.array([choice.move for choice in chosen], int)
@@ -84,34 +129,36 @@ class Lookahead(Steering):
         reasons = [_reason(ues, moves, choice, neighbour[choice.move], sinr_db, price) for choice in chosen]
         self.hand_over(ues, row[made], neighbour[made], reasons)
 
-    def _predict(self, ues: UeReport, load: Values) -> tuple[Values, Values]:
-        """The SINR in each cell at the horizon, and each one's share of the interference at full load: (UEs, 9)."""
+    def _predict(self, ues: UeReport, trims_db: Values, load: Values) -> Forecast:
+        """The links at the horizon. `load` is the share of its power that each cell radiates."""
+        cell = _cell_rows(ues)
         self._slopes.memory_ms = self.slope_memory_ms  # The field can change while it runs.
         trust = np.nan_to_num(ues.speed_mps**2 / (ues.speed_mps**2 + self.slow_mps**2), nan=1)
         change_db = (self._slopes.update(ues) * trust[:, None] * self.horizon_ms / 1000).clip(-20, 20)
         rsrp_dbm = with_serving(ues.rsrp_dbm, ues.neighbour_rsrp_dbm).astype(float)
         now_mw = np.nan_to_num(10 ** (rsrp_dbm / 10))
         soon_mw = now_mw * 10 ** (change_db / 10)
-        interference_now_mw = _interference_and_noise_mw(now_mw, load)
-        interference_soon_mw = _interference_and_noise_mw(soon_mw, load)
+        interference_now_mw = _interference_and_noise_mw(now_mw, load[cell])
+        interference_soon_mw = _interference_and_noise_mw(soon_mw, load[cell])
         interference_change_db = 10 * np.log10(interference_soon_mw / interference_now_mw)
         sinr_db = with_serving(ues.sinr_db, ues.neighbour_sinr_db) + change_db - interference_change_db
+        sinr_db += trims_db[:, None]  # Reported SINRs are at the power setting.
         share = soon_mw / interference_soon_mw[:, :1]
         share[:, 0] = 0
-        return np.fmax(sinr_db, -50), share
+        return Forecast(cell, np.fmax(sinr_db, -50), share)
 
     def _value(self, sinr_db: Values, prbs: Values) -> tuple[Values, Values]:
         """The chance of clearing the service threshold plus a reward for the rate, and its slope in dB: (UEs, 9)."""
         spare_db = sinr_db - needed_sinr_db(prbs)[:, None]
-        chance = 0.5 + 0.5 * np.tanh(spare_db / (2 * self.softness_db))  # The logistic function.
+        chance = service_chance(spare_db, self.softness_db)
         chance_per_db = chance * (1 - chance) / self.softness_db
-        rate_db = sinr_db.clip(2 * _LOWEST_SINR_DB, _TOP_RATE_SINR_DB)
+        rate_db = sinr_db.clip(2 * _LOWEST_SINR_DB, TOP_RATE_SINR_DB)
         rate_value_per_db = np.where(rate_db == sinr_db, self.rate_weight, 0)
         return chance + self.rate_weight * rate_db, chance_per_db + rate_value_per_db
 
     def _price(self, cells: CellReport, room: Values, harm: Values) -> Values:
         """What one more typical UE in each cell takes from the UEs of all the others, and from the cell's last PRBs."""
-        harm_per_load = _DB_PER_NEPER * harm
+        harm_per_load = DB_PER_NEPER * harm
         price = self.interference_weight * harm_per_load * _TYPICAL_PRBS / cells.prbs_available
         price += self.full_price * np.exp(-room.clip(0) / (2 * _TYPICAL_PRBS))
         # A cell that is over the admission limit will not take a UE back, so leaving it costs the network a place.
@@ -129,10 +176,6 @@ def _cell_rows(ues: UeReport) -> Indexes:
     """(UEs, 9): where each UE's cells are in the cell report. NO_CELL gets any row."""
     order = ues.cells.id.argsort()
     return order[ues.cells.id.searchsorted(with_serving(ues.serving_cell, ues.neighbour_cell), sorter=order)]
-
-
-def _sum_by_cell(cells: CellReport, rows: Indexes, amounts: Values) -> Values:
-    return np.bincount(rows.ravel(), weights=amounts.ravel(), minlength=len(cells)).astype(float)
 
 
 def _interference_and_noise_mw(rsrp_mw: Values, load: Values) -> Values:
