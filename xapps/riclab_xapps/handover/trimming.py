@@ -33,7 +33,8 @@ def trim_db(ues: UeReport) -> Values:
     """How far each UE's power is under its cell's highest. A UE with no cell takes the highest of any."""
     highest_w = ues.cells.max_power_w.max(initial=0)
     max_power_w = np.nan_to_num(ues.cells.at(ues.serving_cell).max_power_w, nan=highest_w)
-    return np.nan_to_num(10 * np.log10(max_power_w / np.maximum(ues.tx_power_w, 1e-9))).clip(0)
+    trims_db: Values = 10 * np.log10(max_power_w / np.maximum(ues.tx_power_w, 1e-9))
+    return np.nan_to_num(trims_db).clip(0)
 
 
 def radiated_share(ues: UeReport, trims_db: Values) -> Values:
