@@ -7,7 +7,6 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, get_args
 
-from e2proto.credentials import OPERATOR
 from e2proto.dapps import DApp
 from e2proto.errors import InputError, RunError, unknown
 from e2sim.inputs.xapp_paths import BEFORE_FIELD
@@ -15,7 +14,6 @@ from e2sim.inputs.yaml_text import parse_yaml
 from ric.sdk import XApp
 from ric.sdk.loading import load_class
 from ric.sdk.tracebacks import users_traceback
-from ric.sdk.xapp import configuration, default_name
 from ric.smo.moved import todays_entry
 
 BUNDLED = {
@@ -29,8 +27,6 @@ BUNDLED = {
 }
 
 DAPPS = {"flmr": "riclab_xapps.cpu_forecast.federation:LocalLearner"}
-
-XAppLike = str | XApp | type[XApp]
 
 
 def split_spec(spec: str) -> tuple[str, dict[str, str]]:
@@ -62,7 +58,7 @@ def split_fields(spec: str) -> tuple[str, dict[str, str]]:
     return name, fields
 
 
-def build(xapp: XAppLike) -> XApp:
+def build(xapp: str | XApp | type[XApp]) -> XApp:
     if isinstance(xapp, XApp):
         return xapp
     if isinstance(xapp, type) and issubclass(xapp, XApp):
@@ -103,34 +99,6 @@ def construct(cls: type[XApp], entry: str, fields: Mapping[str, Any]) -> XApp:
         error.__traceback__ = frames
         hint = "" if frames else "\nAn __init__ of your own must take **config, and pass it to super().__init__."
         raise RunError(f"cannot build {entry}:\n{users_traceback(error)}{hint}") from error
-
-
-def line_up(background: Iterable[str], chosen: Iterable[XAppLike]) -> dict[str, XApp]:
-    """A run's xApps by name. A chosen one replaces the scenario's of the same name."""
-    ours = [build(xapp) for xapp in chosen]
-    if len({id(xapp) for xapp in ours}) < len(ours):
-        raise InputError("the same xApp object is given twice: make one for each")
-    replaced = {default_name(type(xapp)) for xapp in ours}
-    named: dict[str, XApp] = {}
-    kept = [xapp for xapp in map(build, background) if default_name(type(xapp)) not in replaced]
-    for xapp in kept + ours:
-        stem = default_name(type(xapp))
-        name = stem
-        number = 1
-        while name == OPERATOR or named.keys() & shards(name, xapp):
-            number += 1
-            name = f"{stem}-{number}"
-        named |= shards(name, xapp)
-    return named
-
-
-def shards(name: str, xapp: XApp) -> dict[str, XApp]:
-    """The xApp under its name or, with `shards=N`, as N xApps called NAME-0 and so on."""
-    if xapp.shard is not None:
-        return {f"{name}-{xapp.shard}": xapp}
-    if xapp.shards == 1:
-        return {name: xapp}
-    return {f"{name}-{shard}": type(xapp)(**configuration(xapp), shard=shard) for shard in range(xapp.shards)}
 
 
 def dapps(names: Iterable[str]) -> dict[str, DApp]:

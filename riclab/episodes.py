@@ -14,6 +14,8 @@ from e2sim.inputs.scenarios import load_scenario
 from e2sim.scenario.settings import DEFAULT_SECONDS
 from ric.sdk import Control, SliceReport, UeReport, XApp, on
 from ric.sdk.handlers import Names
+from riclab.deploy.choices import line_up
+from riclab.deploy.programs import Program
 from riclab.testbed.bed import Testbed
 from riclab.testbed.inproc import InProcess
 from riclab.testbed.results import Result
@@ -107,6 +109,12 @@ class EpisodePlan:
         self.subscription = subscription
         self.seconds = seconds or loaded.duration_s or DEFAULT_SECONDS
         self.xapps = list(xapps)
+        for xapp_name, choice in line_up(loaded.xapps, self.xapps).items():
+            if isinstance(choice.xapp, Program):
+                raise InputError(
+                    f"a learner runs in one process with its network, where the xApp '{xapp_name}' cannot, "
+                    f"since it is {choice.xapp!r}: give a Python xApp instead"
+                )
         self.settings = settings
         self.name = hyphenate(name)
         self.priority = priority

@@ -24,7 +24,8 @@ _beds_of_test: dict[pytest.Item, list[Testbed]] = {}
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
-    parser.addoption("--riclab-mode", choices=MODES, default=MODES[0], help="Where the testbed fixture runs xApps.")
+    purpose = "Where the testbed fixture runs xApps. By default in the first of these modes that can run them."
+    parser.addoption("--riclab-mode", choices=MODES, help=purpose)
 
 
 @pytest.fixture

@@ -1,14 +1,14 @@
 // An xApp with no SDK: it gives each base station its last CPU need plus some headroom.
 //
-// Run `npm install`, and then `node xapp.js` with RICLAB_BUS, RICLAB_XAPP_NAME and RICLAB_XAPP_TOKEN set. The SMO sets
-// them for an image that it runs; otherwise POST /api/credentials/NAME gives the token.
+// Run `npm install`, and then `riclab run vran --xapp "command:node xapp.js"`, or attach that to a running RIC with
+// `riclab xapp attach`. Either sets the variables that it reads.
 import { randomUUID } from "node:crypto";
 import { fileURLToPath } from "node:url";
 import protobuf from "protobufjs";
 import { Dealer } from "zeromq";
 
-const { RICLAB_BUS, RICLAB_XAPP_NAME, RICLAB_XAPP_TOKEN } = process.env;
-const HEADROOM_PCT = 10;
+const { RICLAB_BUS, RICLAB_XAPP_NAME, RICLAB_XAPP_TOKEN, RICLAB_XAPP_CONFIG = "{}" } = process.env;
+const HEADROOM_PCT = JSON.parse(RICLAB_XAPP_CONFIG).headroom_pct ?? 10;
 
 const root = new protobuf.Root();
 root.resolvePath = (_, file) => fileURLToPath(new URL(`../../proto/${file}`, import.meta.url));

@@ -25,7 +25,9 @@ def run(
     seed: Seed = 1,
     seconds: Seconds = None,
     set_: Sets = None,
-    mode: Annotated[str, typer.Option(metavar="|".join(MODES), help="Where the xApps run.")] = "inproc",
+    mode: Annotated[
+        str | None, typer.Option(metavar="|".join(MODES), help="Where the xApps run. By default the first that can.")
+    ] = None,
     policy: Annotated[list[Path] | None, typer.Option(help="An A1 traffic-steering policy. Repeat for more.")] = None,
     out: Annotated[Path | None, typer.Option(help="A new folder to record into, for `riclab report`.")] = None,
     hold_ms: HoldMs = HOLD_MS,

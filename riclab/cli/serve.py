@@ -77,7 +77,7 @@ def emulator(
     lab_port: Annotated[int, options.port("the Lab")] = LAB_PORT,
     lockstep: Annotated[bool, typer.Option("--lockstep", help="Step only when the Lab is told to.")] = False,
 ) -> None:
-    """Emulate a network or replay a recording, and connect it to a broker."""
+    """Emulate a network or replay a recording."""
     from e2sim.server import serve
     from riclab.testbed.networks import plan_network
 

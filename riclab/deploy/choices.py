@@ -35,12 +35,14 @@ class Choice:
 
     @property
     def controls(self) -> list[str]:
+        if isinstance(self.xapp, Program):
+            return self.xapp.descriptor.controls
         return list(self.terms.get("controls", ["*"]))
 
     def descriptor(self, *, with_files: bool) -> Descriptor:
-        xapp = self.xapp
-        bare = xapp.descriptor if isinstance(xapp, Program) else descriptor_of(xapp, with_files=with_files)
-        return _with_terms(bare, self.terms)
+        if isinstance(self.xapp, Program):
+            return self.xapp.descriptor
+        return _with_terms(descriptor_of(self.xapp, with_files=with_files), self.terms)
 
     def parts(self) -> dict[str, "Choice"]:
         """Itself under its name or, with `shards=N`, N xApps called NAME-0 and so on."""
@@ -93,6 +95,8 @@ def from_descriptor(xapp: str, image: str | None = None) -> Choice:
         name = checked_name(written.name or found.name)
         terms = written.model_dump(include={"version", "controls", "limits"}, exclude_none=True)
         descriptor(entry="any:XApp", files={}, **terms)  # A Testbed refuses the terms that the SMO would.
+        if isinstance(found.xapp, Program):
+            found = replace(found, xapp=Program(_with_terms(found.xapp.descriptor, terms)))
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     return replace(found, name=name, terms=terms, descriptor_file=path.absolute())

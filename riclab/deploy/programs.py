@@ -58,14 +58,21 @@ class Program:
     @property
     def default_name(self) -> str:
         """That of its script or else its program; or of its class or else its image."""
-        if command := self.descriptor.command:
-            scripts = [word for word in command.words if word.lower().endswith(_SCRIPT_ENDINGS)]
-            return hyphenate(Path((scripts or command.words)[0]).stem)
+        if self.descriptor.command:
+            return hyphenate(self.scripts()[0].stem)
         if self.descriptor.entry:
             source, class_name = split_entry(self.descriptor.entry)
             return hyphenate(class_name or Path(source).stem)
         repository = str(self.descriptor.image).partition("@")[0].rpartition("/")[2]
         return hyphenate(repository.partition(":")[0])
+
+    def scripts(self) -> list[Path]:
+        """The files of code that its command line names, or else its program. An image has none here."""
+        command = self.descriptor.command
+        if command is None:
+            return []
+        named = [word for word in command.words if word.lower().endswith(_SCRIPT_ENDINGS)]
+        return [Path(command.folder, word) for word in named or command.words[:1]]
 
     def with_settings(self, settings: Mapping[str, Any]) -> "Program":
         return Program(with_settings(self.descriptor, to_jsonable_python(settings)))

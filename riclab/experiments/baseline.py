@@ -16,6 +16,7 @@ from e2proto.errors import InputError, check_format, explain, listing
 from e2proto.files import read_text
 from e2sim.inputs.scenarios import FILE_SETTINGS, describe_settings
 from e2sim.inputs.sheets import LINE, MAX_SHEET_MB, Sheet
+from e2sim.inputs.xapp_paths import COMMAND
 from e2sim.scenario.settings import DEFAULT_SECONDS, Scenario
 from riclab.experiments.folder import FORMAT_VERSION, without_formula_guard
 
@@ -105,6 +106,8 @@ def _file_name(scenario: str) -> str:
 
 def _without_folders(xapps: str) -> str:
     """`mine.py:Mine,weights=w.bin` for `/old/mine.py:Mine,weights=/old/w.bin`."""
+    if xapps.startswith(f"{COMMAND}cd "):  # As a scenario's command starts, once it is loaded.
+        return COMMAND + xapps.partition(" && ")[2]
     return re.sub(r"(^|(?<=[+=]))([A-Za-z]:)?[^+=:]*[/\\]", "", xapps)
 
 

@@ -11,10 +11,12 @@ import polars as pl
 
 from e2proto.errors import InputError
 from e2sim.inputs.scenarios import load_scenario, named_files
+from e2sim.inputs.xapp_paths import COMMAND
 from e2sim.lab.emulator import Emulator
-from ric.sdk import XApp
-from riclab.catalogue import dapps, line_up
+from riclab.catalogue import dapps
+from riclab.deploy.choices import AnyXApp, Choice, line_up
 from riclab.deploy.packaging import users_code
+from riclab.deploy.programs import Program
 from riclab.experiments.report import Bad, Good, Report, Rows, arms_figure
 from riclab.experiments.runs import Job, failures
 from riclab.experiments.statistics import LEAST_PAIRS, Estimate, difference, mean
@@ -63,6 +65,7 @@ _KPIS_OF_LOOPS = [
     ["cpu_over_pct", "cpu_violation_pct"],
 ]
 _PANELS_IN_A_ROW = 4
+_CLOSED_QUOTES = re.compile(r"""(?:[^'"]|'[^']*'|"[^"]*")*""")
 METHOD = (
     "Brackets are 95% intervals over the seeds, by Student's t. A difference is paired by seed, and gets a word only "
     f"if its interval excludes 0 with at least {LEAST_PAIRS} seeds. Where two arms do not differ, about one "
@@ -79,9 +82,19 @@ def parse_arms(texts: Iterable[str]) -> dict[str, tuple[str, ...]]:
         while label in arms:
             number += 1
             label = f"{text} #{number}"
-        # The plus of 1e+3, or of a folder called c++, joins nothing.
-        arms[label] = () if text.lower() == "none" else tuple(re.split(r"(?<!\+)\+(?![\d+])", text))
+        arms[label] = () if text.lower() == "none" else _split_arm(text)
     return arms
+
+
+def _split_arm(text: str) -> tuple[str, ...]:
+    """The plus of 1e+3, of a folder called c++, or within a command's quotes joins nothing."""
+    specs: list[str] = []
+    for piece in re.split(r"(?<!\+)\+(?![\d+])", text):
+        if specs and specs[-1].lstrip().startswith(COMMAND) and not _CLOSED_QUOTES.fullmatch(specs[-1]):
+            specs[-1] += f"+{piece}"
+        else:
+            specs.append(piece)
+    return tuple(specs)
 
 
 def plan(
@@ -102,10 +115,10 @@ def plan(
     files = {file for scenario in loaded.values() for file in named_files(scenario).values()}
     configurations = {}
     for (name, scenario), (label, specs) in product(loaded.items(), arms.items()):
-        xapps = line_up(scenario.xapps, specs).values()
-        fields = [_fields(xapp) for xapp in xapps]
+        choices = line_up(scenario.xapps, specs).values()
+        fields = [_fields(choice.xapp) for choice in choices]
         configurations[f"{name}: {label}"] = fields
-        files |= {file for xapp in xapps for file in users_code(type(xapp))}
+        files |= {file for choice in choices for file in _files(choice)}
         files |= {value for config in fields for value in config.values() if isinstance(value, Path)}
     recipe = {
         "seeds": list(seeds),
@@ -123,7 +136,17 @@ def plan(
     return jobs, recipe
 
 
-def _fields(xapp: XApp) -> dict[str, Any]:
+def _files(choice: Choice) -> list[Path]:
+    """Its descriptor and its code, as far as that can be told."""
+    files = [choice.descriptor_file] if choice.descriptor_file else []
+    if not isinstance(choice.xapp, Program):
+        return files + users_code(type(choice.xapp))
+    return files + choice.xapp.scripts()
+
+
+def _fields(xapp: AnyXApp) -> dict[str, Any]:
+    if isinstance(xapp, Program):
+        return {"program": repr(xapp), **xapp.config, "priority": xapp.priority}
     return {"class": type(xapp).__name__, **{key: getattr(xapp, key) for key in xapp.settings_model.model_fields}}
 
 

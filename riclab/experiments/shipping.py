@@ -5,9 +5,13 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
+from e2proto.errors import InputError
 from e2sim.inputs.scenarios import load_scenario, named_files
-from riclab.catalogue import build, split_fields
-from riclab.deploy.packaging import descriptor_of
+from e2sim.inputs.xapp_paths import DESCRIPTOR_FILE
+from riclab.catalogue import split_fields
+from riclab.deploy.choices import choose
+from riclab.deploy.descriptor_file import FORMAT_VERSION
+from riclab.deploy.programs import Program
 from riclab.experiments.runs import Job
 
 
@@ -44,10 +48,22 @@ class JobPacker:
         return path
 
     def _add_xapp(self, spec: str) -> str:
-        descriptor = descriptor_of(build(spec), with_files=True)
+        choice = choose(spec)
+        if isinstance(choice.xapp, Program):
+            raise InputError(
+                f"a Dask cluster cannot run {choice.xapp!r}, since only Python xApps can be sent to its workers: "
+                "leave out --dask to run it on this machine"
+            )
+        descriptor = choice.descriptor(with_files=True)
         contents = descriptor.contents()
         entry = str(descriptor.entry)
         own_folder = f"xapp-{len(self.files)}/"
+        if choice.descriptor_file:
+            written = {"format": FORMAT_VERSION, "name": choice.name, "xapp": entry, "config": descriptor.config}
+            written |= {"priority": choice.xapp.priority, "controls": descriptor.controls}
+            contents[DESCRIPTOR_FILE] = json.dumps(written, ensure_ascii=False).encode()
+            self.files |= {own_folder + path: content for path, content in contents.items()}
+            return own_folder
         code_folder = own_folder if ".py:" in entry else ""  # A module is imported from the root.
         data_paths = {key: str(path) for key, path in descriptor.config.items() if str(path).startswith(f"data/{key}/")}
         for path, content in contents.items():

@@ -22,10 +22,11 @@ from e2sim.scenario.settings import Scenario
 from ric.broker.core import Rules
 from ric.sdk import CellReport, Control, PolicyType, SliceReport, UeReport, XApp
 from ric.sdk.store import to_json
-from riclab import MODES
-from riclab.catalogue import XAppLike, line_up
+from riclab.deploy.choices import AnyXApp, XAppLike, line_up
+from riclab.deploy.programs import Program
 from riclab.testbed.inproc import InProcess
 from riclab.testbed.lifecycle import Lifecycle
+from riclab.testbed.modes import choose_mode
 from riclab.testbed.networks import Emulated, plan_network
 from riclab.testbed.results import Result, Tally
 from riclab.testbed.wiring import Setup, Wiring
@@ -39,6 +40,7 @@ class Testbed:
 
     `settings` go by dotted name, as `riclab describe` lists them. `out` is a new folder to record into. `hold_ms=0`
     turns conflict mitigation off. Outside this process, an xApp that takes over `hang_s` for a tick fails the run.
+    With no `mode`, it takes the first of inproc, processes and docker that can run its xApps.
     """
 
     __test__ = False
@@ -49,24 +51,23 @@ class Testbed:
         xapps: Iterable[XAppLike] = (),
         seed: int = 1,
         settings: Mapping[str, Any] | None = None,
-        mode: str = "inproc",
+        mode: str | None = None,
         out: str | Path | None = None,
         hang_s: float = Rules.hang_s,
         hold_ms: float = Rules.hold_ms,
     ) -> None:
-        if mode not in MODES:
-            raise InputError(unknown("mode", mode, MODES))
         if not isinstance(seed, SupportsIndex):
             raise InputError(f"the seed is {seed!r}, but should be a whole number")
         self.seed = int(seed)
         self._network = plan_network(scenario, settings, self.seed)
-        chosen = [xapps] if isinstance(xapps, str | XApp | type) else xapps
-        self.xapps: dict[str, XApp] = line_up(self._network.xapps, chosen)
+        chosen = [xapps] if isinstance(xapps, str | Path | XApp | type | Program) else xapps
+        self._first_xapps = line_up(self._network.xapps, chosen)
+        self.xapps: dict[str, AnyXApp] = {name: choice.xapp for name, choice in self._first_xapps.items()}
+        self.mode = choose_mode(mode, self.xapps)
         if isinstance(self._network, Emulated):
             check_xapps(self._network.scenario.events, self.xapps)
         self.out = None if out is None else Path(out)
         self._setup = Setup(self._network, self.xapps, Rules(hold_ms, hang_s))
-        self._mode = mode
         self._threads = ThreadpoolController()  # With more than one, a matrix product differs in its last bits.
         self._wiring: Wiring | None = None
         self._lifecycle: Lifecycle | None = None
@@ -221,8 +222,8 @@ class Testbed:
             weakref.finalize(self, self._stack.close)
             try:
                 with self._threads.limit(limits=1):
-                    self._wiring = _wire(self._mode, self._setup, self._stack)
-                self._lifecycle = Lifecycle(self.xapps, self._wiring)
+                    self._wiring = _wire(self.mode, self._setup, self._stack)
+                self._lifecycle = Lifecycle(self.xapps, self._wiring, self.mode)
                 if self.out:
                     from riclab.recording.recorder import Recorder  # Only a recording needs polars.
 
@@ -236,7 +237,7 @@ class Testbed:
     def _running(self) -> Lifecycle:
         self._started()
         assert self._lifecycle is not None
-        if self._mode != "inproc":
+        if self.mode != "inproc":
             self._lifecycle.follow_fields()
         return self._lifecycle
 

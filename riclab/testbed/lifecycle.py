@@ -1,46 +1,47 @@
 """Deploys, removes and configures a Testbed's xApps between two steps, as the SMO would."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from e2proto.credentials import OPERATOR
 from e2proto.errors import InputError, unknown
 from e2proto.names import checked_name
 from ric.sdk import XApp
-from ric.sdk.xapp import configuration, copied_configuration, default_name
-from riclab.catalogue import XAppLike, build, shards
+from ric.sdk.xapp import configuration, copied_configuration
+from riclab.deploy.choices import AnyXApp, Choice, XAppLike, choose
+from riclab.deploy.programs import Program
+from riclab.testbed.modes import choose_mode
 from riclab.testbed.wiring import Wiring
 
 
 class Lifecycle:
     """A name stands for that xApp, or for all its shards."""
 
-    def __init__(self, xapps: dict[str, XApp], wiring: Wiring) -> None:
+    def __init__(self, xapps: dict[str, AnyXApp], wiring: Wiring, mode: str) -> None:
         self._xapps = xapps
         self._wiring = wiring
+        self._mode = mode
         # As each was deployed or last configured. Its handlers may since have changed the object's fields.
-        self._configs = {name: copied_configuration(xapp) for name, xapp in xapps.items()}
+        self._configs = {name: _config_of(xapp) for name, xapp in xapps.items()}
 
     def deploy(self, chosen: XAppLike, name: str | None) -> None:
-        xapp = build(chosen)
-        if any(xapp is running for running in self._xapps.values()):
+        choice = choose(chosen)
+        if isinstance(choice.xapp, XApp) and any(choice.xapp is running for running in self._xapps.values()):
             raise InputError("this xApp object runs already: make a new one")
-        name = default_name(type(xapp)) if name is None else checked_name(name)
+        name = choice.name if name is None else checked_name(name)
         if name == OPERATOR:
             raise InputError(f"'{OPERATOR}' is the name of whoever acts from outside any xApp: choose another")
-        new = shards(name, xapp)
-        for part, part_xapp in new.items():
-            self._wiring.check_xapp(part, part_xapp)
-        if xapp.shard is None:
-            for part in self._parts(name):
-                if part not in new:
-                    self._remove(part)
-        for part, part_xapp in new.items():
-            if part in self._xapps:
-                self._stop(part)
-            self._xapps[part] = part_xapp
-            self._configs[part] = copied_configuration(part_xapp)
-            self._wiring.start_xapp(part, part_xapp)
+        choose_mode(self._mode, {name: choice.xapp})
+        new = replace(choice, name=name).parts()
+        for part in new.values():
+            self._wiring.check_xapp(part.name, part.xapp)
+        if choice.xapp.shard is None:
+            for old in self._parts(name):
+                if old not in new:
+                    self._remove(old)
+        for part in new.values():
+            self._start(part)
 
     def remove(self, name: str) -> None:
         for part in self._known_parts(name):
@@ -48,19 +49,30 @@ class Lifecycle:
 
     def configure(self, name: str, fields: Mapping[str, Any]) -> None:
         for part in self._known_parts(name):
-            self._reconfigure(part, self._configs[part] | dict(fields))
+            xapp = self._xapps[part]
+            if isinstance(xapp, Program):  # It need not know how to take new fields, so it starts again with them.
+                wanted = xapp.with_settings(fields)
+                _check_same_shards(xapp.config, wanted.config)
+                self._start(Choice(part, wanted))
+            else:
+                self._reconfigure(part, type(xapp), self._configs[part] | dict(fields))
 
     def follow_fields(self) -> None:
         """Passes on the fields that have been set on objects that run elsewhere."""
         for name, xapp in self._xapps.items():
-            config = configuration(xapp)
-            if repr(config) != repr(self._configs[name]):
-                self._reconfigure(name, config)
+            if isinstance(xapp, XApp) and repr(config := configuration(xapp)) != repr(self._configs[name]):
+                self._reconfigure(name, type(xapp), config)
 
-    def _reconfigure(self, name: str, config: dict[str, Any]) -> None:
-        wanted = type(self._xapps[name])(**config)
-        if any(configuration(wanted).get(key) != self._configs[name].get(key) for key in ("shards", "shard")):
-            raise InputError("shards cannot be changed live: deploy the xApp again, as in NAME,shards=2")
+    def _start(self, choice: Choice) -> None:
+        if choice.name in self._xapps:
+            self._stop(choice.name)
+        self._xapps[choice.name] = choice.xapp
+        self._configs[choice.name] = _config_of(choice.xapp)
+        self._wiring.start_xapp(choice.name, choice.xapp)
+
+    def _reconfigure(self, name: str, cls: type[XApp], config: dict[str, Any]) -> None:
+        wanted = cls(**config)
+        _check_same_shards(self._configs[name], configuration(wanted))
         self._wiring.check_xapp(name, wanted)
         self._wiring.configure_xapp(name, wanted)
         self._configs[name] = copied_configuration(wanted)
@@ -85,3 +97,12 @@ class Lifecycle:
         if not parts:
             raise InputError(unknown("xApp", name, self._xapps))
         return parts
+
+
+def _config_of(xapp: AnyXApp) -> dict[str, Any]:
+    return xapp.config if isinstance(xapp, Program) else copied_configuration(xapp)
+
+
+def _check_same_shards(old: Mapping[str, Any], new: Mapping[str, Any]) -> None:
+    if any(old.get(key) != new.get(key) for key in ("shards", "shard")):
+        raise InputError("shards cannot be changed live: deploy the xApp again, as in NAME,shards=2")

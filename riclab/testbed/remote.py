@@ -24,11 +24,14 @@ from ric.sdk import XApp
 from ric.sdk.plan import Plan
 from ric.sdk.xapp import configuration
 from ric.smo.descriptor import Descriptor
-from ric.smo.runtimes.driver import Driver, Launch
+from ric.smo.runtimes.driver import Driver, InstanceStatus, Launch
 from ric.smo.runtimes.processes import Processes
+from riclab.deploy.choices import AnyXApp
 from riclab.deploy.packaging import descriptor_of
+from riclab.deploy.programs import Program
 from riclab.deploy.secrets import read_secret
 from riclab.deploy.services import Services
+from riclab.testbed.drivers import WithCommands
 from riclab.testbed.networks import NETWORK
 from riclab.testbed.wiring import Setup
 
@@ -36,6 +39,9 @@ QUIET = {"RICLAB_LOG_LEVEL": "WARNING"}
 _START_S = 120
 _ENDING_S = 2  # A process that is killed closes its sockets a moment before it has ended.
 _DYING_S = 30
+# A command or an image is held to these, since it may speak only part of the bus's protocol, or none.
+_HELLO_S = 30
+_PARTING_S = 1
 _POLL_S = 0.02
 _LOG_LINES = 10_000
 
@@ -77,12 +83,17 @@ class Remote:
             raise InputError('an xApp\'s file starts a Testbed when it is imported: use `if __name__ == "__main__":`')
         self._xapps = setup.xapps
         self._with_files = with_files
+        self._hello_s = max(_HELLO_S, setup.rules.hang_s)
         self._descriptors = {name: self._describe(name, xapp) for name, xapp in setup.xapps.items()}
         self._names_with_data: set[str] = set()
+        self._quoted_output = ""
         services = Services(stack)
         self._services = services
         self._failed = True
         self._ric = start_ric(services, setup.rules, stack)
+        # A command may be another Python, which must not get this one's path.
+        commands = Processes(services.folder / "xapps", self._ric.bus, services.environment | QUIET)
+        self._driver = WithCommands(self._ric.driver, commands)
         self._bus_key = read_secret(services.secrets, "bus")
         emulator = ["--name", NETWORK, "--ric", self._ric.e2, "--lab-port", 0, "--lockstep"]
         services.start("emulator", *setup.network.serve_arguments(services.folder), *emulator)
@@ -114,10 +125,10 @@ class Remote:
         message = operator_request(self._bus_key, network=NETWORK, **request)
         return ask_broker(self._ric.bus, message, _START_S, self._ric.check_broker)
 
-    def check_xapp(self, name: str, xapp: XApp) -> None:
+    def check_xapp(self, name: str, xapp: AnyXApp) -> None:
         self._describe(name, xapp)
 
-    def start_xapp(self, name: str, xapp: XApp) -> None:
+    def start_xapp(self, name: str, xapp: AnyXApp) -> None:
         self._descriptors[name] = self._describe(name, xapp)
         self._launch(name)
         self._wait_for_sessions()
@@ -144,10 +155,12 @@ class Remote:
         vars(self._xapps[name]).update({key: getattr(wanted, key) for key in wanted.settings_model.model_fields})
 
     def remove_data(self, name: str) -> None:
-        self._ric.driver.remove_data(name)
+        self._driver.remove_data(name)
         self._names_with_data.discard(name)
 
-    def _describe(self, name: str, xapp: XApp) -> Descriptor:
+    def _describe(self, name: str, xapp: AnyXApp) -> Descriptor:
+        if isinstance(xapp, Program):
+            return xapp.descriptor
         Plan(xapp, name)  # Its mistakes read best from here.
         descriptor = descriptor_of(xapp, with_files=self._with_files)
         if "priority" not in configuration(xapp):
@@ -157,7 +170,7 @@ class Remote:
 
     def _launch(self, name: str) -> None:
         self._names_with_data.add(name)
-        self._ric.driver.start(Launch(name, self._descriptors[name], peer_token(self._bus_key, name)))
+        self._driver.start(Launch(name, self._descriptors[name], peer_token(self._bus_key, name)))
 
     def _diagnose(self, error: InputError | RunError) -> None:
         """If a service has ended, raises an error that says which and how, rather than what the others made of it."""
@@ -171,46 +184,59 @@ class Remote:
 
     def _wait_for_sessions(self, is_ready: Callable[[bus.SessionStatus], bool] = lambda _: True) -> None:
         """The next step must find every xApp subscribed."""
-        deadline_s = time.monotonic() + _START_S
+        began_at_s = time.monotonic()
         while True:
             ready = {name for name, session in self._sessions().items() if is_ready(session)}
             missing = self._descriptors.keys() - ready
             if not missing:
                 return
-            for name, status in sorted(self._ric.driver.list().items()):
+            for name, status in sorted(self._driver.list().items()):
                 if status.phase == "ended":
                     self._failed = True
-                    raise RunError(f"xApp '{name}' did not start: {status.reason or self._last_output(name)}")
-            if time.monotonic() > deadline_s:
-                name = min(missing)
-                self._failed = True
-                raise RunError(f"xApp '{name}' did not start within {_START_S} s: {self._last_output(name)}")
+                    raise RunError(f"xApp '{name}' did not start: {status.reason or self._ending(name, status)}")
+            for name in sorted(missing):
+                most_s = self._hello_s if _is_program(self._descriptors[name]) else _START_S
+                if time.monotonic() - began_at_s > most_s:
+                    self._failed = True
+                    silence = f"xApp '{name}' has said no Hello to the broker within {most_s:g} s"
+                    raise RunError(f"{silence}\n{self._last_output(name)}".strip())
             time.sleep(_POLL_S)
 
     def _wait_for_death(self, name: str) -> None:
         """To stop it before that would run its handlers for stop, which a crash does not."""
-        deadline_s = time.monotonic() + _DYING_S
-        while self._ric.driver.list()[name].phase != "ended" and time.monotonic() < deadline_s:
+        most_s = _PARTING_S if _is_program(self._descriptors[name]) else _DYING_S
+        deadline_s = time.monotonic() + most_s
+        while self._driver.list()[name].phase != "ended" and time.monotonic() < deadline_s:
             time.sleep(_POLL_S)
 
+    def _ending(self, name: str, status: InstanceStatus) -> str:
+        return f"it ended with exit code {status.exit_code}\n{self._last_output(name)}".strip()
+
     def _last_output(self, name: str) -> str:
-        return self._ric.driver.logs(name, 100).strip()
+        """For an error, which then says it in place of `_retire`."""
+        self._quoted_output = self._driver.logs(name, 100)
+        return self._quoted_output.strip()
 
     def _retire(self, name: str) -> str:
         """Stops it, and shows what it printed, as a run in one process would have. Returns its failure, if any."""
-        driver = self._ric.driver
+        driver = self._driver
         driver.stop(name)
         failure = driver.list()[name].reason
         output = driver.logs(name, _LOG_LINES)
         driver.stop(name, forget=True)
         if failure:
             output = output.replace(failure_line(failure), "")  # The error that ends the run says it.
-        sys.stderr.write(output)
+        sys.stderr.write(output.removesuffix(self._quoted_output))
         return failure
 
     def _stop_xapps(self) -> None:
-        failures = [failure for name in self._ric.driver.list() if (failure := self._retire(name))]
+        failures = [failure for name in self._driver.list() if (failure := self._retire(name))]
         for name in sorted(self._names_with_data):
             self.remove_data(name)
         if failures and not self._failed:  # In a handler for stop.
             raise RunError(failures[0])
+
+
+def _is_program(descriptor: Descriptor) -> bool:
+    """Whether it may run without the SDK."""
+    return descriptor.entry is None

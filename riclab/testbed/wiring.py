@@ -9,13 +9,14 @@ from e2proto.v1 import e2_pb2 as e2
 from e2proto.v1 import lab_pb2
 from ric.broker.core import Rules
 from ric.sdk import XApp
+from riclab.deploy.choices import AnyXApp
 from riclab.testbed.networks import NetworkPlan
 
 
 @dataclass(frozen=True)
 class Setup:
     network: NetworkPlan
-    xapps: dict[str, XApp]
+    xapps: dict[str, AnyXApp]
     """By name. Where a wiring runs these very objects, it puts here any that takes another's place."""
     rules: Rules
 
@@ -33,10 +34,10 @@ class Wiring(Protocol):
     def operate(self, **request: Any) -> bus.Status:
         """Sends an OperatorRequest with those fields, and returns the broker's status."""
 
-    def check_xapp(self, name: str, xapp: XApp) -> None:
+    def check_xapp(self, name: str, xapp: AnyXApp) -> None:
         """Raises InputError if it has a mistake, or cannot run in this mode."""
 
-    def start_xapp(self, name: str, xapp: XApp) -> None:
+    def start_xapp(self, name: str, xapp: AnyXApp) -> None:
         """Returns once it has its session. It finds the store and the data folder that its name has."""
 
     def stop_xapp(self, name: str) -> None:
