@@ -4,7 +4,8 @@ import pytest
 
 from e2sim.inputs.scenarios import load_scenario, write_scenario
 from riclab import InputError, Testbed
-from tests.support import run
+from tests.support import ROOT, run
+from tests.test_docs import blocks
 
 HEADER = "id,x_m,y_m,azimuth_deg,tilt_deg,tx_power_dbm,carrier"
 ROWS = ["7,0,0,30,6.5,43,low", "5,0,0,150,,43,mid", "9,250.5,100,,,30,mid"]
@@ -88,3 +89,12 @@ def test_routes_keep_their_place_among_cells_in_degrees(tmp_path):
 def test_frequencies_need_no_named_carriers(tmp_path):
     with Testbed(scenario(tmp_path, "x_m,y_m,band,frequency_mhz\n0,0,n28,758\n0,0,n78,3500", carriers=[])) as bed:
         assert bed.cells.frequency_ghz == pytest.approx([0.758, 3.5])
+
+
+@pytest.mark.parametrize("page", ["cells.md", "scenarios.md"])
+def test_the_manuals_scenarios_run(tmp_path, page):
+    texts = [text for text in blocks(ROOT / "docs" / page, "yaml") if "xapps" not in text]
+    assert texts
+    for text in texts:
+        (tmp_path / "mine.yaml").write_text(text)
+        assert run(tmp_path / "mine.yaml", seconds=0.1).kpis["goodput_mean_mbps"] > 0
