@@ -60,6 +60,11 @@ def find_scenario(scenario: str | Path, folder: Path) -> Path:
     if re.search(r"\.py($|[:,])", str(scenario)):
         raise InputError(f"{scenario} is an xApp, where a scenario belongs: try campus-base --xapp {scenario}")
     path = folder / Path(scenario).expanduser()
+    if path.is_dir():
+        raise InputError(
+            f"{scenario} is a folder, where a scenario's file belongs. A recording cannot react, so nothing can be "
+            f"compared or learnt on it: replay one with `riclab run {scenario} --xapp XAPP`."
+        )
     if not path.suffix and len(Path(scenario).parts) <= 1 and not path.is_file():
         raise InputError(unknown("scenario", str(scenario), BUNDLED))
     return path

@@ -78,7 +78,7 @@ def _check_one(network: Network, environment: Environment, event: Event, crowd_s
 def apply(network: Network, adapter: ProtobufAdapter, event: Event) -> e2.Fault | None:
     """Returns what the RIC must be told, if the event is one that only the RIC can make happen."""
     if isinstance(event, RicFault):
-        return _fault(event, network.time_us)
+        return fault_of(event, network.time_us)
     if isinstance(event, E2Fault):
         _apply_to_e2(network, adapter, event)
     else:
@@ -86,7 +86,7 @@ def apply(network: Network, adapter: ProtobufAdapter, event: Event) -> e2.Fault 
     return None
 
 
-def _fault(event: RicFault, now_us: int) -> e2.Fault:
+def fault_of(event: RicFault, now_us: int) -> e2.Fault:
     match event:
         case RicRestarts():
             fault = e2.Fault(kind=e2.FAULT_KIND_RIC_RESTARTS, duration_us=_us(event.down_ms))

@@ -15,7 +15,7 @@ from e2proto.v1.table_pb2 import Table
 from e2sim.agent.protobuf import encode_report
 from e2sim.agent.reporting import Reporter
 from e2sim.lab.clockwork import Clockwork
-from e2sim.lab.events import _fault as fault_of
+from e2sim.lab.events import fault_of
 from e2sim.lab.recording import ReportBuffer
 from e2sim.scenario.events import KINDS, RicFault, parse_event
 from riclab.recording import Recording

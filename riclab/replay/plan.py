@@ -11,6 +11,7 @@ from e2sim.scenario.settings import Scenario
 from riclab.recording import Recording
 from riclab.replay.network import Replay, recorded_faults
 from riclab.replay.outline import read_outline
+from riclab.replay.policies import RecordedPolicies
 from riclab.replay.stand_ins import write_stand_ins
 from riclab.testbed.networks import NETWORK
 
@@ -46,6 +47,9 @@ class Replayed:
 
     def serve_arguments(self, folder: Path) -> list[object]:
         return [self.recording.folder.absolute(), "--seed", self.seed]
+
+    def recorded_policies(self) -> RecordedPolicies:
+        return RecordedPolicies(self.recording, self.outline)
 
     def manifest(self) -> dict[str, Any]:
         return {

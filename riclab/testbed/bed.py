@@ -77,6 +77,7 @@ class Testbed:
         self._ues: UeReport | None = None
         self.recorder: Recorder | None = None
         self._policies: dict[tuple[str, str], bus.Policy] = {}
+        self._recorded_policies = self._network.recorded_policies()
         self._tally = Tally()
 
     @property
@@ -132,12 +133,15 @@ class Testbed:
     def event(self, event: str, **keys: Any) -> None:
         """Makes something happen now, as in a scenario's `events`: `bed.event("cell_fails", cell=108)`."""
         text = to_json({"event": event, **keys})
-        check_xapps([parse_event(text)], self.xapps)
+        parsed = parse_event(text)
+        check_xapps([parsed], self.xapps)
         self._forget_measurements()
         self._running()
         wiring = self._started()
         with self._threads.limit(limits=1):
             response = wiring.lab.happen(lab.HappenRequest(json=text))
+            if self.recorder:
+                self.recorder.note_event(parsed.model_dump(mode="json"))
             if response.HasField("fault"):
                 wiring.recover(response.fault)
 
@@ -182,7 +186,8 @@ class Testbed:
         return type_id, policy_id
 
     def _send_policies(self) -> None:
-        policies = [self._policies[key] for key in sorted(self._policies)]
+        in_force = self._recorded_policies.in_force | self._policies if self._recorded_policies else self._policies
+        policies = [in_force[key] for key in sorted(in_force)]
         self._started().operate(directives=bus.Directives(policies=policies))
 
     @property
@@ -242,6 +247,11 @@ class Testbed:
         return self._lifecycle
 
     def _advance(self, request: lab.RunRequest) -> lab.RunResponse:
+        if self._recorded_policies:
+            return self._recorded_policies.run(request, self._run_network, self._send_policies)
+        return self._run_network(request)
+
+    def _run_network(self, request: lab.RunRequest) -> lab.RunResponse:
         self._forget_measurements()
         self._running()
         wiring = self._started()

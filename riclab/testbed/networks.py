@@ -3,13 +3,16 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from e2sim.inputs.scenarios import BUNDLED, load_scenario, write_scenario
 from e2sim.lab.clockwork import Clockwork
 from e2sim.lab.emulator import Emulator
 from e2sim.scenario.settings import Scenario
 from riclab.catalogue import dapps
+
+if TYPE_CHECKING:
+    from riclab.replay.policies import RecordedPolicies
 
 NETWORK = "testbed"  # Its name on E2.
 
@@ -36,6 +39,9 @@ class NetworkPlan(Protocol):
     def manifest(self) -> dict[str, Any]:
         """What a recording notes of it."""
 
+    def recorded_policies(self) -> "RecordedPolicies | None":
+        """Those that a Testbed must set by itself as it runs."""
+
 
 @dataclass(frozen=True)
 class Emulated:
@@ -58,6 +64,9 @@ class Emulated:
 
     def manifest(self) -> dict[str, Any]:
         return {"seed": self.seed, "scenario": self.scenario.model_dump(mode="json")}
+
+    def recorded_policies(self) -> None:
+        return None
 
 
 def is_recording(scenario: str | Path) -> bool:

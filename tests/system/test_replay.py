@@ -181,6 +181,19 @@ def test_policies_are_kept_and_give_the_same_controls(tmp_path):
         with_policy(bed)
     assert any("polic" in row[5] for row in controls(tmp_path / "live"))
     assert controls(tmp_path / "again") == controls(tmp_path / "live")
+    assert replay(tmp_path / "live", ["a3", "heuristic"])[1] == controls(tmp_path / "live")
+
+
+def test_a_policy_from_the_start_and_the_events_of_a_test_are_replayed(tmp_path):
+    with Testbed("demo", ["a3", Gambler], settings=BUSY, out=tmp_path / "live") as bed:
+        bed.put_policy(TRAFFIC_STEERING, "away", steering("FORBID", [101, 108]))
+        bed.run(0.3)
+        bed.event("cell_fails", cell=115)
+        bed.event("xapp_crashes", xapp="gambler", down_ms=100)
+        bed.run(0.5)
+    events = Recording(tmp_path / "live").table("events").collect()
+    assert events.drop("values").rows() == [(0, "policy_put"), (300, "cell_fails"), (300, "xapp_crashes")]
+    assert replay(tmp_path / "live", ["a3", Gambler])[1] == controls(tmp_path / "live")
 
 
 @pytest.mark.parametrize("period_ms", [20, 100, 300])
@@ -231,6 +244,8 @@ def test_what_a_recording_cannot_do_is_refused(demo, tmp_path):
         Testbed(folder).run(3)
     with pytest.raises(InputError, match=r"lacks '\w+'. Only a subscription that equals"):
         Testbed(folder, ["placement,period_ms=300"]).run()
+    with pytest.raises(InputError, match="A recording cannot react, so nothing can be compared"):
+        command("compare", folder, "--arm", "a3", "--out", tmp_path / "compared")
     with pytest.raises(InputError, match="is no recording"):
         Testbed(tmp_path)
     Testbed("hex", out=tmp_path).start().stop()
