@@ -14,7 +14,7 @@ MODES = ("inproc", "processes", "docker")
 _HOMES = {
     "InputError": "e2proto.errors",
     "Recording": "riclab.recording",
-    "Result": "riclab.testbed.bed",
+    "Result": "riclab.testbed.results",
     "RunError": "e2proto.errors",
     "Testbed": "riclab.testbed.bed",
 }

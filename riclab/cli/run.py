@@ -100,7 +100,7 @@ def report(
 ) -> None:
     """Draw a recording as one page. It is report.html, with a timeline for each UE."""
     from riclab.recording import READ_ERRORS, Recording
-    from riclab.recording.page import draw
+    from riclab.recording_page import draw
 
     recording = Recording(folder)
     page = folder / "report.html"

@@ -159,7 +159,7 @@ def start(name: Name) -> None:
 
 @app.command()
 def remove(name: Name) -> None:
-    """Stop and delete a deployed xApp. Its store and its data folder go too."""
+    """Stop and delete an xApp, with its store and data."""
     ric = options.ric()
     ric.call("DELETE", _path(name))
     rollout.wait_while(ric, [name.lower()], "stopping")

@@ -13,7 +13,6 @@ from riclab.replay.network import Replay, recorded_faults
 from riclab.replay.outline import read_outline
 from riclab.replay.policies import RecordedPolicies
 from riclab.replay.stand_ins import write_stand_ins
-from riclab.testbed.networks import NETWORK
 
 
 class Replayed:
@@ -42,7 +41,7 @@ class Replayed:
         self._stand_ins = TemporaryDirectory(prefix="riclab-")  # It goes when this plan does.
         return write_stand_ins(self.recording, self.step_ms, Path(self._stand_ins.name))
 
-    def open(self, name: str = NETWORK, *, lockstep: bool = True) -> Replay:
+    def open(self, name: str, *, lockstep: bool) -> Replay:
         return Replay(self.recording, self.outline, name, self.seed, lockstep=lockstep)
 
     def serve_arguments(self, folder: Path) -> list[object]:

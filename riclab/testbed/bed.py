@@ -32,7 +32,7 @@ from riclab.testbed.results import Result, Tally
 from riclab.testbed.wiring import Setup, Wiring
 
 if TYPE_CHECKING:
-    from riclab.recording.recorder import Recorder
+    from riclab.testbed.recorder import Recorder
 
 
 class Testbed:
@@ -230,7 +230,7 @@ class Testbed:
                     self._wiring = _wire(self.mode, self._setup, self._stack)
                 self._lifecycle = Lifecycle(self.xapps, self._wiring, self.mode)
                 if self.out:
-                    from riclab.recording.recorder import Recorder  # Only a recording needs polars.
+                    from riclab.testbed.recorder import Recorder  # Only a recording needs polars.
 
                     self.recorder = Recorder(self.out, self._setup, self._wiring)
                     self._stack.callback(self.recorder.close)

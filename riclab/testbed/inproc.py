@@ -56,7 +56,7 @@ class InProcess:
         self._data = DataFolders(Path(folder))
         for name, xapp in setup.xapps.items():
             self._connect(name, xapp)
-        self._network = setup.network.open()
+        self._network = setup.network.open(NETWORK, lockstep=True)
         stack.callback(self._stop_runners)
         self._network.link = self
         self._network.adapter.lab_token = _SECRET

@@ -30,7 +30,7 @@ class NetworkPlan(Protocol):
     def xapps(self) -> Sequence[str]:
         """Those that run in the background, unless the user gives one of the same name."""
 
-    def open(self, name: str = NETWORK, *, lockstep: bool = True) -> Clockwork:
+    def open(self, name: str, *, lockstep: bool) -> Clockwork:
         """Builds it in this process, with that name on E2."""
 
     def serve_arguments(self, folder: Path) -> list[object]:
@@ -56,7 +56,7 @@ class Emulated:
     def xapps(self) -> Sequence[str]:
         return self.scenario.xapps
 
-    def open(self, name: str = NETWORK, *, lockstep: bool = True) -> Emulator:
+    def open(self, name: str, *, lockstep: bool) -> Emulator:
         return Emulator(self.scenario, name, self.seed, dapps(self.scenario.dapps), lockstep=lockstep)
 
     def serve_arguments(self, folder: Path) -> list[object]:

@@ -91,7 +91,7 @@ def test_the_quick_handover_study_judges_every_claim_and_settles_none(tmp_path):
     printed = riclab("reproduce", "handover", "--quick", "--out", tmp_path).stdout
     assert len(re.findall(r"heuristic has the least outage .* too close to call", printed)) == 3
     results = pl.read_csv(tmp_path / "results.csv")
-    assert len(results) == 3 * 8 * 2
+    assert len(results) == 3 * 9 * 2
     assert results.filter(arm="heuristic")["critic"].is_between(0, 1).all()
     assert "The paper&#x27;s claims" in page_text(tmp_path)
 

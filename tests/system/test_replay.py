@@ -14,8 +14,8 @@ from e2proto.dapps import e2_name
 from ric.sdk import Handover, TxPower, XApp, on
 from riclab import InputError, Recording, Testbed
 from riclab.catalogue import BUNDLED
-from riclab.recording import recorder
 from riclab.replay import outcomes
+from riclab.testbed import recorder
 from tests.support import ROOT, Script, riclab, steering
 from tests.system.test_import import Reader
 from tests.system.test_saving import command

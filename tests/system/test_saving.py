@@ -20,7 +20,8 @@ from riclab import InputError, Recording, RunError, Testbed
 from riclab.cli import app
 from riclab.experiments.folder import Folder
 from riclab.experiments.report import Report
-from riclab.recording import TABLES, recorder
+from riclab.recording import TABLES
+from riclab.testbed import recorder
 from tests.support import steering
 
 SMALL = {"ues.count": 5}

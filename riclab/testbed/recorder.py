@@ -17,6 +17,7 @@ from e2proto.v1 import bus_pb2 as bus
 from e2proto.v1 import e2_pb2 as e2
 from e2proto.v1 import lab_pb2 as lab
 from ric.sdk.reports import REPORTS
+from riclab.interrupts import interrupted_once
 from riclab.recording import controls
 from riclab.recording.controls import Row
 from riclab.recording.events import PolicyChanges, event_of, events_frame, planned_events
@@ -28,15 +29,6 @@ FLUSH_S = 1  # So a kill loses about a second of work.
 FLUSH_BYTES = 16 * 2**20  # So memory does not grow.
 _BYTES_PER_CALL = 4 * 2**20
 _MOST_STEPS_PER_CALL = 50
-
-
-@contextlib.contextmanager
-def _interrupted_once() -> Iterator[None]:
-    """Inside polars one Ctrl-C is raised twice: by polars, and then by Python, at the next call of any function.
-
-    This is that call. Otherwise it would be the caller's clean-up, which would then never run.
-    """
-    yield
 
 
 class Recorder:
@@ -66,7 +58,7 @@ class Recorder:
             self._writer.remove()
             raise InputError(f"cannot record into {folder}: {error}") from None
 
-    @_interrupted_once()
+    @interrupted_once()
     def run(self, request: lab.RunRequest) -> lab.RunResponse:
         """The run, in pieces small enough to keep."""
         request.record = True
@@ -87,7 +79,7 @@ class Recorder:
         """One that has just happened, with its keys as a scenario has them."""
         self._writer.add({"events": events_frame([event_of(self._time_us, keys)])})
 
-    @_interrupted_once()
+    @interrupted_once()
     def flush(self) -> None:
         self._writer.flush()
         self._flushed_at_s = time.monotonic()
