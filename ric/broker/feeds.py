@@ -61,11 +61,13 @@ class Feeds:
 
     def distribute(self, step: e2.Step, mailboxes: Mapping[Session, Mailbox], now_s: float) -> None:
         """Gives the step's reports to their readers, and counts a gap for each feed that has fallen silent."""
+        if not self._feeds:
+            return
         if self._watched and now_s - self._watched_at_s > _WATCH_LEASE_S:
             self._watched = None
             self._drop_unread()
         now_us = step.time_us
-        for indication in step.indications:
+        for indication in step.indications or ():
             if feed := self._feeds.get(indication.subscription):  # It may have crossed the subscription's deletion.
                 feed.latest = indication.report
                 feed.heard_us = now_us

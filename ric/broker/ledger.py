@@ -1,8 +1,8 @@
 """A network's controls, from the xApp's answer to each row's one outcome."""
 
 import itertools
-from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -94,11 +94,9 @@ class Ledger:
         if not sent.left:
             del self._open[outcome.control]
 
-    def pending_rows(self) -> Counter[Account]:
-        pending: Counter[Account] = Counter()
+    def pending_rows(self) -> Iterator[tuple[Account, int]]:
         for sent in self._open.values():
-            pending[sent.account] += sent.control.table.rows if sent.left is None else len(sent.left)
-        return pending
+            yield sent.account, sent.control.table.rows if sent.left is None else len(sent.left)
 
     def abandon(self) -> None:
         for control in list(self._open):

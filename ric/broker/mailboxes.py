@@ -2,7 +2,6 @@
 
 from collections import defaultdict, deque
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 from e2proto.v1 import bus_pb2 as bus
 from e2proto.v1 import e2_pb2 as e2
@@ -18,7 +17,8 @@ REPORTS_PER_TICK = 4
 QUEUED_PUBLICATION_BYTES = 8 * 2**20
 
 
-class _Report(NamedTuple):
+@dataclass(slots=True)
+class _Report:
     data: bytes
     arrived_s: float
 
@@ -38,7 +38,8 @@ class _Events:
         return bool(self.timers or self.publications or any(self.reports.values()))
 
 
-class InFlight(NamedTuple):
+@dataclass(slots=True)
+class InFlight:
     """What the broker must know of a tick when its answer comes."""
 
     mailbox: "Mailbox"
@@ -110,7 +111,8 @@ class Mailbox:
         self.notices = bus.Tick()
         tick.network = self._declared.name
         tick.time_us = events.time_us
-        tick.most_controls = self.limits.most_controls
+        if self.limits.most_controls:
+            tick.most_controls = self.limits.most_controls
         if events.publications:
             tick.publications.extend(events.publications)
             events.publications.clear()
@@ -131,14 +133,13 @@ class Mailbox:
             self._account.reported_at_s = now_s
         if len(self._events) > 1 and not events:
             self._events.popleft()
-        self.released = False
-        self.release_between_steps()
+        self.released = self.limits.ticks_between_steps and any(self._events)
         in_flight = InFlight(
             mailbox=self,
             time_us=events.time_us,
             shadow=events.shadow,
             sent_at_s=now_s,
-            reported_at_s=min(arrivals_s, default=None),
+            reported_at_s=min(arrivals_s) if arrivals_s else None,
             subscriptions=subscriptions,
         )
         return tick, in_flight

@@ -1,7 +1,8 @@
 """All that differs between a network that waits for its xApps, and one that waits for nobody."""
 
 from collections.abc import Callable, Iterable
-from typing import NamedTuple, Protocol
+from dataclasses import dataclass
+from typing import Protocol
 
 from e2proto.starting import MAX_START_S
 from e2proto.v1 import bus_pb2 as bus
@@ -19,7 +20,8 @@ MAX_CONTROLS_PER_TICK = 1000
 PROCEED = e2.RicMessage(proceed=e2.Proceed())
 
 
-class Answer(NamedTuple):
+@dataclass(slots=True)
+class Answer:
     session: Session
     tick: InFlight
     done: bus.Done
@@ -133,7 +135,8 @@ class Lockstep:
         self._awaited.remove(answer.session)
         self._answers.append(answer)
         if not self._awaited:
-            self._answers.sort(key=_rank)
+            if len(self._answers) > 1:
+                self._answers.sort(key=_rank)
             for each in self._answers:
                 self._act(each)
             self._answers.clear()

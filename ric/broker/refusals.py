@@ -60,11 +60,12 @@ def check_step(step: e2.Step, declared: e2.Network) -> None:
 
 
 def check_done(done: bus.Done, last_sequence: int, most_controls: int) -> None:
-    if 0 < most_controls < len(done.controls):
+    controls = done.controls
+    if 0 < most_controls < len(controls):
         raise RefusedError(e2.CAUSE_TOO_LARGE, f"a Done may hold {most_controls:,} controls at most")
     if len(done.store.json) > MAX_STORE_BYTES or done.overloaded_rows >= 2**32:
         raise RefusedError(e2.CAUSE_TOO_LARGE, f"a store may hold {MAX_STORE_BYTES:,} bytes, and counts must be real")
-    for numbered in done.controls:
+    for numbered in controls or ():
         if numbered.sequence <= last_sequence:
             raise RefusedError(e2.CAUSE_MALFORMED, f"sequence number {numbered.sequence} does not rise")
         last_sequence = numbered.sequence

@@ -126,17 +126,18 @@ class Session:
         """Takes all of an answer that is not for the network."""
         self.in_flight = None
         self._starting_since_s = None
-        tick.mailbox.verdicts.take(done.enforcements, tick.time_us)
+        if tick.mailbox.verdicts.has_policies:
+            tick.mailbox.verdicts.take(done.enforcements, tick.time_us)
         if self._unproven:
             self._unproven -= {None, *tick.subscriptions}
-        if done.controls:
-            self.sequence = done.controls[-1].sequence
+        if controls := done.controls:
+            self.sequence = controls[-1].sequence
+            if tick.reported_at_s is not None:
+                self.account.loop_s.add(now_s - tick.reported_at_s)
         self.allowance_s = min(self.allowance_s + now_s - self._refilled_at_s, 1)
         self._refilled_at_s = now_s
         self.account.handler_s.add(now_s - tick.sent_at_s)
         self.account.count_unsent(done.overloaded_rows, "overload")
-        if done.controls and tick.reported_at_s is not None:
-            self.account.loop_s.add(now_s - tick.reported_at_s)
         if done.HasField("store"):
             self.keep(done.store)
 

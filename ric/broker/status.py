@@ -1,6 +1,5 @@
 """What the broker tells an operator of all that it sees."""
 
-from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 
 from e2proto.v1 import bus_pb2 as bus
@@ -18,9 +17,10 @@ def encode_status(
     directives: bus.Directives,
     now_s: float,
 ) -> bus.Status:
-    pending: Counter[Account] = Counter()
+    pending = dict.fromkeys(accounts.values(), 0)
     for network in networks:
-        pending.update(network.ledger.pending_rows())
+        for account, rows in network.ledger.pending_rows():
+            pending[account] += rows
     xapps = {name: account.encode(name, pending[account], now_s) for name, account in sorted(accounts.items())}
     for session in sessions:
         xapps[session.name].sessions.append(session.encode(now_s))

@@ -15,6 +15,10 @@ class Verdicts:
         self._reasons: dict[tuple[str, str], str] = {}
         self._due_us: dict[tuple[str, str], int] = {}  # Of those without a verdict.
 
+    @property
+    def has_policies(self) -> bool:
+        return bool(self._policies)
+
     def expect(self, policies: Iterable[bus.Policy], due_us: int) -> None:
         """Takes all that the xApp is given. What it said of an earlier body no longer counts."""
         before = self._policies

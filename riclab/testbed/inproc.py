@@ -77,7 +77,8 @@ class InProcess:
         for xapp in self.xapps.values():
             xapp.from_broker.release()
         response = self._network.run(request)
-        self.recover(response.fault)
+        if response.HasField("fault"):
+            self.recover(response.fault)
         return response
 
     def recover(self, fault: e2.Fault) -> None:
@@ -174,7 +175,7 @@ class InProcess:
                     self._broker.from_peer(xapp.peer, said.SerializeToString(), now_s)
                 elif (heard := xapp.from_broker.take()) is None:
                     break
-                elif heard.error.cause == e2.CAUSE_CRASH:
+                elif heard.HasField("error") and heard.error.cause == e2.CAUSE_CRASH:
                     xapp.to_broker.is_cut = True  # It hears and says no more, until `recover` replaces it.
                 elif (answer := xapp.runner.receive(heard)) is not None:
                     xapp.to_broker.put(answer)

@@ -33,10 +33,14 @@ class Link(Generic[_Message]):
 
     def take(self) -> _Message | None:
         """The next message, if it has arrived."""
-        if not self.queue or self.queue[0][0] > self._clock.now_s or self.held is not None:
+        if not self.queue:
+            return None
+        arrival_s, message = self.queue[0]
+        if arrival_s > self._clock.now_s or (self.holds and self.held is not None):
             return None
         self._is_released = False
-        return self.queue.popleft()[1]
+        self.queue.popleft()
+        return message
 
     @property
     def held(self) -> _Message | None:

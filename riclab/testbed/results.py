@@ -1,6 +1,5 @@
 """What a run returns."""
 
-from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any, TypedDict
@@ -9,6 +8,8 @@ from e2proto.credentials import OPERATOR
 from e2proto.kpis import decode_kpis
 from e2proto.v1 import bus_pb2 as bus
 from e2proto.v1 import lab_pb2 as lab
+
+_NOTHING_YET = bus.XAppStatus()
 
 
 class Controls(TypedDict):
@@ -42,7 +43,7 @@ class Tally:
         self._before: dict[str, bus.XAppStatus] = {}
 
     def result(self, response: lab.RunResponse, status: bus.Status) -> Result:
-        controls = {xapp.name: _since(self._before.get(xapp.name, bus.XAppStatus()), xapp) for xapp in status.xapps}
+        controls = {xapp.name: _since(self._before.get(xapp.name, _NOTHING_YET), xapp) for xapp in status.xapps}
         self._before = {xapp.name: xapp for xapp in status.xapps}
         return Result(
             digest=response.digest,
@@ -65,9 +66,10 @@ def _since(before: bus.XAppStatus, now: bus.XAppStatus) -> Controls:
 
 
 def _total(parts: Collection[Controls]) -> Controls:
-    failed: Counter[str] = Counter()
+    failed: dict[str, int] = {}
     for part in parts:
-        failed.update(part["failed"])
+        for cause, count in part["failed"].items():
+            failed[cause] = failed.get(cause, 0) + count
     return Controls(
         sent=sum(part["sent"] for part in parts),
         applied=sum(part["applied"] for part in parts),
