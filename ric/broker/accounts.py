@@ -34,6 +34,7 @@ class Account:
     handler_s: Histogram = field(default_factory=Histogram)
     loop_s: Histogram = field(default_factory=Histogram)
     store: bus.Store = field(default_factory=bus.Store)
+    permit: bus.Permit = field(default_factory=lambda: bus.Permit(controls=["*"]))
 
     def count_unsent(self, rows: int, cause: str) -> None:
         """For rows that the xApp fails by itself."""

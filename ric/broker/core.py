@@ -340,6 +340,10 @@ class Broker:
             self._forget(request.forget)
         if request.HasField("configure"):
             self._configure(request.configure)
+        if request.HasField("permit"):
+            self._permit(request.permit)
+        for session in self._sessions_of(request.has_ended):
+            self._end(session, None)
         for control in request.controls:
             self._send_for_operator(request.network, control)
         status = self.status(now_s)
@@ -357,6 +361,11 @@ class Broker:
         self._accounts[name].store = bus.Store()
         for network in (self._networks | self._cut_off).values():
             network.absences.forget(name)
+
+    def _permit(self, permit: bus.Permit) -> None:
+        self._accounts[permit.name].permit = permit
+        for session in self._sessions_of(permit.name):
+            session.follow_permit()
 
     def _configure(self, wanted: bus.Grant) -> None:
         for session in self._sessions_of(wanted.name):

@@ -81,8 +81,13 @@ class Session:
         if hello.grant.config != self.hello.grant.config:
             self._unproven = _to_prove(hello)
         self.hello = hello
+        self.follow_permit()
+
+    def follow_permit(self) -> None:
         if not self.is_managed:
-            self.grant.priority = hello.priority
+            permit = self.account.permit
+            self.grant.priority = permit.priority if permit.HasField("priority") else self.hello.priority
+            self.grant.controls[:] = permit.controls
 
     def kept_alive(self, keep_alive: bus.KeepAlive, now_s: float) -> None:
         self.heard_at_s = now_s

@@ -229,6 +229,8 @@ class Testbed:
                 with self._threads.limit(limits=1):
                     self._wiring = _wire(self.mode, self._setup, self._stack)
                 self._lifecycle = Lifecycle(self.xapps, self._wiring, self.mode)
+                for choice in self._first_xapps.values():
+                    self._lifecycle.permit(choice)
                 if self.out:
                     from riclab.testbed.recorder import Recorder  # Only a recording needs polars.
 

@@ -7,6 +7,7 @@ from typing import Any
 from e2proto.credentials import OPERATOR
 from e2proto.errors import InputError, unknown
 from e2proto.names import checked_name
+from e2proto.v1 import bus_pb2 as bus
 from ric.sdk import XApp
 from ric.sdk.xapp import configuration, copied_configuration
 from riclab.deploy.choices import AnyXApp, Choice, XAppLike, choose
@@ -43,6 +44,11 @@ class Lifecycle:
         for part in new.values():
             self._start(part)
 
+    def permit(self, choice: Choice) -> None:
+        """Tells the broker what its descriptor allows. An object states its priority itself, in its Hello."""
+        priority = choice.xapp.priority if isinstance(choice.xapp, Program) else None
+        self._wiring.operate(permit=bus.Permit(name=choice.name, priority=priority, controls=choice.controls))
+
     def remove(self, name: str) -> None:
         for part in self._known_parts(name):
             self._remove(part)
@@ -68,6 +74,7 @@ class Lifecycle:
             self._stop(choice.name)
         self._xapps[choice.name] = choice.xapp
         self._configs[choice.name] = _config_of(choice.xapp)
+        self.permit(choice)
         self._wiring.start_xapp(choice.name, choice.xapp)
 
     def _reconfigure(self, name: str, cls: type[XApp], config: dict[str, Any]) -> None:

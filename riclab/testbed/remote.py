@@ -135,9 +135,12 @@ class Remote:
 
     def stop_xapp(self, name: str) -> None:
         self.operate(may_leave=name)
-        del self._descriptors[name]
+        is_program = _is_program(self._descriptors.pop(name))
         failure = self._retire(name)
+        stopped_at_s = time.monotonic()
         while name in self._sessions():  # Until its Goodbye has come, or else its lease has run out.
+            if is_program and time.monotonic() - stopped_at_s > _PARTING_S:
+                self.operate(has_ended=name)
             time.sleep(_POLL_S)
         if failure:
             raise RunError(failure)

@@ -158,6 +158,20 @@ def test_a_testbed_takes_the_quickest_mode_that_can_run_them_all():
         assert bed.step().xapps.keys() == {"a3"}
 
 
+def test_a_descriptors_controls_hold_through_faults_and_end_with_an_upgrade():
+    describe("mine", "xapp: a3, controls: [TxPower]")
+    with Testbed("campus-high-mobility", ["mine"]) as bed:
+        bed.step()
+        bed.event("ric_restarts", down_ms=20)
+        bed.event("xapp_crashes", xapp="a3", down_ms=20)
+        barred = bed.run(seconds=1.5).xapps["a3"]
+        assert barred["failed"] == {"not_permitted": barred["sent"]}
+        bed.deploy("a3")
+        assert bed.run(seconds=1.5).xapps["a3"]["applied"]
+        bed.deploy("mine")
+        assert bed.run(seconds=1.5).xapps["a3"]["failed"]["not_permitted"]
+
+
 def test_the_first_xapps_and_the_scaffold_have_their_classes_priority():
     describe("mine", "xapp: reader.py")
     first = first_descriptors(["mine/reader.py"], ["mine,priority=0"], in_containers=False)
@@ -195,7 +209,7 @@ def test_a_cluster_is_sent_a_descriptor_and_refuses_a_program(tmp_path, monkeypa
         (tmp_path / "worker" / path).write_bytes(content)
     monkeypatch.chdir(tmp_path / "worker")
     there = run_job(packed)
-    assert there["digest"] == here.digest
+    assert (there["digest"], there["controls_failed"]) == (here.digest, here.controls["failed"]["not_permitted"])
     assert choose(packed.xapps[0]).xapp.table.is_relative_to(tmp_path / "worker")
 
 

@@ -53,6 +53,23 @@ def is_alive(pid):
         return False
 
 
+def test_a_command_gives_the_digest_of_its_object_with_its_descriptors_priority_and_fields(tmp_path):
+    keys = {"name": "z", "priority": 5, "config": {"margin_db": 1}}
+    as_command = describe(tmp_path / "command", xapp=f"{SDK} {shlex.quote(str(STRONGEST))}", **keys)
+    as_object = describe(tmp_path / "object", xapp=str(STRONGEST), **keys)
+
+    def result(xapp):
+        with Testbed(SCENARIO, [xapp, f"{STRONGEST},margin_db=1"]) as bed:
+            bed.run(seconds=0.5)
+            bed.event("xapp_crashes", xapp="z", down_ms=100)
+            return bed.run(seconds=1.5)
+
+    there = result(as_command)
+    here = result(as_object)
+    assert (there.digest, there.xapps) == (here.digest, here.xapps)
+    assert there.xapps["strongest"]["failed"]["conflict"] > there.xapps["z"]["failed"].get("conflict", 0)
+
+
 def test_a_command_is_told_what_a_deployed_xapp_is_and_ends_with_its_children(tmp_path, capfd):
     folder = describe(tmp_path / "mine", xapp=f"{PYTHON} bare.py", config={"level": 1})
     (folder / "bare.py").write_text(BARE)
@@ -103,7 +120,7 @@ def test_a_demo_starts_deploys_and_attaches_commands():
 def test_an_image_beside_a_command_gives_the_digest_of_one_process(docker):
     from riclab.deploy.image import base_image
 
-    fields = "hysteresis_db=3,ttt_ms=0"
+    fields = "priority=2,hysteresis_db=3,ttt_ms=0"
     tag = f"riclab-test/a3:{secrets.token_hex(4)}"
     dockerfile = f'FROM {base_image(docker)}\nCMD ["python", "-m", "ric.sdk", "riclab_xapps.handover.a3:A3"]'
     docker.images.build(fileobj=io.BytesIO(dockerfile.encode()), tag=tag, forcerm=True)

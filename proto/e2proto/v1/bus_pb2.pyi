@@ -743,6 +743,8 @@ class OperatorRequest(_message.Message):
     MAY_LEAVE_FIELD_NUMBER: _builtins.int
     FORGET_FIELD_NUMBER: _builtins.int
     CONFIGURE_FIELD_NUMBER: _builtins.int
+    PERMIT_FIELD_NUMBER: _builtins.int
+    HAS_ENDED_FIELD_NUMBER: _builtins.int
     token: _builtins.str
     """The operators' credential."""
     network: _builtins.str
@@ -761,6 +763,8 @@ class OperatorRequest(_message.Message):
     """An xApp whose session may end before the next step without failing a lockstep run."""
     forget: _builtins.str
     """An xApp that has been removed. Its Store is deleted."""
+    has_ended: _builtins.str
+    """An xApp whose process has ended with no Goodbye. Its session ends now, rather than with its lease."""
     @_builtins.property
     def controls(self) -> _containers.RepeatedCompositeFieldContainer[_e2_pb2.Control]:
         """They are counted under the name "operator". They lose no conflict, and hold nothing."""
@@ -775,6 +779,10 @@ class OperatorRequest(_message.Message):
         configuration count.
         """
 
+    @_builtins.property
+    def permit(self) -> Global___Permit:
+        """Replaces the last one for that xApp."""
+
     def __init__(
         self,
         *,
@@ -788,10 +796,12 @@ class OperatorRequest(_message.Message):
         may_leave: _builtins.str = ...,
         forget: _builtins.str = ...,
         configure: Global___Grant | None = ...,
+        permit: Global___Permit | None = ...,
+        has_ended: _builtins.str = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_audit_after", b"_audit_after", "_ticks_after", b"_ticks_after", "audit_after", b"audit_after", "configure", b"configure", "directives", b"directives", "ticks_after", b"ticks_after"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_audit_after", b"_audit_after", "_ticks_after", b"_ticks_after", "audit_after", b"audit_after", "configure", b"configure", "directives", b"directives", "permit", b"permit", "ticks_after", b"ticks_after"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_audit_after", b"_audit_after", "_ticks_after", b"_ticks_after", "audit_after", b"audit_after", "configure", b"configure", "controls", b"controls", "directives", b"directives", "forget", b"forget", "may_leave", b"may_leave", "network", b"network", "ticks_after", b"ticks_after", "token", b"token", "watch", b"watch"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_audit_after", b"_audit_after", "_ticks_after", b"_ticks_after", "audit_after", b"audit_after", "configure", b"configure", "controls", b"controls", "directives", b"directives", "forget", b"forget", "has_ended", b"has_ended", "may_leave", b"may_leave", "network", b"network", "permit", b"permit", "ticks_after", b"ticks_after", "token", b"token", "watch", b"watch"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__audit_after: _TypeAlias = _typing.Literal["audit_after"]  # noqa: Y015
     _WhichOneofArgType__audit_after: _TypeAlias = _typing.Literal["_audit_after", b"_audit_after"]  # noqa: Y015
@@ -803,6 +813,40 @@ class OperatorRequest(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__ticks_after) -> _WhichOneofReturnType__ticks_after | None: ...
 
 Global___OperatorRequest: _TypeAlias = OperatorRequest  # noqa: Y015
+
+@_typing.final
+class Permit(_message.Message):
+    """What its descriptor allows an xApp that the SMO did not start, as in a test."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    PRIORITY_FIELD_NUMBER: _builtins.int
+    CONTROLS_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """The xApp's name."""
+    priority: _builtins.int
+    """If present, it counts in place of Hello.priority."""
+    @_builtins.property
+    def controls(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """See Grant.controls."""
+
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        priority: _builtins.int | None = ...,
+        controls: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_priority", b"_priority", "priority", b"priority"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_priority", b"_priority", "controls", b"controls", "name", b"name", "priority", b"priority"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__priority: _TypeAlias = _typing.Literal["priority"]  # noqa: Y015
+    _WhichOneofArgType__priority: _TypeAlias = _typing.Literal["_priority", b"_priority"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__priority) -> _WhichOneofReturnType__priority | None: ...
+
+Global___Permit: _TypeAlias = Permit  # noqa: Y015
 
 @_typing.final
 class Directives(_message.Message):
