@@ -22,6 +22,7 @@ from ric.sdk import XApp
 from ric.sdk.plan import Plan
 from ric.sdk.runner import XAppRunner
 from ric.smo.runtimes.data import DataFolders
+from riclab.deploy.choices import AnyXApp
 from riclab.testbed.links import Link, VirtualClock
 from riclab.testbed.networks import NETWORK
 from riclab.testbed.wiring import Setup
@@ -96,10 +97,11 @@ class InProcess:
         assert answer is not None
         return status_of(answer)
 
-    def check_xapp(self, name: str, xapp: XApp) -> None:
+    def check_xapp(self, name: str, xapp: AnyXApp) -> None:
+        assert isinstance(xapp, XApp)
         Plan(xapp, name)
 
-    def start_xapp(self, name: str, xapp: XApp) -> None:
+    def start_xapp(self, name: str, xapp: AnyXApp) -> None:
         self._connect(name, xapp)
         self._deliver()
 
@@ -180,7 +182,8 @@ class InProcess:
                 elif (answer := xapp.runner.receive(heard)) is not None:
                     xapp.to_broker.put(answer)
 
-    def _connect(self, name: str, xapp: XApp) -> None:
+    def _connect(self, name: str, xapp: AnyXApp) -> None:
+        assert isinstance(xapp, XApp)  # No other is given this mode.
         runner = XAppRunner(xapp, name, peer_token(_SECRET, name), self._data.make(name))
         connected = ConnectedXApp(runner, f"{name} {next(self._peer_numbers)}".encode(), self.clock)
         self.xapps[name] = connected
