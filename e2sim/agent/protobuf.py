@@ -9,6 +9,7 @@ import numpy as np
 from e2proto import PROTOCOL_VERSION, subscriptions, tables
 from e2proto.arrays import Ids
 from e2proto.credentials import fault_token
+from e2proto.event_reports import EventEvaluator
 from e2proto.names import checked_name
 from e2proto.tables import Array
 from e2proto.v1 import e2_pb2 as e2
@@ -22,9 +23,18 @@ _CAUSES = {cause: e2.Cause.Value(f"CAUSE_{cause.name}") for cause in Cause}
 
 
 @dataclass
+class _Event:
+    evaluator: EventEvaluator
+    inputs: Reporter
+    """The few measurements that it takes. The rest are read only when it fires."""
+    reports_sent: int = 0
+
+
+@dataclass
 class _Subscription:
     period_us: int
     reporter: Reporter
+    event: _Event | None
 
 
 @dataclass
@@ -45,6 +55,7 @@ class ProtobufAdapter:
         self.network.epoch = secrets.randbits(63)
         self.network.seed = seed
         self.network.lockstep = lockstep
+        self.network.events.extend(subscriptions.EVENT_KINDS)
         self._subscriptions: dict[int, _Subscription] = {}
         self._numbers = itertools.count(1)
         self._open: dict[int, _OpenRequest] = {}  # By the number that the agent knows it by.
@@ -133,15 +144,29 @@ class ProtobufAdapter:
         message.step.time_us = now_us
         self._add_outcomes(message.step)
         for subscription_id, subscription in self._subscriptions.items():
-            if subscriptions.is_due(subscription.period_us, before_us, now_us):
-                report = encode_report(now_us, subscription.reporter.report(reading))
-                message.step.indications.add(subscription=subscription_id, report=report.SerializeToString())
+            reporter = subscription.reporter
+            event = subscription.event
+            if not subscriptions.is_due(subscription.period_us, before_us, now_us):
+                reporter.accumulate(reading)
+            elif event is None:
+                encoded = self._report(reporter, reading).SerializeToString()
+                message.step.indications.add(subscription=subscription_id, report=encoded)
+            elif firing := event.evaluator.evaluate(now_us, event.inputs.report(reading)):
+                report = self._report(reporter, reading)
+                firing.narrow(report)
+                event.reports_sent += 1
+                encoded = report.SerializeToString()
+                message.step.indications.add(subscription=subscription_id, report=encoded, number=event.reports_sent)
             else:
-                subscription.reporter.accumulate(reading)
+                reporter.skip()
         if self._cells_have_changed:
             self._cells_have_changed = False
             message.step.cells.CopyFrom(e2.ConnectedCells(cells=self.network.cells))
         return e2.AgentMessage(step=self._over_bad_link(message.step)) if self._is_degraded else message
+
+    def _report(self, reporter: Reporter, reading: Reading) -> e2.Report:
+        """That of the period which ends now, with every row."""
+        return encode_report(reading.time_us, reporter.report(reading))
 
     def _over_bad_link(self, sent: e2.Step) -> e2.Step:
         """Sets the step's contents off, and returns those of earlier steps that arrive now."""
@@ -172,7 +197,12 @@ class ProtobufAdapter:
         if error is None:
             subscription = subscriptions.spelt_out(request.subscription, self.network)
             wanted = {selection.table: selection.measurements for selection in subscription.selections}
-            self._subscriptions[request.id] = _Subscription(subscription.period_us, Reporter(self._declaration, wanted))
+            event = None
+            if subscription.HasField("event"):
+                inputs = subscriptions.declared_inputs(subscription.event, self.network)
+                event = _Event(EventEvaluator(subscription.event), Reporter(self._declaration, inputs))
+            reporter = Reporter(self._declaration, wanted)
+            self._subscriptions[request.id] = _Subscription(subscription.period_us, reporter, event)
         return e2.SubscriptionResponse(id=request.id, error=error)
 
     def _control(self, request: e2.ControlRequest) -> None:

@@ -30,6 +30,11 @@ class Reporter:
         """Takes in the period's last step, and reports."""
         return {table.name: table.report(reading) for table in self._tables}
 
+    def skip(self) -> None:
+        """Ends the period without a report."""
+        for table in self._tables:
+            table.skip()
+
 
 def everything(declaration: Declaration, *, on_request: bool) -> Reporter:
     """Reports every ordinary measurement, and perhaps those that come only on request."""
@@ -53,6 +58,9 @@ class _TableReporter:
             columns = {name: reading.column(self.name, name) for name in self._over_time}
             self._sums = self._sums or _Sums(ids, columns)
             self._sums.add(ids, columns)
+
+    def skip(self) -> None:
+        self._sums = None
 
     def report(self, reading: Reading) -> dict[str, Array]:
         over_time: dict[str, Values] = {}

@@ -8,6 +8,8 @@ import numpy as np
 
 from e2proto.arrays import Flags, Ids, Values
 
+_ROUNDING_MS = 0.0005  # Times are whole microseconds, which milliseconds as floats do not hold exactly.
+
 
 def a2_margin_db(serving_dbm: Values, threshold_dbm: Values | float) -> Values:
     """The serving cell becomes worse than a threshold. One that is no longer heard is worse than any."""
@@ -51,3 +53,60 @@ class TriggerTimers:
         held_ms = np.full(self._holds.shape, np.nan)
         held_ms[self._holds] = [self._now_ms - since_ms for since_ms in self._since_ms.values()]
         return held_ms
+
+    def restart(self, ues: Ids) -> None:
+        """Call it before `update`, for which these UEs' conditions are then new."""
+        restarted = set(ues.tolist())
+        self._since_ms = {pair: since_ms for pair, since_ms in self._since_ms.items() if pair[0] not in restarted}
+
+
+class TriggeredCells:
+    """Each UE's `cellsTriggeredList` for one event, and when the UE reports it.
+
+    A cell joins the list once the event has been entered for the time-to-trigger, and goes once it has been left for
+    as long, or is no longer measured. A UE reports when a cell joins, and again after each interval while one remains.
+    """
+
+    def __init__(self, *, hysteresis_db: float, ttt_ms: float, interval_ms: float) -> None:
+        self._hysteresis_db = hysteresis_db
+        self._ttt_ms = ttt_ms - _ROUNDING_MS
+        self._interval_ms = interval_ms - _ROUNDING_MS
+        self._entering = TriggerTimers()
+        self._leaving = TriggerTimers()
+        self._ues: Ids = np.empty(0, np.int64)
+        self._serving: Ids = np.empty(0, np.int64)
+        self._reported_ms: Values = np.empty(0)
+        self._cells: Ids = np.empty((0, 0), np.int64)
+        self.is_listed: Flags = np.empty((0, 0), bool)
+        """(UEs, cells), in the order of the last update."""
+
+    def update(self, now_ms: float, ues: Ids, serving: Ids, cells: Ids, margin_db: Values) -> Flags:
+        """Which UEs report now. `cells` and `margin_db` are (UEs, cells). A new serving cell starts a UE afresh."""
+        _, rows, rows_before = np.intersect1d(ues, self._ues, assume_unique=True, return_indices=True)
+        has_stayed = serving[rows] == self._serving[rows_before]
+        if not has_stayed.all():
+            self._entering.restart(ues[rows[~has_stayed]])
+        goes_on = has_stayed & self.is_listed[rows_before].any(axis=1)
+        rows = rows[goes_on]
+        rows_before = rows_before[goes_on]
+        is_same_cell = cells[rows, :, None] == self._cells[rows_before, None, :]
+        was_listed = np.zeros(cells.shape, bool)
+        was_listed[rows] = (is_same_cell & self.is_listed[rows_before, None, :]).any(axis=2)
+        was_listed &= ~np.isnan(margin_db)
+        reported_ms = np.full(len(ues), np.nan)
+        reported_ms[rows] = self._reported_ms[rows_before]
+
+        self._entering.update(now_ms, ues, cells, ~was_listed & (margin_db > self._hysteresis_db))
+        self._leaving.update(now_ms, ues, cells, was_listed & (margin_db < -self._hysteresis_db))
+        joins = self._entering.held_ms() >= self._ttt_ms
+        goes = self._leaving.held_ms() >= self._ttt_ms
+        self.is_listed = (was_listed & ~goes) | joins
+        repeats = self.is_listed.any(axis=1) & (now_ms - reported_ms >= self._interval_ms)
+        reports: Flags = joins.any(axis=1) | repeats
+
+        reported_ms[reports] = now_ms
+        self._reported_ms = reported_ms
+        self._ues = ues.copy()
+        self._serving = serving.copy()
+        self._cells = cells.copy()
+        return reports

@@ -20,10 +20,11 @@ from ric.sdk.controls import (
     Tilt,
     TxPower,
 )
+from ric.sdk.events import EventA2, EventA3, EventA5
 from ric.sdk.handlers import on
 from ric.sdk.policies import Policy, PolicyType
 from ric.sdk.preferences import Preferences
-from ric.sdk.reports import CellReport, SliceReport, UeReport
+from ric.sdk.reports import CellReport, EventReport, SliceReport, UeReport
 from ric.sdk.state import PerId
 from ric.sdk.steering import TRAFFIC_STEERING
 from ric.sdk.xapp import Message, ServedNetwork, XApp
@@ -40,6 +41,10 @@ __all__ = [
     "ControllerSite",
     "Counts",
     "CpuQuota",
+    "EventA2",
+    "EventA3",
+    "EventA5",
+    "EventReport",
     "Flags",
     "Handover",
     "HandoverParameters",

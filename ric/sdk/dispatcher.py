@@ -10,14 +10,15 @@ import numpy as np
 
 from e2proto import NO_CELL
 from e2proto.arrays import Ids
-from e2proto.errors import InputError, cause_name
+from e2proto.errors import InputError, RunError, cause_name
 from e2proto.v1 import bus_pb2 as bus
 from e2proto.v1 import e2_pb2 as e2
 from ric.sdk.context import ObjectContext
 from ric.sdk.enforcement import PolicyEnforcement
 from ric.sdk.instance import XAppInstance
 from ric.sdk.outbox import Outbox
-from ric.sdk.reports import IN_CELLS, CellReport, InCells, decode_cells
+from ric.sdk.reports import IN_CELLS, CellReport, EventReport, InCells, decode_cells
+from ric.sdk.state import remembering
 from ric.sdk.xapp import Message
 
 log = logging.getLogger("ric.sdk")
@@ -145,8 +146,20 @@ class Dispatcher:
         report = e2.Report.FromString(indication.report)
         if trigger.event == "cells":
             self._report_cells(method, decode_cells(report))
+        elif trigger.event == "groups":
+            cells = decode_cells(report)
+            list(self._regroup(cells, cells[str(self._instance.plan.per)]))
+        elif trigger.when:
+            self._report_event(method, report)
         else:
             self._report_rows(method, IN_CELLS[trigger.event].of(report, trigger.event))
+
+    def _report_event(self, method: str, report: e2.Report) -> None:
+        ues = EventReport.of(report, "ues")
+        if "triggered_cell" not in ues.columns:
+            raise RunError(f"xApp {self._instance.name}, {method}(): this RIC is too old for reports on events")
+        with remembering(np.concatenate([ues.id, np.array(report.silent_ues, np.int64)])):
+            self._report_rows(method, ues)
 
     def _report_cells(self, method: str, cells: CellReport) -> None:
         per = self._instance.plan.per
@@ -165,7 +178,8 @@ class Dispatcher:
         for context, own_cells in self._regroup(rows.cells, rows.cells[per]):
             own_rows = rows[np.asarray(group_of_row == context.group)]
             own_rows.cells = own_cells
-            context.call(method, own_rows)
+            if not isinstance(rows, EventReport) or own_rows:
+                context.call(method, own_rows)
 
     def _regroup(self, cells: CellReport, group_of_cell: Ids) -> Iterator[tuple[ObjectContext, CellReport]]:
         """Each of this shard's groups has an object, which comes with its cells. Any other object is stopped."""

@@ -2,16 +2,19 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, TypeVar
+from types import EllipsisType
+from typing import Any, Literal, TypeVar, overload
 
 from ric.sdk.controls import Outcome
+from ric.sdk.events import Event
 from ric.sdk.policies import Policy, PolicyType
-from ric.sdk.reports import CellReport, SliceReport, UeReport
+from ric.sdk.reports import CellReport, EventReport, SliceReport, UeReport
 from ric.sdk.steering import TRAFFIC_STEERING
 from ric.sdk.xapp import Message
 
 _Plain = TypeVar("_Plain", bound=Callable[[Any], None])
 _OnUes = TypeVar("_OnUes", bound=Callable[[Any, UeReport], None])
+_OnEvent = TypeVar("_OnEvent", bound=Callable[[Any, EventReport], None])
 _OnCells = TypeVar("_OnCells", bound=Callable[[Any, CellReport], None])
 _OnSlices = TypeVar("_OnSlices", bound=Callable[[Any, SliceReport], None])
 _OnOutcome = TypeVar("_OnOutcome", bound=Callable[[Any, Outcome], None])
@@ -20,15 +23,18 @@ _OnMessage = TypeVar("_OnMessage", bound=Callable[[Any, Message], None])
 
 Names = Sequence[str] | None
 
+_EVENT_PERIOD_MS = 20  # Half the shortest time-to-trigger of TS 38.331.
+
 
 @dataclass(frozen=True)
 class Trigger:
-    event: Literal["ues", "cells", "slices", "timer", "outcome", "message", "policy", "start", "stop"]
+    event: Literal["ues", "cells", "slices", "groups", "timer", "outcome", "message", "policy", "start", "stop"]
     period_ms: float | str = 0
     measurements: Names = None
     cell_measurements: Names = None
     topic: str = ""
     policy_type: PolicyType | str = ""
+    when: Event | None = None
 
     def __call__(self, method: Any) -> Any:
         method.triggers = (*getattr(method, "triggers", ()), self)
@@ -38,11 +44,31 @@ class Trigger:
 class _On:
     """A `period_ms` is a number or a field's name. Without `measurements`, a report has all but the large ones."""
 
+    @overload
     def ues(
         self, period_ms: float | str = 100, measurements: Names = None, cell_measurements: Names = None
-    ) -> Callable[[_OnUes], _OnUes]:
-        """A report of the UEs each period. `cell_measurements` are those of its `.cells`."""
-        return Trigger("ues", _period(period_ms), _names(measurements), _names(cell_measurements))
+    ) -> Callable[[_OnUes], _OnUes]: ...
+    @overload
+    def ues(
+        self, period_ms: float | str = 20, measurements: Names = None, cell_measurements: Names = None, *, when: Event
+    ) -> Callable[[_OnEvent], _OnEvent]: ...
+    def ues(
+        self,
+        period_ms: float | str | EllipsisType = ...,
+        measurements: Names = None,
+        cell_measurements: Names = None,
+        *,
+        when: Event | None = None,
+    ) -> Trigger:
+        """A report of the UEs each period. `cell_measurements` are those of its `.cells`.
+
+        With `when`, the event is evaluated each period, and the report has only the UEs for which it fired, if any.
+        """
+        if isinstance(period_ms, Event) or not isinstance(when, Event | None):
+            raise TypeError("write an event as, for example, @on.ues(when=EventA3(hysteresis_db=3))")
+        if period_ms is ...:
+            period_ms = 100 if when is None else _EVENT_PERIOD_MS
+        return Trigger("ues", _period(period_ms), _names(measurements), _names(cell_measurements), when=when)
 
     def cells(self, period_ms: float | str = 100, measurements: Names = None) -> Callable[[_OnCells], _OnCells]:
         """A report of the cells each period."""

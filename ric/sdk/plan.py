@@ -8,11 +8,13 @@ from collections import defaultdict
 from e2proto.errors import InputError, unknown
 from e2proto.v1 import bus_pb2 as bus
 from e2proto.v1 import e2_pb2 as e2
+from ric.sdk.events import Event
 from ric.sdk.handlers import Names, Trigger, triggers
 from ric.sdk.reports import IN_CELLS, REPORTS
 from ric.sdk.xapp import XApp
 
 _GROUPS = ("site", "domain")
+_GROUPS_PERIOD_US = 100_000
 
 
 class Plan:
@@ -51,6 +53,12 @@ class Plan:
         self.hello.topics.extend(self.topics)
         if self.per and not self.reports:
             raise self._mistake("with per, it needs @on.ues or @on.cells, because reports tell it the groups")
+        if self.per and all(trigger.when for _, trigger in self.reports):
+            # Its objects must start and stop with their groups, even while no event fires.
+            self.hello.subscriptions.add(
+                period_us=_GROUPS_PERIOD_US, selections=[self._selection("cells", [], self.per)]
+            )
+            self.reports.append((self.reports[0][0], Trigger("groups")))
 
     def explain(self, refusal: bus.Refusal, network: e2.Network) -> str:
         """The network knows standard names only, and the author may have misspelt an attribute's."""
@@ -68,7 +76,8 @@ class Plan:
         function = getattr(self._xapp, method)
         if inspect.iscoroutinefunction(function) or inspect.isgeneratorfunction(function):
             raise self._mistake(f"{method}() must be a plain method, with no async or yield")
-        if isinstance(trigger.period_ms, str) and getattr(self._xapp, trigger.period_ms, 0) is None:
+        fields = self._fields_named(method, trigger)
+        if any(value is None for value in fields.values()):
             return  # Turned off by the configuration.
         match trigger.event:
             case "ues" | "cells" | "slices":
@@ -76,7 +85,11 @@ class Plan:
                 if trigger.event in IN_CELLS:
                     cell_column = IN_CELLS[trigger.event].cell_column if self.per else None
                     selections.append(self._selection(trigger.event, trigger.measurements, cell_column))
-                self.hello.subscriptions.add(period_us=self._period_us(method, trigger), selections=selections)
+                self.hello.subscriptions.add(
+                    period_us=self._period_us(method, trigger),
+                    selections=selections,
+                    event=self._event(method, trigger.when, fields) if trigger.when else None,
+                )
                 self.reports.append((method, trigger))
             case "timer":
                 self.hello.timers_us.append(self._period_us(method, trigger))
@@ -98,12 +111,24 @@ class Plan:
         wanted = [REPORTS[table].measurement(name) for name in asked if name and name != "id"]
         return e2.Selection(table=table, measurements=wanted, defaults=names is None)
 
+    def _fields_named(self, method: str, trigger: Trigger) -> dict[str, object]:
+        """The values of the fields that stand for the trigger's numbers."""
+        given = [trigger.period_ms, *(vars(trigger.when).values() if trigger.when else ())]
+        names = [value for value in given if isinstance(value, str)]
+        for name in names:
+            if not hasattr(self._xapp, name):
+                raise self._mistake(f"{method}(): {unknown('field', name, self._xapp.settings_model.model_fields)}")
+        return {name: getattr(self._xapp, name) for name in names}
+
+    def _event(self, method: str, event: Event, fields: dict[str, object]) -> e2.MeasurementEvent:
+        try:
+            return event.encode(fields)
+        except InputError as error:
+            raise self._mistake(f"{method}(): {error}") from None
+
     def _period_us(self, method: str, trigger: Trigger) -> int:
         period_ms = trigger.period_ms
         if isinstance(period_ms, str):
-            if not hasattr(self._xapp, period_ms):
-                detail = unknown("field", period_ms, self._xapp.settings_model.model_fields)
-                raise self._mistake(f"{method}(): {detail}")
             period_ms = getattr(self._xapp, period_ms)
         if not isinstance(period_ms, int | float) or not 0 < period_ms <= 1e12:
             raise self._mistake(f"the period of {method}() is {period_ms!r}, but should be above 0 ms and finite")

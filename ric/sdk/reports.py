@@ -154,6 +154,15 @@ class UeReport(InCells):
     pdr_pct = ValueColumn()
 
 
+class EventReport(UeReport):
+    """One row for each UE that reports an event."""
+
+    triggered_cell = IdColumn()
+    """The strongest of the neighbours for which it holds. NO_CELL for A2."""
+    neighbour_triggered = FlagColumn()
+    """For A3 and A5: whether it holds for each of `neighbour_cell`."""
+
+
 IN_CELLS: dict[str, type[InCells]] = {"ues": UeReport, "slices": SliceReport}
 REPORTS: dict[str, type[Table]] = {"cells": CellReport, **IN_CELLS}
 

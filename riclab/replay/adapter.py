@@ -2,7 +2,9 @@
 
 from e2proto import subscriptions
 from e2proto.v1 import e2_pb2 as e2
+from e2sim.agent.face import Reading
 from e2sim.agent.protobuf import ProtobufAdapter
+from e2sim.agent.reporting import Reporter
 from riclab.recording import Recording
 from riclab.replay.agent import SampleAgent
 from riclab.replay.digest import Digest
@@ -47,9 +49,7 @@ class ReplayAdapter(ProtobufAdapter):
         if step.time_us < self._outline.start_us:
             del step.indications[:]
         for indication in step.indications:
-            report = e2.Report.FromString(indication.report)
-            self._samples.read().hold_means(report)
-            indication.report = report.SerializeToString(deterministic=True)
+            indication.report = e2.Report.FromString(indication.report).SerializeToString(deterministic=True)
         recorded = self._reports.take(step.time_us)
         for subscription_id, key in self._recorded_subscriptions.items():
             for encoded in recorded.reports.get(key, ()):
@@ -61,6 +61,11 @@ class ReplayAdapter(ProtobufAdapter):
         step.outcomes.extend(self._outcomes.take(step.time_us))
         self.digest.add_step(step)
         return message
+
+    def _report(self, reporter: Reporter, reading: Reading) -> e2.Report:
+        report = super()._report(reporter, reading)
+        self._samples.read().hold_means(report)
+        return report
 
     def _answer(self, request: e2.SubscriptionRequest) -> e2.SubscriptionResponse | None:
         """None for a subscription that is served, or refused, as in any other network."""

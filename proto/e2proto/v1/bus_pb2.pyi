@@ -174,7 +174,7 @@ class Hello(_message.Message):
     """A session that the xApp has given up. If the broker still has it, it starts a new one."""
     @_builtins.property
     def subscriptions(self) -> _containers.RepeatedCompositeFieldContainer[_e2_pb2.Subscription]:
-        """Its periodic reports."""
+        """Its reports: periodic, or on events."""
 
     @_builtins.property
     def timers_us(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
@@ -1041,7 +1041,7 @@ class XAppStatus(_message.Message):
     last_error: _builtins.str
     """Its last failure or refused subscription."""
     gaps: _builtins.int
-    """How often a network stopped sending a report for more than two of its periods."""
+    """How often a network stopped sending a periodic report for more than two periods, or lost reports on an event."""
     pending: _builtins.int
     """Rows that wait for their outcomes now."""
     @_builtins.property
@@ -1140,7 +1140,7 @@ class SessionStatus(_message.Message):
     busy_s: _builtins.float
     """The wall time for which its Tick has been in flight, since the end of any start in it. 0 while it starts."""
     proven: _builtins.bool
-    """True once it has answered a Tick, and a report of each subscription that is due at least every 10 s.
+    """True once it has answered a Tick, and a report of each periodic subscription that is due at least every 10 s.
     A new configuration must do so again.
     """
     acting: _builtins.bool

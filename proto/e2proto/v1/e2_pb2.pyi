@@ -46,11 +46,11 @@ class _WindowEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Window.ValueTy
     WINDOW_INSTANT: _Window.ValueType  # 1
     """The instant of the report."""
     WINDOW_PERIOD: _Window.ValueType  # 2
-    """The mean since the subscription's previous report."""
+    """The mean over the subscription's last period."""
     WINDOW_FILTERED: _Window.ValueType  # 3
     """The output of the layer-3 filter of TS 38.331, at the instant of the report."""
     WINDOW_SUM: _Window.ValueType  # 4
-    """The sum since the subscription's previous report."""
+    """The sum over the subscription's last period."""
 
 class Window(_Window, metaclass=_WindowEnumTypeWrapper):
     """The time that a measurement's value stands for."""
@@ -60,11 +60,11 @@ WINDOW_UNSPECIFIED: Window.ValueType  # 0
 WINDOW_INSTANT: Window.ValueType  # 1
 """The instant of the report."""
 WINDOW_PERIOD: Window.ValueType  # 2
-"""The mean since the subscription's previous report."""
+"""The mean over the subscription's last period."""
 WINDOW_FILTERED: Window.ValueType  # 3
 """The output of the layer-3 filter of TS 38.331, at the instant of the report."""
 WINDOW_SUM: Window.ValueType  # 4
-"""The sum since the subscription's previous report."""
+"""The sum over the subscription's last period."""
 Global___Window: _TypeAlias = Window  # noqa: Y015
 
 class _Entity:
@@ -94,6 +94,38 @@ ENTITY_CELL: Entity.ValueType  # 2
 ENTITY_SLICE: Entity.ValueType  # 3
 """Slices. A slice's id is its SST, plus 256 times its SD if it has one."""
 Global___Entity: _TypeAlias = Entity  # noqa: Y015
+
+class _EventKind:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _EventKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_EventKind.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    EVENT_KIND_UNSPECIFIED: _EventKind.ValueType  # 0
+    """Not valid."""
+    EVENT_KIND_A2: _EventKind.ValueType  # 1
+    """The serving cell becomes worse than threshold1_dbm. It needs the UEs' rsrp_dbm."""
+    EVENT_KIND_A3: _EventKind.ValueType  # 2
+    """A neighbour on the serving carrier becomes better than the serving cell by offset_db. It also needs the UEs'
+    neighbour_cell and neighbour_rsrp_dbm.
+    """
+    EVENT_KIND_A5: _EventKind.ValueType  # 3
+    """The serving cell becomes worse than threshold1_dbm, and any neighbour better than threshold2_dbm. It needs the same."""
+
+class EventKind(_EventKind, metaclass=_EventKindEnumTypeWrapper):
+    """The measurement events of TS 38.331 clause 5.5.4, on RSRP."""
+
+EVENT_KIND_UNSPECIFIED: EventKind.ValueType  # 0
+"""Not valid."""
+EVENT_KIND_A2: EventKind.ValueType  # 1
+"""The serving cell becomes worse than threshold1_dbm. It needs the UEs' rsrp_dbm."""
+EVENT_KIND_A3: EventKind.ValueType  # 2
+"""A neighbour on the serving carrier becomes better than the serving cell by offset_db. It also needs the UEs'
+neighbour_cell and neighbour_rsrp_dbm.
+"""
+EVENT_KIND_A5: EventKind.ValueType  # 3
+"""The serving cell becomes worse than threshold1_dbm, and any neighbour better than threshold2_dbm. It needs the same."""
+Global___EventKind: _TypeAlias = EventKind  # noqa: Y015
 
 class _FaultKind:
     ValueType = _typing.NewType("ValueType", _builtins.int)
@@ -337,11 +369,11 @@ class RicMessage(_message.Message):
 
     @_builtins.property
     def subscription_request(self) -> Global___SubscriptionRequest:
-        """Start a periodic report."""
+        """Start a subscription."""
 
     @_builtins.property
     def subscription_delete(self) -> Global___SubscriptionDelete:
-        """End a periodic report."""
+        """End a subscription."""
 
     @_builtins.property
     def control_request(self) -> Global___ControlRequest:
@@ -421,6 +453,7 @@ class Network(_message.Message):
     CELLS_FIELD_NUMBER: _builtins.int
     MEASUREMENTS_FIELD_NUMBER: _builtins.int
     CONTROLS_FIELD_NUMBER: _builtins.int
+    EVENTS_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """Unique among the RIC's networks: 1 to 63 of a-z, 0-9 and "-"."""
     epoch: _builtins.int
@@ -443,6 +476,10 @@ class Network(_message.Message):
     def controls(self) -> _containers.RepeatedCompositeFieldContainer[Global___ControlType]:
         """Everything that can be changed."""
 
+    @_builtins.property
+    def events(self) -> _containers.RepeatedScalarFieldContainer[Global___EventKind.ValueType]:
+        """The events that the agent evaluates itself. For any other, the RIC asks for periodic reports and evaluates those."""
+
     def __init__(
         self,
         *,
@@ -454,10 +491,11 @@ class Network(_message.Message):
         cells: _abc.Iterable[Global___Cell] | None = ...,
         measurements: _abc.Iterable[Global___Measurement] | None = ...,
         controls: _abc.Iterable[Global___ControlType] | None = ...,
+        events: _abc.Iterable[Global___EventKind.ValueType] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cells", b"cells", "controls", b"controls", "epoch", b"epoch", "lockstep", b"lockstep", "measurements", b"measurements", "name", b"name", "seed", b"seed", "time_us", b"time_us"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cells", b"cells", "controls", b"controls", "epoch", b"epoch", "events", b"events", "lockstep", b"lockstep", "measurements", b"measurements", "name", b"name", "seed", b"seed", "time_us", b"time_us"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -657,28 +695,85 @@ class Selection(_message.Message):
 Global___Selection: _TypeAlias = Selection  # noqa: Y015
 
 @_typing.final
+class MeasurementEvent(_message.Message):
+    """When a UE reports. A cell is triggered once the event has been entered for ttt_us, and until it has been left for as
+    long. The UE reports when a cell is triggered, and again after each interval_us while one is.
+    """
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    KIND_FIELD_NUMBER: _builtins.int
+    THRESHOLD1_DBM_FIELD_NUMBER: _builtins.int
+    THRESHOLD2_DBM_FIELD_NUMBER: _builtins.int
+    OFFSET_DB_FIELD_NUMBER: _builtins.int
+    HYSTERESIS_DB_FIELD_NUMBER: _builtins.int
+    TTT_US_FIELD_NUMBER: _builtins.int
+    INTERVAL_US_FIELD_NUMBER: _builtins.int
+    kind: Global___EventKind.ValueType
+    """Which event."""
+    threshold1_dbm: _builtins.float
+    """For A2 and A5."""
+    threshold2_dbm: _builtins.float
+    """For A5."""
+    offset_db: _builtins.float
+    """For A3."""
+    hysteresis_db: _builtins.float
+    """The condition must be passed by this much to enter the event, and missed by this much to leave it. 0 or more."""
+    ttt_us: _builtins.int
+    """The time-to-trigger. 0 or more."""
+    interval_us: _builtins.int
+    """More than 0."""
+    def __init__(
+        self,
+        *,
+        kind: Global___EventKind.ValueType = ...,
+        threshold1_dbm: _builtins.float = ...,
+        threshold2_dbm: _builtins.float = ...,
+        offset_db: _builtins.float = ...,
+        hysteresis_db: _builtins.float = ...,
+        ttt_us: _builtins.int = ...,
+        interval_us: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["hysteresis_db", b"hysteresis_db", "interval_us", b"interval_us", "kind", b"kind", "offset_db", b"offset_db", "threshold1_dbm", b"threshold1_dbm", "threshold2_dbm", b"threshold2_dbm", "ttt_us", b"ttt_us"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___MeasurementEvent: _TypeAlias = MeasurementEvent  # noqa: Y015
+
+@_typing.final
 class Subscription(_message.Message):
-    """A periodic report."""
+    """A report each period, or on an event."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
     PERIOD_US_FIELD_NUMBER: _builtins.int
     SELECTIONS_FIELD_NUMBER: _builtins.int
+    EVENT_FIELD_NUMBER: _builtins.int
     period_us: _builtins.int
     """A report is due at the first step at or after each multiple of this. More than 0."""
     @_builtins.property
     def selections(self) -> _containers.RepeatedCompositeFieldContainer[Global___Selection]:
         """The tables of each report."""
 
+    @_builtins.property
+    def event(self) -> Global___MeasurementEvent:
+        """If present, it is evaluated each period, and a period's report is sent only if a UE reports. The table "ues" then
+        has only those UEs, with the measurements that the event needs and the column "triggered_cell": the strongest
+        triggered neighbour, or -1 for A2. A3 and A5 add "neighbour_triggered", a flag for each of "neighbour_cell".
+        """
+
     def __init__(
         self,
         *,
         period_us: _builtins.int = ...,
         selections: _abc.Iterable[Global___Selection] | None = ...,
+        event: Global___MeasurementEvent | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["event", b"event"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["period_us", b"period_us", "selections", b"selections"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["event", b"event", "period_us", b"period_us", "selections", b"selections"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -791,21 +886,27 @@ class Report(_message.Message):
 
     TIME_US_FIELD_NUMBER: _builtins.int
     TABLES_FIELD_NUMBER: _builtins.int
+    SILENT_UES_FIELD_NUMBER: _builtins.int
     time_us: _builtins.int
     """That instant."""
     @_builtins.property
     def tables(self) -> _containers.MessageMap[_builtins.str, _table_pb2.Table]:
         """One table for each selection, by name."""
 
+    @_builtins.property
+    def silent_ues(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """On an event: the ids of the UEs that are still there, and have no row."""
+
     def __init__(
         self,
         *,
         time_us: _builtins.int = ...,
         tables: _abc.Mapping[_builtins.str, _table_pb2.Table] | None = ...,
+        silent_ues: _abc.Iterable[_builtins.int] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["tables", b"tables", "time_us", b"time_us"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["silent_ues", b"silent_ues", "tables", b"tables", "time_us", b"time_us"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -819,19 +920,25 @@ class Indication(_message.Message):
 
     SUBSCRIPTION_FIELD_NUMBER: _builtins.int
     REPORT_FIELD_NUMBER: _builtins.int
+    NUMBER_FIELD_NUMBER: _builtins.int
     subscription: _builtins.int
     """The subscription's id."""
     report: _builtins.bytes
-    """A serialised Report. The RIC passes it on without reading it."""
+    """A serialised Report. The RIC passes it on without reading it, unless it evaluates an event on it."""
+    number: _builtins.int
+    """From an agent, on an event: counts the subscription's reports from 1, so that the RIC can tell loss from silence.
+    0 if the agent does not count them.
+    """
     def __init__(
         self,
         *,
         subscription: _builtins.int = ...,
         report: _builtins.bytes = ...,
+        number: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["report", b"report", "subscription", b"subscription"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["number", b"number", "report", b"report", "subscription", b"subscription"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

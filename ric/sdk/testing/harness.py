@@ -11,8 +11,10 @@ from typing import Any, Self, TypeVar
 
 from e2proto import TRAFFIC_STEERING, tables
 from e2proto.errors import InputError, RunError, cause_name, listing, unknown
+from e2proto.event_reports import EventEvaluator, Measured
 from e2proto.names import checked_name
 from e2proto.policies import checked_policy, status_object
+from e2proto.subscriptions import inputs_of, needed_by
 from e2proto.v1 import bus_pb2 as bus
 from e2proto.v1 import e2_pb2 as e2
 from ric.sdk.controls import Control
@@ -70,6 +72,11 @@ class Harness:
         self._now_us = 0
         self._was_time_set = False
         self._report_due_us = [0] * len(self._plan.reports)
+        self._evaluators = {
+            number: EventEvaluator(subscription.event)
+            for number, subscription in enumerate(self._plan.hello.subscriptions)
+            if subscription.HasField("event")
+        }
         self._timer_due_us = list(self._plan.hello.timers_us)
         self._has_started = False
         self._has_raised = False
@@ -116,7 +123,10 @@ class Harness:
     def ues(
         self, *, cells: Mapping[str, Any] | None = None, handler: str | None = None, **columns: Any
     ) -> list[Control]:
-        """A report of UEs, to each @on.ues or to the method called `handler`. `cells` has the columns of `.cells`."""
+        """A report of UEs, to each @on.ues or to the method called `handler`. `cells` has the columns of `.cells`.
+
+        For a handler with `when`, these are one period's measurements, and it runs only if its event fires.
+        """
         return self._report("ues", handler, columns, cells or {})
 
     def slices(
@@ -198,10 +208,13 @@ class Harness:
         subscriptions = {number: self._plan.hello.subscriptions[number] for number in _choose(event, methods, handler)}
         given = self._tables(event, columns, cell_columns)
         encoded: dict[int, e2.Report] = {}
+        inputs: dict[int, Measured] = {}
         for number, subscription in subscriptions.items():
             encoded[number] = e2.Report()
+            inputs[number] = _event_inputs(subscription.event, given) if number in self._evaluators else {}
             for selection in subscription.selections:
-                tables.encode(given[selection.table].select(selection), encoded[number].tables[selection.table])
+                selected = {**given[selection.table].select(selection), **inputs[number].get(selection.table, {})}
+                tables.encode(selected, encoded[number].tables[selection.table])
 
         # The clock moves only now, so that a call which is refused changes nothing.
         self._wait_until(min(self._report_due_us[number] for number in subscriptions))
@@ -209,6 +222,11 @@ class Harness:
         for number, report in encoded.items():
             self._report_due_us[number] = self._now_us + subscriptions[number].period_us
             report.time_us = self._now_us
+            if number in self._evaluators:
+                firing = self._evaluators[number].evaluate(self._now_us, inputs[number])
+                if firing is None:
+                    continue
+                firing.narrow(report)
             tick.indications.add(subscription=number, report=report.SerializeToString())
         return self._tick(tick)
 
@@ -286,6 +304,18 @@ def _choose(event: str, methods: Mapping[int, str], handler: str | None) -> list
     if handler is not None and handler not in methods.values():
         raise InputError(unknown(f"@on.{event} handler", handler, methods.values()))
     return [number for number, method in methods.items() if handler in (None, method)]
+
+
+def _event_inputs(event: e2.MeasurementEvent, given: Mapping[str, GivenTable]) -> Measured:
+    needed = needed_by(event)
+    missing = [name for name in needed if name not in given["ues"].columns]
+    if missing and given["ues"].rows > 0:  # It could never fire, and the test would pass for nothing.
+        raise InputError(f"the handler's event needs the ues' {listing(missing)}")
+    inputs = {}
+    for table, names in inputs_of(event).items():
+        known = [name for name in names if name in needed or name in given[table].columns]
+        inputs[table] = given[table].select(e2.Selection(table=table, measurements=known))
+    return inputs
 
 
 def _type_id(policy_type: PolicyType | str) -> str:
