@@ -43,9 +43,9 @@ class Event:
         }
         return e2.MeasurementEvent(
             kind=self.kind,
-            threshold1_dbm=values.get("threshold_dbm", values.get("threshold1_dbm")),
-            threshold2_dbm=values.get("threshold2_dbm"),
-            offset_db=values.get("offset_db"),
+            threshold1_dbm=values.get("threshold_dbm", values.get("threshold1_dbm", 0)),
+            threshold2_dbm=values.get("threshold2_dbm", 0),
+            offset_db=values.get("offset_db", 0),
             hysteresis_db=values["hysteresis_db"],
             ttt_us=round(values["ttt_ms"] * 1000),
             interval_us=round(values["interval_ms"] * 1000),

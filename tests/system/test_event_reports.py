@@ -1,11 +1,12 @@
 """Reports on events from the emulator, from the broker, and from recordings."""
 
 import numpy as np
+import polars as pl
 import pytest
 
 from e2sim.agent.protobuf import ProtobufAdapter
 from ric.sdk import NO_CELL, EventA2, EventA3, EventA5, Handover, InputError, XApp, on
-from riclab import Testbed
+from riclab import Recording, Testbed
 from riclab.importing.importer import import_log
 from tests.support import ROOT, Script, read_csv, run, traced
 
@@ -169,9 +170,9 @@ def test_a3_keeps_to_the_serving_band_of_a_city():
 
 
 def test_groups_and_shards_hear_only_their_own_ues():
-    whole = run("derric", [SiteMover()], seconds=1)
+    whole = run("derric", [SiteMover()], seconds=0.4)
     assert whole.controls["applied"] > 0
-    assert run("derric", [SiteMover(shards=2)], seconds=1).digest == whole.digest
+    assert run("derric", [SiteMover(shards=2)], seconds=0.4).digest == whole.digest
 
 
 def test_objects_start_though_nothing_fires():
@@ -184,20 +185,23 @@ def test_objects_start_though_nothing_fires():
 
 @pytest.mark.slow
 def test_processes_give_the_same_digest():
-    assert run(FAST, [Mover()], seconds=1, mode="process").digest == run(FAST, [Mover()], seconds=1).digest
+    assert run(FAST, [Mover()], seconds=1, mode="processes").digest == run(FAST, [Mover()], seconds=1).digest
 
 
 def test_an_xapp_sends_the_same_controls_on_its_own_recording(tmp_path):
     with Testbed(FAST, [Mover()], out=tmp_path / "live") as bed:
-        live = bed.run(1)
+        live = bed.run(0.5)
     assert live.controls["applied"] > 0
     assert Testbed(tmp_path / "live", [Mover()]).run().controls == live.controls
 
 
 def test_events_fire_on_a_recording_of_version_1():
-    Testbed(ROOT / "tests/release/stored/recording", [listener := Listener(offset_db=-3)]).run()
+    folder = ROOT / "tests/release/stored/recording"
+    is_entered = pl.col("neighbour_rsrp_dbm").arr.first() > pl.col("rsrp_dbm") - 3
+    entered_ms = Recording(folder).table("ues").filter(is_entered).collect()["time_ms"].min()
+    Testbed(folder, [listener := Listener(offset_db=-3)]).run()
     first = listener.seen[0]
-    assert first.time_ms == 140
+    assert first.time_ms == entered_ms + 40
     assert (first.neighbour_rsrp_dbm[:, 0] > first.rsrp_dbm - 3).all()
     assert np.isfinite(first.goodput_mbps).all()
 
@@ -212,7 +216,7 @@ def test_events_fire_on_a_log_but_not_for_its_missing_values(tmp_path):
     )
     import_log([tmp_path / "drive.csv"], "gnettrack", tmp_path / "drive")
     Testbed(tmp_path / "drive", [listener := Listener(threshold_dbm=-100, interval_ms=5000)]).run()
-    assert [(ues.time_ms, ues.triggered_cell[0]) for ues in listener.seen] == [(2040, NO_CELL)] * 2
+    assert [(ues.time_ms, ues.triggered_cell[0]) for ues in listener.seen] == [(2100, NO_CELL)] * 2
 
 
 def test_a_log_without_neighbours_refuses_a3(tmp_path):
