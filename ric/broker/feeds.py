@@ -5,7 +5,11 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from google.protobuf.message import DecodeError
+
 from e2proto import subscriptions
+from e2proto.event_reports import EventEvaluator
+from e2proto.tables import TableError
 from e2proto.v1 import e2_pb2 as e2
 from ric.broker.mailboxes import Mailbox
 from ric.broker.sessions import Session
@@ -26,6 +30,31 @@ class _Feed:
     readers: list[Reader] = field(default_factory=list)
     heard_us: int | None = None  # None before the first report, and during a gap.
     latest: bytes = b""
+    is_periodic: bool = True  # On E2. Otherwise its silence says nothing.
+    number: int = 0  # That of the agent's last report on the event.
+    evaluator: EventEvaluator | None = None  # For an event that the agent does not evaluate.
+
+    def take(self, indication: e2.Indication, now_us: int) -> bytes | None:
+        """What its readers get."""
+        if not self.is_periodic:
+            if indication.number > self.number + 1:
+                self.count_gap()
+            self.number = max(self.number, indication.number)
+            return indication.report
+        self.heard_us = now_us
+        self.latest = indication.report
+        if self.evaluator is None:
+            return self.latest
+        try:
+            return self.evaluator.filter(self.latest)
+        except (DecodeError, TableError) as error:
+            for reader in self.readers:
+                reader.session.account.last_error = f"a report is of no use for an event: {error!s:.200}"
+            return None
+
+    def count_gap(self) -> None:
+        for reader in self.readers:
+            reader.session.account.gaps += 1
 
 
 class Feeds:
@@ -60,7 +89,7 @@ class Feeds:
         return self._watched.latest if self._watched else b""
 
     def distribute(self, step: e2.Step, mailboxes: Mapping[Session, Mailbox], now_s: float) -> None:
-        """Gives the step's reports to their readers, and counts a gap for each feed that has fallen silent."""
+        """Gives the step's reports to their readers, and counts a gap for each feed that has lost some."""
         if not self._feeds:
             return
         if self._watched and now_s - self._watched_at_s > _WATCH_LEASE_S:
@@ -69,15 +98,15 @@ class Feeds:
         now_us = step.time_us
         for indication in step.indications or ():
             if feed := self._feeds.get(indication.subscription):  # It may have crossed the subscription's deletion.
-                feed.latest = indication.report
-                feed.heard_us = now_us
+                report = feed.take(indication, now_us)
+                if report is None:
+                    continue
                 for session, index in feed.readers:
-                    mailboxes[session].add_report(index, feed.subscription.period_us, feed.latest, now_s)
+                    mailboxes[session].add_report(index, feed.subscription.period_us, report, now_s)
         for feed in self._feeds.values():
             if feed.heard_us is not None and now_us - feed.heard_us > 2 * feed.subscription.period_us:
                 feed.heard_us = None
-                for reader in feed.readers:
-                    reader.session.account.gaps += 1
+                feed.count_gap()
 
     def _feed(self, wanted: e2.Subscription) -> _Feed:
         subscription = subscriptions.spelt_out(wanted, self._declared)
@@ -85,9 +114,16 @@ class Feeds:
             if feed.subscription == subscription:
                 return feed
         request = e2.SubscriptionRequest(id=next(self._ids), subscription=subscription)
+        feed = _Feed(subscription)
+        if subscription.HasField("event"):
+            if subscription.event.kind in self._declared.events:
+                feed.is_periodic = False
+            else:
+                feed.evaluator = EventEvaluator(subscription.event)
+                request.subscription.ClearField("event")
         self._send(e2.RicMessage(subscription_request=request))
-        self._feeds[request.id] = _Feed(subscription)
-        return self._feeds[request.id]
+        self._feeds[request.id] = feed
+        return feed
 
     def _drop_unread(self) -> None:
         for feed_id, feed in list(self._feeds.items()):
