@@ -67,6 +67,8 @@ class RlAgent(XApp):
 
     @on.ues(period_ms=PERIOD_MS)
     def decide(self, ues: UeReport) -> None:
+        if not len(ues.cells):
+            return  # Every node has dropped off.
         self.send(act(np.asarray(self.policy["weight"] @ observe(ues) + self.policy["bias"]), ues))
 
 
