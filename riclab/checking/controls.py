@@ -46,6 +46,8 @@ class ControlAudit:
             self.lacks = lacks
             return None
         ended = f"It ended as {cause_name(outcome.cause)}: {outcome.detail}"
+        if outcome.cause in (e2.CAUSE_UNKNOWN_SLICE, e2.CAUSE_UNKNOWN_CELL):
+            ended += "\nIf the xApp is meant for a network that has it, give that as --scenario."
         if outcome.cause in (e2.CAUSE_MALFORMED, e2.CAUSE_UNKNOWN_CONTROL):
             return _wrong(record, control.name, ended)
         columns = {name: values for name, values in tables.decode(control.table).items() if values.ndim == 1}

@@ -19,12 +19,13 @@ SILENCE_S = 30  # An xApp may wait this long before it tries again.
 _GLANCE_S = 3  # Most act much sooner, and so spare the long runs.
 _PARTS = 3  # With no fault, it must act in each of so many parts of that time to be missed in it.
 _PAUSE_S = 2
+_LONGEST_HANG_S = 3600
 
 
 class Judge:
     def __init__(self, hang_s: float) -> None:
-        if not hang_s > 0:
-            raise InputError(f"the time for a hang is {hang_s:g} s, but should be above 0")
+        if not 0 < hang_s <= _LONGEST_HANG_S:
+            raise InputError(f"the time for a hang is {hang_s:g} s, but should be above 0, up to {_LONGEST_HANG_S}")
         self.hang_s = hang_s
         self.has_acted = False
         self.silence_unjudged = ""
@@ -64,7 +65,7 @@ class Judge:
 
     def _difference(self, case: Case, first: Observation, wait_s: float) -> Failure | None:
         slower = self._other_worker.observe(Trial(case, self.hang_s, wait_s=wait_s, pause_s=_PAUSE_S))
-        hint = "Look for random numbers that are not from self.rng, the wall clock, or the order of a set."
+        hint = "Look for random numbers that are not from self.rng, the wall clock, or state that outlives a run."
         failure = _compare(first, slower, "A second run, in a slower process,", hint)
         if failure or first.is_program or case.troubles:
             return failure

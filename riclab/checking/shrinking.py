@@ -34,6 +34,7 @@ def fewest(items: Sequence[_Item], fails: Callable[[Sequence[_Item]], bool]) -> 
 
 def shrink(judge: Judge, case: Case, failure: Failure) -> tuple[Case, Failure]:
     """The smallest case with the same mistake, and how that one fails. The judge has just run `case`."""
+    original = case
     if failure.kind in (Kind.CRASH, Kind.WRONG_CONTROL):
         case = replace(case, seconds=max(case.seconds, judge.reached_s))
     if failure.kind != Kind.NOT_REPEATABLE and case.repeat:
@@ -51,7 +52,7 @@ def shrink(judge: Judge, case: Case, failure: Failure) -> tuple[Case, Failure]:
         judge.hang_s = hang_s
     confirmed = judge.failure(small)
     if confirmed is None or confirmed != failure:
-        return case, failure
+        return original, failure
     if failure.kind in (Kind.CRASH, Kind.WRONG_CONTROL) and 0 < judge.reached_s < small.seconds and not small.repeat:
         small = replace(small, seconds=judge.reached_s)
     return small, confirmed
