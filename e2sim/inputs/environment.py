@@ -110,8 +110,7 @@ def _kept_from_masts(area: GainMap, cells: Cells, distance_m: float) -> GainMap:
 
 
 def _traced(scenario: Scenario, name: Path) -> _Ground:
-    area = scenario_map(scenario, name)
-    cells = Cells(cell_plans.alike(scenario, area.cell_ids, area.cell_positions))
+    cells, area = scenario_map(scenario, name)
     routes = _routes_on_map(scenario.ues.routes, name, area) if scenario.ues.routes else None
     return _Ground(cells, area, routes)
 

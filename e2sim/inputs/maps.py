@@ -3,27 +3,45 @@
 import json
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import safetensors
 import safetensors.numpy
+from pydantic import TypeAdapter, ValidationError
 
+from e2proto.arrays import Values
 from e2proto.errors import InputError, check_format, unknown
 from e2proto.files import read_unpacked
+from e2sim.inputs import cell_plans
 from e2sim.inputs.geography import Anchor
+from e2sim.radio.cells import Cells
 from e2sim.radio.gainmap import MAX_MAP_MB, GainMap
+from e2sim.scenario.cells import ListedCell
 from e2sim.scenario.limits import check_size
 from e2sim.scenario.settings import Scenario
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_FILE_MB = MAX_MAP_MB // 2  # Its gains take half the room that they do in memory.
 UE_HEIGHT_M = 1.5  # At which maps are traced.
 BUNDLED = {path.stem: path for path in Path(__file__).parents[1].glob("bundled/maps/*.map")}
 
+_CELLS = TypeAdapter(list[ListedCell])
 
-def write_map(area: GainMap, path: Path, recipe: dict[str, Any]) -> None:
+
+class TracedMap(NamedTuple):
+    """Its gains have the pattern of one element of a sector's antenna, and not the beam, which follows the tilt."""
+
+    area: GainMap
+    cells: list[ListedCell]
+    """In the order of their ids."""
+    heights_m: Values
+    """Apart from `cells`, since a roof may be higher than the models allow. NaN in format 1, which kept none."""
+
+
+def write_map(traced: TracedMap, path: Path, recipe: dict[str, Any]) -> None:
     """`recipe` says how it was made."""
+    area = traced.area
     tensors = {
         "riclab_map_version": np.array([FORMAT_VERSION]),
         "gain_centi_db": np.rint(area.gain_db * 100).astype(np.int16),
@@ -31,6 +49,9 @@ def write_map(area: GainMap, path: Path, recipe: dict[str, Any]) -> None:
         "resolution_m": np.array([area.resolution_m], float),
         "cell_ids": area.cell_ids.astype(np.int64),
         "cell_positions_m": area.cell_positions.astype(complex).view(float),
+        "cell_heights_m": traced.heights_m.astype(float),
+        # Not in the metadata, whose keys safetensors writes in any order.
+        "cells_json": np.frombuffer(_CELLS.dump_json(traced.cells, exclude_defaults=True), np.uint8),
         "building_corners_m": np.concatenate([np.empty(0, complex), *area.buildings]).view(float),
         "building_sizes": np.array([len(outline) for outline in area.buildings], np.int64),
     }
@@ -39,9 +60,15 @@ def write_map(area: GainMap, path: Path, recipe: dict[str, Any]) -> None:
 
 
 def read_map(path: Path) -> GainMap:
+    return read_traced_map(path).area
+
+
+def read_traced_map(path: Path) -> TracedMap:
     try:
         tensors = safetensors.numpy.load(read_unpacked(path, MAX_FILE_MB))
-        check_format(path, int(tensors["riclab_map_version"][0]), FORMAT_VERSION)
+        version = int(tensors["riclab_map_version"][0])
+        if version != 1:
+            check_format(path, version, FORMAT_VERSION)
         corners = tensors["building_corners_m"].view(complex)
         area = GainMap(
             cell_ids=tensors["cell_ids"],
@@ -52,10 +79,25 @@ def read_map(path: Path) -> GainMap:
             buildings=tuple(np.split(corners, tensors["building_sizes"].cumsum())[:-1]),
         )
         if _is_whole(area):
-            return area
-    except (safetensors.SafetensorError, KeyError, IndexError):
+            if version == 1:
+                return _from_version_1(area, read_recipe(path))
+            cells = _CELLS.validate_json(tensors["cells_json"].tobytes())
+            heights_m = tensors["cell_heights_m"]
+            if [cell.id for cell in cells] == area.cell_ids.tolist() and len(heights_m) == len(cells):
+                return TracedMap(area, cells, heights_m)
+    except (safetensors.SafetensorError, ValidationError, KeyError, IndexError):
         pass
     raise InputError(f"{path} is not a gain map, or is damaged: make one with `riclab map`")
+
+
+def _from_version_1(area: GainMap, recipe: dict[str, Any]) -> TracedMap:
+    """Omnidirectional cells at one frequency, each with a node of its own."""
+    frequency_ghz = recipe.get("frequency_ghz")
+    cells = [
+        ListedCell(id=cell_id, x_m=position.real, y_m=position.imag, frequency_ghz=frequency_ghz, node=str(cell_id))
+        for cell_id, position in zip(area.cell_ids.tolist(), area.cell_positions.tolist(), strict=True)
+    ]
+    return TracedMap(area, cells, np.full(len(cells), np.nan))
 
 
 def _is_whole(area: GainMap) -> bool:
@@ -98,9 +140,9 @@ def map_path(name: Path) -> Path:
     return BUNDLED.get(str(name), name)
 
 
-def scenario_map(scenario: Scenario, name: Path) -> GainMap:
-    """The named map, cut down to its first `cells.count` cells."""
-    area = read_map(map_path(name))
+def scenario_map(scenario: Scenario, name: Path) -> tuple[Cells, GainMap]:
+    """The named map, cut down to its first `cells.count` cells. The scenario gives what the map leaves out."""
+    area, listed, heights_m = read_traced_map(map_path(name))
     count = scenario.cells.count or len(area.cell_ids)
     if count > len(area.cell_ids):
         raise InputError(
@@ -109,4 +151,17 @@ def scenario_map(scenario: Scenario, name: Path) -> GainMap:
         )
     check_size(f"the network on {name}", 0, count)
     first = np.ascontiguousarray(area.gain_db[..., :count])
-    return replace(area, cell_ids=area.cell_ids[:count], cell_positions=area.cell_positions[:count], gain_db=first)
+    area = replace(area, cell_ids=area.cell_ids[:count], cell_positions=area.cell_positions[:count], gain_db=first)
+    listed = [_with_known_carrier(scenario, cell) for cell in listed[:count]]
+    labels = [f"the map {name}, cell {cell.id}" for cell in listed]
+    planned = cell_plans.as_listed(scenario, listed, labels, area.cell_positions)
+    cells = [replace(cell, height_m=float(heights_m[row])) for row, cell in enumerate(planned)]
+    return Cells(cells, elements=scenario.cells.elements), area
+
+
+def _with_known_carrier(scenario: Scenario, cell: ListedCell) -> ListedCell:
+    """A map serves many scenarios. Where one has other names for the carriers, the frequency decides."""
+    names = [carrier.name.lower() for carrier in scenario.carriers]
+    if cell.carrier is None or cell.carrier.lower() in names:
+        return cell
+    return cell.model_copy(update={"carrier": None})

@@ -7,7 +7,7 @@ from typing import Any
 
 from e2proto.errors import InputError
 from e2sim.inputs.cell_lists import cell_list
-from e2sim.inputs.maps import UE_HEIGHT_M, map_path, read_map, read_recipe
+from e2sim.inputs.maps import UE_HEIGHT_M, map_path, read_traced_map
 from e2sim.scenario.settings import GENERATED_CELLS, Scenario
 
 _GRID = ("cells.sectors", "cells.layout", "cells.wrap_around")
@@ -48,7 +48,7 @@ def overridden(scenario: Scenario) -> dict[str, str]:
         if not scenario.transport.graph:  # With no positions, links have no lengths.
             found |= dict.fromkeys(["transport.stretch", "transport.ms_per_km"], "channel.trace")
     elif scenario.channel.map:
-        found |= dict.fromkeys([*_RADIO, "carriers"], "channel.map")
+        found |= dict.fromkeys(_RADIO, "channel.map")
     elif scenario.cells.list:
         found |= dict.fromkeys([*_GRID, "cells.count"], "cells.list")
     elif scenario.transport.graph:
@@ -70,13 +70,13 @@ def values_used(scenario: Scenario) -> dict[str, Any]:
         used["cells.count"] = len(trace.cell_ids)
         used["ues.count"] = len(trace.ue_ids)
     elif scenario.channel.map:
-        path = map_path(scenario.channel.map)
-        area = read_map(path)
+        area, cells, _ = read_traced_map(map_path(scenario.channel.map))
         used["cells.count"] = scenario.cells.count or len(area.cell_ids)
         used["channel.resolution_m"] = area.resolution_m
         used["ues.height_m"] = UE_HEIGHT_M
-        if frequency_ghz := read_recipe(path).get("frequency_ghz"):
-            used["carrier.frequency_ghz"] = frequency_ghz
+        frequencies_ghz = {cell.frequency_ghz for cell in cells} - {None}
+        if len(frequencies_ghz) == 1:
+            used["carrier.frequency_ghz"] = frequencies_ghz.pop()
     elif scenario.cells.list:
         used["cells.count"] = len(cell_list(scenario.cells.list).cells)
     elif scenario.transport.graph:

@@ -13,11 +13,13 @@ from e2proto.arrays import Flags, Ids, Values
 from e2proto.errors import InputError
 from e2sim.infra.geometry import k_medoids
 from e2sim.inputs.geography import Anchor
+from e2sim.inputs.maps import TracedMap
 from e2sim.radio import layout
 from e2sim.radio.gainmap import MAX_MAP_MB, GainMap, megabytes_to_make
-from e2sim.scenario.limits import MAX_CELL_ID, MAX_CELLS
+from e2sim.scenario.cells import ListedCell
+from e2sim.scenario.limits import MAX_CELLS
 from riclab.maps.footprints import Building
-from riclab.maps.sites import Site
+from riclab.maps.sites import UNLISTED, Equipment, Site
 
 MARGIN_M = 30
 MAX_SITE_DISTANCE_M = 500  # From the area that the buildings cover.
@@ -32,28 +34,34 @@ Outlines = NDArray[np.object_]  # A shapely Polygon for each building.
 class SitePlan:
     outlines: list[shapely.Polygon]
     heights_m: list[float]
-    cell_ids: Ids
+    cells: list[ListedCell]  # In the order of their ids. Each has an id, a place in metres and a frequency.
     antennas: Values  # (cells, 3): east, north and height, in metres.
     resolution_m: float
     outdoors: Flags  # (rows, columns), for points `resolution_m` apart from the origin.
     anchor: Anchor
 
-    def with_gains(self, gain_db: Values) -> GainMap:
+    def with_gains(self, gain_db: Values) -> TracedMap:
         """`gain_db` is (rows, columns, cells)."""
         corners = [shapely.get_coordinates(outline.exterior)[:-1] for outline in self.outlines]
         buildings = tuple(np.asarray(xy @ [1, 1j], complex) for xy in corners)
-        return GainMap(
-            cell_ids=self.cell_ids,
+        area = GainMap(
+            cell_ids=np.array([cell.id for cell in self.cells], np.int64),
             cell_positions=self.antennas[:, 0] + 1j * self.antennas[:, 1],
             resolution_m=self.resolution_m,
             gain_db=gain_db,
             outdoors=self.outdoors,
             buildings=buildings,
         )
+        return TracedMap(area, self.cells, heights_m=self.antennas[:, 2])
 
 
 def lay_out(
-    buildings: list[Building], sites: list[Site] | int, resolution_m: float, default_height_m: float
+    buildings: list[Building],
+    sites: list[Site] | int,
+    equipment: Equipment,
+    *,
+    resolution_m: float,
+    default_height_m: float,
 ) -> SitePlan:
     """Given a number in place of sites, it spreads that many over the roofs."""
     west, south, east, north = shapely.total_bounds([building.outline for building in buildings])
@@ -62,21 +70,30 @@ def lay_out(
     outlines: Outlines = np.array([building.outline for building in buildings])
     outlines = shapely.transform(outlines, lambda points: np.column_stack(project(*points.T)))
     heights_m = np.array([building.height_m or default_height_m for building in buildings])
-    count = sites if isinstance(sites, int) else len(sites)
-    if not 1 <= count <= MAX_CELLS:
-        raise InputError(f"there are {count} sites, but a map has from 1 to {MAX_CELLS:,}")
     if isinstance(sites, int):
-        ids = layout.cell_ids(count)
-        antennas = _on_roofs(outlines, heights_m, count)
+        _check_count(sites, "sites")
+        rows = [UNLISTED] * sites
+        labels = [f"site {number}" for number in range(1, sites + 1)]
+        masts = _on_roofs(outlines, heights_m, sites)
     else:
-        ids = _ids(sites)
-        antennas = np.array([_antenna(site, project, outlines, heights_m) for site in sites])
-        _check_apart(sites, antennas)
+        equipment.check(sites)
+        rows = [site.listed for site in sites]
+        labels = [site.label for site in sites]
+        masts = np.array([_antenna(site, project, outlines, heights_m) for site in sites])
+    on_each = [equipment.cells(row) for row in rows]
+    cells = [cell for on_site in on_each for cell in on_site]
+    _check_count(len(cells), "cells")
+    site_of_cell = [site for site, on_site in enumerate(on_each) for _ in on_site]
+    labels = [labels[site] for site in site_of_cell]
+    antennas = masts[site_of_cell]
+    ids = _ids(cells, labels)
+    _check_apart(cells, labels, antennas)
+
     bounds = shapely.total_bounds([*outlines, shapely.MultiPoint(antennas[:, :2])])
     origin = bounds[:2] - MARGIN_M
     size_m = bounds[2:] - bounds[:2] + 2 * MARGIN_M
     shape = [math.ceil(side / resolution_m) + 1 for side in reversed(size_m)]
-    if megabytes_to_make(shape, count) > MAX_MAP_MB:
+    if megabytes_to_make(shape, len(cells)) > MAX_MAP_MB:
         raise InputError(
             f"the buildings cover {size_m[0]:,.0f} by {size_m[1]:,.0f} m, so the map would pass the limit of "
             f"{MAX_MAP_MB} MB: take a smaller area, or raise --resolution-m"
@@ -88,7 +105,7 @@ def lay_out(
     return SitePlan(
         outlines=list(outlines),
         heights_m=heights_m.tolist(),
-        cell_ids=ids[order],
+        cells=[_placed(cells[row], int(ids[row]), antennas[row]) for row in order],
         antennas=antennas[order],
         resolution_m=resolution_m,
         outdoors=outdoors,
@@ -96,27 +113,35 @@ def lay_out(
     )
 
 
-def _check_apart(sites: list[Site], antennas: Values) -> None:
-    """Two omnidirectional cells at one spot are the same cell twice, and only jam each other."""
-    seen: dict[tuple[float, ...], Site] = {}
-    for site, antenna in zip(sites, antennas.tolist(), strict=True):
-        first = seen.setdefault(tuple(antenna), site)
-        if first is not site:
+def _check_count(count: int, what: str) -> None:
+    if not 1 <= count <= MAX_CELLS:
+        raise InputError(f"there are {count} {what}, but a map has from 1 to {MAX_CELLS:,}")
+
+
+def _check_apart(cells: list[ListedCell], labels: list[str], antennas: Values) -> None:
+    """Two that are alike are the same cell twice, and only jam each other."""
+    seen: dict[tuple[float | None, ...], int] = {}
+    for row, cell in enumerate(cells):
+        first = seen.setdefault((*antennas[row].tolist(), cell.azimuth_deg, cell.frequency_ghz), row)
+        if first != row:
             raise InputError(
-                f"{site.label}: the antenna is at the same spot as that of {first.label}. "
-                "riclab has no sectors or bands, so give each site once."
+                f"{labels[row]}: the antenna is at the same spot as that of {labels[first]}, "
+                "with the same azimuth and frequency. Give each cell once."
             )
 
 
-def _ids(sites: list[Site]) -> Ids:
-    if all(site.id is None for site in sites):
-        return layout.cell_ids(len(sites))
-    seen = set()
-    for site in sites:
-        if site.id is None or site.id % 1 or not 0 <= site.id <= MAX_CELL_ID or site.id in seen:
-            raise InputError(f"{site.label}: each site's id must be a whole number of its own, of 36 bits at most")
-        seen.add(site.id)
-    return np.array([site.id for site in sites], np.int64)
+def _ids(cells: list[ListedCell], labels: list[str]) -> Ids:
+    if all(cell.id is None for cell in cells):
+        return layout.cell_ids(len(cells))
+    for cell, label in zip(cells, labels, strict=True):
+        if cell.id is None:
+            raise InputError(f"{label}: the list's cells have ids, so add this one to the list")
+    return np.array([cell.id for cell in cells], np.int64)
+
+
+def _placed(cell: ListedCell, cell_id: int, antenna: Values) -> ListedCell:
+    x_m, y_m, _ = antenna.tolist()
+    return cell.model_copy(update={"id": cell_id, "x_m": x_m, "y_m": y_m, "lon": None, "lat": None, "height_m": None})
 
 
 def _antenna(site: Site, project: pyproj.Proj, outlines: Outlines, heights_m: Values) -> list[float]:

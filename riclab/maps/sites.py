@@ -1,17 +1,21 @@
-"""Reads cell sites from a CSV."""
+"""The sites of a map, from a list of cells or the command line, and the cells that stand on each."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from e2proto.errors import InputError
-from e2proto.files import read_text
-from e2sim.inputs.geography import LON_LAT_ALIASES
-from e2sim.inputs.sheets import LINE, MAX_SHEET_MB, Sheet
+import numpy as np
 
-# Of several columns for one thing, the first here is used.
-_ID_COLUMNS = ("id", "cell_id", "cellid", "nci", "cell")
-_HEIGHT_COLUMNS = ("height_m", "height", "antenna_height_m", "antenna_height")
-_AZIMUTH_COLUMNS = ("azimuth", "azimuth_deg", "azimuth_degrees", "bearing")
+from e2proto.errors import InputError, listing
+from e2sim.inputs.cell_lists import read_cell_list
+from e2sim.inputs.geography import great_circle_m
+from e2sim.radio import layout
+from e2sim.scenario.cells import ListedCell
+
+USUAL_FREQUENCY_GHZ = 3.5
+UNLISTED = ListedCell(x_m=0, y_m=0)
+"""For a site of which only the place is known."""
+_SAME_SITE_M = 30  # The sectors of one site may hang at the corners of a roof.
 
 
 @dataclass(frozen=True)
@@ -20,32 +24,71 @@ class Site:
     lon: float
     lat: float
     height_m: float | None = None
-    id: float | None = None
+    listed: ListedCell = UNLISTED
+    """All else that its row says."""
+
+
+@dataclass(frozen=True)
+class Equipment:
+    """What stands on a site whose row gives no azimuth, or no frequency."""
+
+    sectors: int = 1
+    frequencies_ghz: Sequence[float] = ()
+
+    def check(self, sites: Sequence[Site]) -> None:
+        rows = [site.listed for site in sites]
+        if self.sectors > 1 and all(row.azimuth_deg is not None for row in rows):
+            raise InputError("--sectors would have no effect, since every row has an azimuth")
+        listed_ghz = {row.frequency_ghz for row in rows}
+        if self.frequencies_ghz and None not in listed_ghz and listed_ghz != set(self.frequencies_ghz):
+            raise InputError("--frequency-ghz would have no effect, since every row has a frequency")
+        names = {row.carrier for row in rows if row.carrier}
+        for site in sites:
+            row = site.listed
+            if row.carrier and row.frequency_ghz is None and (len(names) > 1 or len(self.frequencies_ghz) > 1):
+                raise InputError(
+                    f"{site.label}: the carrier '{row.carrier}' needs a frequency: "
+                    "add a column frequency_ghz or frequency_mhz"
+                )
+            if row.id is not None and (count := len(self.cells(row))) > 1:
+                raise InputError(
+                    f"{site.label}: --sectors and --frequency-ghz make {count} cells of this row, but it has one id. "
+                    "Give each cell a row, or drop the column of ids."
+                )
+
+    def cells(self, row: ListedCell) -> list[ListedCell]:
+        azimuths_deg = layout.azimuths_deg(self.sectors) if row.azimuth_deg is None else [row.azimuth_deg % 360]
+        if row.frequency_ghz is None:
+            frequencies_ghz = sorted(set(self.frequencies_ghz)) or [USUAL_FREQUENCY_GHZ]
+        else:
+            frequencies_ghz = [row.frequency_ghz]
+        return [
+            row.model_copy(update={"azimuth_deg": azimuth_deg, "frequency_ghz": frequency_ghz})
+            for frequency_ghz in frequencies_ghz
+            for azimuth_deg in azimuths_deg
+        ]
 
 
 def read_sites(path: Path) -> tuple[list[Site], list[str]]:
-    """The sites, and the headings of the columns that were not used."""
-    sheet = Sheet(path, read_text(path, MAX_SHEET_MB), [("lon", "lat")], LON_LAT_ALIASES)
-    id_column = _first_of(_ID_COLUMNS, sheet)
-    height_column = _first_of(_HEIGHT_COLUMNS, sheet)
-    azimuth_column = _first_of(_AZIMUTH_COLUMNS, sheet)
-    used = [name for name in ("lon", "lat", id_column, height_column) if name]
+    """One for each row, and notes on how the file was read."""
+    rows, labels, unused = read_cell_list(path)
     sites = []
-    for row in sheet.read([*used, azimuth_column] if azimuth_column else used).iter_rows(named=True):
-        label = f"{path}, line {row[LINE]}"
-        if row["lon"] is None or row["lat"] is None:
-            raise InputError(f"{label}: a site needs a longitude and a latitude")
-        if row.get(azimuth_column) not in (None, 0, 360):  # Lists give an omnidirectional antenna one of these.
-            raise InputError(
-                f"{label} has the azimuth {row[azimuth_column]:g}, but riclab has no sectors: every antenna is "
-                f"omnidirectional. Keep one row for each site, and drop the column '{sheet.headings[azimuth_column]}'."
-            )
-        sites.append(Site(label, row["lon"], row["lat"], height_m=row.get(height_column), id=row.get(id_column)))
-    if not sites:
-        raise InputError(f"{path} has no sites under its header")
-    return sites, [heading for name, heading in sheet.headings.items() if heading and name not in used]
+    for row, label in zip(rows, labels, strict=True):
+        if row.lon is None or row.lat is None:
+            raise InputError(f"{path} has places in metres, but a map needs lon and lat: give those, and no x or y")
+        sites.append(Site(label, row.lon, row.lat, row.height_m, row))
 
-
-def _first_of(names: tuple[str, ...], sheet: Sheet) -> str:
-    """Empty if the sheet has none of them."""
-    return next((name for name in names if name in sheet.names), "")
+    notes = [f"Columns of {path} that are not used: {listing(unused)}"] if unused else []
+    # Lists give an omnidirectional antenna the azimuth 0 or 360.
+    sectors = np.array([complex(site.lon, site.lat) for site in sites if site.listed.azimuth_deg not in (None, 0, 360)])
+    lines = []
+    for index, site in enumerate(sites):
+        if site.listed.azimuth_deg not in (0, 360):
+            continue
+        if not (great_circle_m(sectors, complex(site.lon, site.lat)) <= _SAME_SITE_M).any():
+            undirected = site.listed.model_copy(update={"azimuth_deg": None})
+            sites[index] = replace(site, listed=undirected)
+            lines.append(site.label.rpartition(", ")[2])
+    if lines:
+        notes.append(f"An azimuth of 0 or 360 with no other sector beside it counts as none: {listing(lines)}")
+    return sites, notes

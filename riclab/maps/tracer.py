@@ -1,10 +1,11 @@
 """Sionna RT. It runs in processes of its own, because with the wrong LLVM it aborts whichever process loads it."""
 
+import math
 import multiprocessing
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import joblib
@@ -24,20 +25,30 @@ HOLE_DB_PER_M = 0.5
 WEAKEST_DB = -200
 _NEEDS_LLVM = "It needs LLVM 19 or so: on Debian, `apt install libllvm19`; DRJIT_LIBLLVM_PATH picks one."
 
-_job: tuple[SitePlan, float]  # In the tracer's process: the plan and the frequency.
+# ITU-R P.2040 gives these materials from 1 GHz up. Under that they keep the values that they have there.
+_LOWEST_ITU_GHZ = 1
+_AT_LOWEST_ITU_GHZ = {
+    "concrete": {"relative_permittivity": 5.24, "conductivity": 0.0462},
+    "medium_dry_ground": {"relative_permittivity": 15.0, "conductivity": 0.035},
+}
+_THICKNESS_M = 0.3
+
+_plan: SitePlan  # In the tracer's process.
 
 
-def trace(plan: SitePlan, frequency_ghz: float, rays: int, seed: int, done: Callable[[int], object]) -> Values:
+def trace(plan: SitePlan, rays: int, seed: int, done: Callable[[int], object]) -> Values:
     """Gains in dB, as (rows, columns, cells). Calls `done` with the number of rays after each batch."""
     gain = np.zeros((*plan.outdoors.shape, len(plan.antennas)))
     batches = [min(BATCH_RAYS, rays - start) for start in range(0, rays, BATCH_RAYS)]
     seeds = np.random.SeedSequence(seed).generate_state(len(batches)).tolist()
-    jobs = [(cell, *batch) for cell in range(len(plan.antennas)) for batch in zip(batches, seeds, strict=True)]
+    # Band by band, since each has a scene of its own.
+    cells = np.argsort(np.array([cell.frequency_ghz for cell in plan.cells]), kind="stable").tolist()
+    jobs = [(cell, *batch) for cell in cells for batch in zip(batches, seeds, strict=True)]
     pool = ProcessPoolExecutor(
         max_workers=min(MOST_WORKERS, joblib.cpu_count(), len(jobs)),
         mp_context=multiprocessing.get_context("spawn"),
-        initializer=_take_job,
-        initargs=(plan, frequency_ghz),
+        initializer=_take_plan,
+        initargs=(plan,),
     )
     try:
         # Results come in the jobs' order, so the sums do not depend on the number of workers.
@@ -67,9 +78,9 @@ def fill_holes(gain: Values, outdoors: Flags, resolution_m: float) -> Values:
     return np.asarray(filled_db[tuple(nearest_outdoors)].clip(WEAKEST_DB, 0), np.float32)
 
 
-def _take_job(plan: SitePlan, frequency_ghz: float) -> None:
-    global _job
-    _job = plan, frequency_ghz
+def _take_plan(plan: SitePlan) -> None:
+    global _plan
+    _plan = plan
 
 
 @cache
@@ -92,9 +103,15 @@ def _sionna() -> Any:
 def _trace_batch(cell: int, rays: int, seed: int) -> Values:
     """One cell's linear gains, as (rows, columns)."""
     rt = _sionna()
-    scene = _scene()
-    plan, _ = _job
-    scene.get("cell").position = plan.antennas[cell].tolist()
+    plan = _plan
+    scene = _scene(plan.cells[cell].frequency_ghz)
+    azimuth_deg = plan.cells[cell].azimuth_deg
+    # One element, which faces the horizon: the emulator adds the array, with its tilt.
+    scene.tx_array = _antenna("iso" if azimuth_deg is None else "tr38901")
+    from_east = 0.0 if azimuth_deg is None else math.radians(90 - azimuth_deg)
+    transmitter = scene.get("cell")
+    transmitter.position = plan.antennas[cell].tolist()
+    transmitter.orientation = [from_east, 0, 0]
     rows, columns = plan.outdoors.shape
     step_m = plan.resolution_m
     traced = rt.RadioMapSolver()(
@@ -113,24 +130,35 @@ def _trace_batch(cell: int, rays: int, seed: int) -> Values:
 
 
 @cache
-def _scene() -> Any:
+def _antenna(pattern: str) -> Any:
+    return _sionna().PlanarArray(num_rows=1, num_cols=1, pattern=pattern, polarization="V")
+
+
+@lru_cache(maxsize=1)
+def _scene(frequency_ghz: float) -> Any:
     rt = _sionna()
-    plan, frequency_ghz = _job
+    plan = _plan
     rows, columns = plan.outdoors.shape
     ground = shapely.box(0, 0, columns * plan.resolution_m, rows * plan.resolution_m).buffer(500, join_style="mitre")
     solids = [part for pair in zip(plan.outlines, plan.heights_m, strict=True) for part in _extrude(*pair)]
     scene = rt.load_scene()
+    soil = "medium_dry_ground" if frequency_ghz <= 10 else "concrete"
     objects = [
-        _object("buildings", np.concatenate(solids), "concrete"),
-        _object("ground", next(_extrude(ground, 0)), "medium_dry_ground" if frequency_ghz <= 10 else "concrete"),
+        _object("buildings", np.concatenate(solids), _material("walls", "concrete", frequency_ghz)),
+        _object("ground", next(_extrude(ground, 0)), _material("soil", soil, frequency_ghz)),
     ]
     scene.edit(add=objects)
     scene.frequency = frequency_ghz * 1e9
-    antenna = rt.PlanarArray(num_rows=1, num_cols=1, pattern="iso", polarization="V")
-    scene.tx_array = antenna
-    scene.rx_array = antenna
+    scene.rx_array = _antenna("iso")
     scene.add(rt.Transmitter("cell", position=[0, 0, 0]))
     return scene
+
+
+def _material(name: str, itu_name: str, frequency_ghz: float) -> Any:
+    rt = _sionna()
+    if frequency_ghz < _LOWEST_ITU_GHZ:
+        return rt.RadioMaterial(name, thickness=_THICKNESS_M, **_AT_LOWEST_ITU_GHZ[itu_name])
+    return rt.ITURadioMaterial(name, itu_name, thickness=_THICKNESS_M)
 
 
 def _extrude(outline: shapely.Polygon, height_m: float) -> Iterator[Values]:
@@ -149,7 +177,7 @@ def _extrude(outline: shapely.Polygon, height_m: float) -> Iterator[Values]:
         yield np.stack([foot, next_top, top], axis=1)
 
 
-def _object(name: str, triangles: Values, material: str) -> Any:
+def _object(name: str, triangles: Values, material: Any) -> Any:
     import mitsuba
 
     rt = _sionna()
@@ -160,4 +188,4 @@ def _object(name: str, triangles: Values, material: str) -> Any:
     parameters["vertex_positions"] = vertices.ravel()
     parameters["faces"] = faces.ravel().astype(np.uint32)
     parameters.update()
-    return rt.SceneObject(mesh, name, radio_material=rt.ITURadioMaterial(f"{name}-material", material, thickness=0.3))
+    return rt.SceneObject(mesh, name, radio_material=material)

@@ -8,9 +8,9 @@ import sys
 import numpy as np
 import pytest
 
-from e2sim.inputs.maps import BUNDLED, read_map, write_map
+from e2sim.inputs.maps import BUNDLED, read_map, read_traced_map, write_map
 from riclab import InputError, Testbed
-from riclab.maps.sites import Site, read_sites
+from riclab.maps.sites import Equipment, Site, read_sites
 from tests.support import riclab, run
 
 CORNERS = [(8.0, 47.0), (8.0004, 47.0), (8.0004, 47.0003), (8.0, 47.0003)]  # 30 by 33 m.
@@ -60,7 +60,7 @@ def tower(tmp_path):
 def test_the_campus_is_small_and_comes_back_from_its_file_whole(tmp_path):
     assert BUNDLED["campus"].stat().st_size < 2 * 2**20
     campus = read_map(BUNDLED["campus"])
-    write_map(campus, tmp_path / "copy.map", {})
+    write_map(read_traced_map(BUNDLED["campus"]), tmp_path / "copy.map", {})
     assert (len(campus.cell_ids), len(campus.buildings)) == (6, 29)
     assert run("campus-base", channel__map=tmp_path / "copy.map").digest == run("campus-base").digest
 
@@ -165,14 +165,9 @@ def test_rays_give_free_space_in_the_open_and_a_shadow_behind_a_building(footpri
 @pytest.mark.parametrize("heading", ["id", "Cell ID", "CellID", "NCI"])
 def test_sites_keep_their_ids_and_name_the_other_columns(tmp_path, heading):
     (tmp_path / "sites.csv").write_text(f"Name,{heading},Long,Lat,Antenna height (m),Azimuth\nmast,7001,8,47,35,\n")
-    (site,), unused = read_sites(tmp_path / "sites.csv")
-    assert (site.id, site.lon, site.lat, site.height_m, unused) == (7001, 8, 47, 35, ["Name", "Azimuth"])
-
-
-def test_sectors_are_refused(tmp_path):
-    (tmp_path / "sites.csv").write_text("id,lon,lat,azimuth\n1,8,47,0\n2,8,47,120\n")
-    with pytest.raises(InputError, match="line 3 has the azimuth 120, but riclab has no sectors"):
-        read_sites(tmp_path / "sites.csv")
+    (site,), notes = read_sites(tmp_path / "sites.csv")
+    assert (site.listed.id, site.lon, site.lat, site.height_m) == (7001, 8, 47, 35)
+    assert notes == [f"Columns of {tmp_path / 'sites.csv'} that are not used: Name"]
 
 
 def test_footprints_may_be_gzipped(footprints, tower, tmp_path):
@@ -194,12 +189,14 @@ def test_one_seed_gives_one_map_of_a_town_with_thousands_of_edges(footprints, tm
         for i in range(20)
         for j in range(20)
     ]
-    plan = site_plan.lay_out(towers, [Site("mast", 0.0024, 0.0024, height_m=80)], resolution_m=10, default_height_m=9)
+    plan = site_plan.lay_out(
+        towers, [Site("mast", 0.0024, 0.0024, height_m=80)], Equipment(), resolution_m=10, default_height_m=9
+    )
     monkeypatch.setattr(tracer, "BATCH_RAYS", 100_000)
     maps = []
     for workers in (1, 2):
         monkeypatch.setattr(tracer, "MOST_WORKERS", workers)
-        maps.append(tracer.trace(plan, 3.5, rays=800_000, seed=1, done=lambda _: None))
+        maps.append(tracer.trace(plan, rays=800_000, seed=1, done=lambda _: None))
     assert np.array_equal(*maps)
 
 
