@@ -1,5 +1,6 @@
 """The dashboard in a real Chromium, against the running demo."""
 
+import math
 import re
 import subprocess
 import sys
@@ -87,7 +88,7 @@ def test_a_visitor_watches_every_loop_and_changes_the_network(page):
         expect(row(page, "away")).to_have_count(0)
 
         press(page, "Map")
-        page.locator(".stage canvas").click(position=place_of_the_middle_cell(page))
+        page.locator(".stage canvas").click(position=place_of_cell(page, 129))
         expect(page.get_by_role("heading", name="Cell 129")).to_be_visible()
         expect(page.get_by_text(re.compile("It serves [1-9]"))).to_be_visible()
         press(page, "Take it down")
@@ -105,14 +106,42 @@ def test_a_visitor_watches_every_loop_and_changes_the_network(page):
         assert all(url.startswith(link.partition("#")[0]) for url in page.urls)
 
 
-def place_of_the_middle_cell(page):
+def place_of_cell(page, cell_id, away_px=0):
+    """Its mast, or a point so far from that in the direction in which the cell faces."""
     box = page.locator(".stage canvas").bounding_box()
-    world, cell = ask(page, "[state.world.width_m, state.world.height_m]"), ask(page, "state.truth.cells.get(129)")
+    world, cell = (
+        ask(page, "[state.world.width_m, state.world.height_m]"),
+        ask(page, f"state.truth.cells.get({cell_id})"),
+    )
+    azimuth = math.radians(cell["azimuth_deg"] or 0)
     scale = min((box["width"] - 28) / world[0], (box["height"] - 28) / world[1])
     return {
-        "x": box["width"] / 2 + (cell["x_m"] - world[0] / 2) * scale,
-        "y": box["height"] / 2 - (cell["y_m"] - world[1] / 2) * scale,
+        "x": box["width"] / 2 + (cell["x_m"] - world[0] / 2) * scale + away_px * math.sin(azimuth),
+        "y": box["height"] / 2 - (cell["y_m"] - world[1] / 2) * scale - away_px * math.cos(azimuth),
     }
+
+
+@pytest.mark.slow
+def test_each_sector_and_band_of_a_mast_can_be_chosen(page):
+    with demo("city", "--set", "ues.count=20") as (_, link):
+        page.goto(link)
+        expect(page.get_by_label("Bands")).to_contain_text(re.compile("0.7 GHz: solid.*3.5 GHz: dashed"))
+        page.evaluate("new Promise(requestAnimationFrame)")
+        for cell_id, away_px, ghz, azimuth in [(111, 17, 0.7, 90), (113, 17, 0.7, 330), (122, 38, 3.5, 210)]:
+            page.locator(".stage canvas").click(position=place_of_cell(page, cell_id, away_px))
+            expect(page.get_by_role("heading", name=f"Cell {cell_id}")).to_be_visible()
+            expect(page.get_by_label("Configuration")).to_contain_text(re.compile(f"node 111 . {ghz} GHz.* {azimuth}°"))
+        press(page, "Take it down")
+        expect(page.get_by_text("It is down.")).to_be_visible()
+        assert ask(page, "[...state.truth.cells.values()].filter((cell) => cell.failed).map(({ id }) => id)") == [122]
+
+        page.get_by_label("Band", exact=True).select_option("0.7 GHz")
+        press(page, "KPIs")
+        expect(page.get_by_role("figure", name=re.compile("^Handovers too late"))).to_be_attached()
+        press(page, "Placement")
+        nodes = page.get_by_label("Controller sites").locator("td:nth-child(3)")
+        expect(nodes).to_have_text(["13"])  # Seven masts and six small cells, with one controller.
+        assert page.errors == []
 
 
 def test_it_asks_for_a_token_and_recovers_from_the_loss_of_each_service(page):

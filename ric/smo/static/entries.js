@@ -1,5 +1,6 @@
 // A list of controls: who sent each, why, and how it ended.
-import { format, h, keyed, setChildren } from "./dom.js";
+import { h, keyed, setChildren } from "./dom.js";
+import { formatValue } from "./values.js";
 
 export function entryList(label) {
   const root = h("ul", { class: "entries", "aria-label": label });
@@ -10,7 +11,7 @@ export function entryList(label) {
 }
 
 function item({ ended_s, xapp, control, values, outcome, detail, reason }) {
-  const columns = Object.entries(values).map(([name, value]) => `${name} ${format(value)}`);
+  const columns = Object.entries(values).map(([name, value]) => `${name} ${formatValue(control, name, value)}`);
   const result = h("b", { class: outcome === "applied" ? "" : "bad" }, outcome.replaceAll("_", " "));
   const why = h(
     "p",

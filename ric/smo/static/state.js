@@ -94,10 +94,10 @@ async function followReports() {
   const report = name && (await get(path`/api/networks/${name}/report`));
   if (!report || report.time_s === state.report?.time_s) return;
   if (report.time_s < state.report?.time_s) state.reports = [];
-  const tables = mapValues(report.tables, firstElements);
+  const { tables } = report;
   state.report = { network: name, time_s: report.time_s, tables };
   const packed = mapValues(tables, (columns) =>
-    mapValues(columns, (values) => Float64Array.from(values, (value) => value ?? NaN)),
+    mapValues(firstElements(columns), (values) => Float64Array.from(values, (value) => value ?? NaN)),
   );
   const size = Object.values(packed)
     .flatMap(Object.values)
@@ -108,7 +108,7 @@ async function followReports() {
 const mapValues = (object, change) =>
   Object.fromEntries(Object.entries(object).map(([key, value]) => [key, change(value)]));
 
-/** Of a vector, such as the neighbours' powers, the page shows the first element. */
+/** Of a vector, such as the neighbours' powers, the history has the first element. */
 const firstElements = (columns) =>
   mapValues(columns, (values) => (Array.isArray(values[0]) ? values.map((vector) => vector[0]) : values));
 

@@ -1,13 +1,17 @@
 // The map, beside either the three loops at a glance or the selected UE or cell.
-import { dropdown, h } from "../dom.js";
+import { dropdown, h, keyed, setChildren, setText } from "../dom.js";
 import { entryList } from "../entries.js";
 import { inspector } from "../inspector.js";
 import { mapCanvas } from "../map.js";
+import { bandsOf, bandStyle, isSector } from "../masts.js";
 import { audit, hasTruth, state } from "../state.js";
 import { kpiCharts } from "./kpis.js";
 
 const LEGEND =
   "◔ cell and its load  ·  ● UE, with a line to its cell  ·  ▲ outage or no link  ·  ◎ handover  ·  ✕ failure  ·  shade is weak coverage";
+const SECTORS = "  ·  a wedge is a sector, filled by its load, and zz is asleep";
+const INDOORS = "  ·  ■ UE indoors";
+const ALL_BANDS = "All bands";
 const GLANCE = [
   "outage_pct",
   "handover_attempts",
@@ -16,6 +20,14 @@ const GLANCE = [
   "cpu_over_pct",
   "cpu_violation_pct",
 ];
+
+function bandKey(key) {
+  const [frequency, index] = JSON.parse(key);
+  const { colour, name } = bandStyle(index);
+  const swatch = h("span", {}, "■ ");
+  swatch.style.color = colour;
+  return h("span", {}, swatch, `${frequency}: ${name}, ${index ? "further out" : "nearest the mast"}`);
+}
 
 export function mapView() {
   const [canvas, details, charts, handovers] = [
@@ -29,10 +41,15 @@ export function mapView() {
     h("input", { class: "short", "aria-label": "Id", placeholder: "id", required: "", pattern: "\\d+" }),
   ];
   kind.offer(["Cell", "UE"]);
+  const band = dropdown("Band");
+  const legend = h("p", { class: "faint" });
+  const bandKeys = h("p", { class: "row faint", "aria-label": "Bands" });
+  const keysFor = keyed(bandKey);
   const finder = h(
     "form",
     { class: "row", onsubmit: find },
     h("h2", {}, "Click a UE or a cell, or find one"),
+    band,
     kind,
     id,
     h("button", {}, "Inspect"),
@@ -45,13 +62,7 @@ export function mapView() {
     h("h2", {}, "Latest handovers"),
     handovers,
   );
-  const stage = h(
-    "section",
-    { class: "card" },
-    finder,
-    h("div", { class: "stage" }, canvas),
-    h("p", { class: "faint" }, LEGEND),
-  );
+  const stage = h("section", { class: "card" }, finder, h("div", { class: "stage" }, canvas), bandKeys, legend);
   let seenUntil = Infinity;
 
   function find(event) {
@@ -59,7 +70,22 @@ export function mapView() {
     state.selected = { table: kind.value === "UE" ? "ues" : "cells", id: Number(id.value) };
   }
 
+  function showLegend() {
+    const cells = [...state.truth.cells.values()];
+    const bands = bandsOf(cells);
+    const names = bands.map((frequency) => `${frequency} GHz`);
+    band.hidden = bands.length < 2;
+    bandKeys.hidden = band.hidden;
+    band.offer([ALL_BANDS, ...names]);
+    canvas.showBand(bands[names.indexOf(band.value)] ?? null);
+    const keys = keysFor(names.map((name, index) => JSON.stringify([name, index])));
+    setChildren(bandKeys, keys);
+    const hasIndoors = [...state.truth.ues.values()].some(({ indoors }) => indoors);
+    setText(legend, LEGEND + (cells.some(isSector) ? SECTORS : "") + (hasIndoors ? INDOORS : ""));
+  }
+
   function update() {
+    showLegend();
     details.update();
     glance.hidden = Boolean(state.selected);
     if (!glance.hidden) charts.show(GLANCE);

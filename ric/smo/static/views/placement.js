@@ -22,15 +22,16 @@ export function placementView() {
   const side = h("aside", { class: "card" }, charts, sites, h("h2", {}, "Latest moves"), moves);
 
   function update() {
-    const cells = [...state.truth.cells.values()];
-    const bySite = Map.groupBy(cells, ({ site }) => site);
-    drawGraph(canvas, cells, bySite);
+    // A node has the id and the place of its first cell. A replay knows no nodes, so there each cell is one.
+    const nodes = [...state.truth.cells.values()].filter(({ id, node }) => (node ?? id) === id);
+    const bySite = Map.groupBy(nodes, ({ site }) => site);
+    drawGraph(canvas, nodes, bySite);
     charts.show(["transport_latency_ms", "controllers", "tx_power_mean_w", "pdr_pct"]);
-    const rows = [...bySite].map(([site, nodes]) => [
+    const rows = [...bySite].map(([site, served]) => [
       site,
       domainName(state.truth.cells.get(site).domain),
-      nodes.length,
-      Math.max(...nodes.map((node) => node.site_latency_ms)),
+      served.length,
+      Math.max(...served.map((node) => node.site_latency_ms)),
     ]);
     sites.show(["Site", "Domain", "Nodes", "Farthest, ms"], rows);
   }
@@ -39,43 +40,43 @@ export function placementView() {
   return { root: h("div", { class: "split" }, stage, side), update, fetchMore, isAvailable: hasTruth };
 }
 
-function drawGraph(canvas, cells, bySite) {
+function drawGraph(canvas, nodes, bySite) {
   const { pen, width, height } = blank(canvas);
   const onCircle = (index) => ({
-    x_m: Math.cos((2 * Math.PI * index) / cells.length),
-    y_m: Math.sin((2 * Math.PI * index) / cells.length),
+    x_m: Math.cos((2 * Math.PI * index) / nodes.length),
+    y_m: Math.sin((2 * Math.PI * index) / nodes.length),
   });
-  const points = cells.map((cell, index) => (cell.x_m === null ? onCircle(index) : cell));
+  const points = nodes.map((node, index) => (node.x_m === null ? onCircle(index) : node));
   const [xs, ys] = [points.map(({ x_m }) => x_m), points.map(({ y_m }) => y_m)];
   const place = fit([Math.min(...xs), Math.min(...ys), Math.max(...xs), Math.max(...ys)], width, height, 50);
-  const spots = new Map(cells.map(({ id }, index) => [id, place(points[index])]));
-  const [links, crowded] = [rowsOf(state.world.tables.links), cells.length > 25];
+  const spots = new Map(nodes.map(({ id }, index) => [id, place(points[index])]));
+  const [links, crowded] = [rowsOf(state.world.tables.links), nodes.length > 25];
   const [size, colour] = [crowded ? 8 : 15, ({ domain }) => COLOURS[domain % COLOURS.length]];
 
   for (const { from, to } of links)
     paint(pen, { strokeStyle: "#ccd2dc", lineWidth: crowded ? 2 : 5 }, () => line(pen, spots.get(from), spots.get(to)));
-  for (const cell of cells)
-    paint(pen, { strokeStyle: colour(cell), lineWidth: 2, dash: [6, 4] }, () =>
-      line(pen, spots.get(cell.id), spots.get(cell.site)),
+  for (const node of nodes)
+    paint(pen, { strokeStyle: colour(node), lineWidth: 2, dash: [6, 4] }, () =>
+      line(pen, spots.get(node.id), spots.get(node.site)),
     );
   pen.font = "12px system-ui, sans-serif";
   for (const { from, to, latency_ms } of crowded ? [] : links) {
     label(pen, format(latency_ms), ...spots.get(from).map((start, axis) => (start + spots.get(to)[axis]) / 2), FAINT);
   }
   pen.font = `600 ${crowded ? 10 : 13}px system-ui, sans-serif`;
-  for (const cell of cells) {
-    const [x, y] = spots.get(cell.id);
-    if (bySite.has(cell.id))
-      paint(pen, { fillStyle: colour(cell), strokeStyle: INK, lineWidth: 2 }, () =>
+  for (const node of nodes) {
+    const [x, y] = spots.get(node.id);
+    if (bySite.has(node.id))
+      paint(pen, { fillStyle: colour(node), strokeStyle: INK, lineWidth: 2 }, () =>
         pen.rect(x - size, y - size, 2 * size, 2 * size),
       );
-    else paint(pen, { fillStyle: colour(cell) }, () => disc(pen, [x, y], size * 0.85));
+    else paint(pen, { fillStyle: colour(node) }, () => disc(pen, [x, y], size * 0.85));
     Object.assign(pen, { fillStyle: "#fff", textAlign: "center", textBaseline: "middle" }).fillText(
-      domainName(cell.domain),
+      domainName(node.domain),
       x,
       y + 1,
     );
-    const star = cell.orchestrator === cell.id ? "★ " : "";
-    if (!crowded || star || bySite.has(cell.id)) label(pen, `${star}${cell.id}`, x, y + size + 11);
+    const star = node.orchestrator === node.id ? "★ " : "";
+    if (!crowded || star || bySite.has(node.id)) label(pen, `${star}${node.id}`, x, y + size + 11);
   }
 }

@@ -3,6 +3,7 @@ import { dropdown, h, setText, table } from "../dom.js";
 import { entryList } from "../entries.js";
 import { inspector } from "../inspector.js";
 import { audit, network, state } from "../state.js";
+import { formatValue } from "../values.js";
 
 const MOST_ROWS = 100;
 
@@ -30,11 +31,12 @@ export function tablesView() {
       Object.entries(measurements[choice.value] ?? {}).filter(([name]) => name in columns),
     ];
     const headings = described.map(([name, { unit }]) => (unit ? `${name}, ${unit}` : name));
+    const valuesOf = (row) => described.map(([name]) => formatValue(choice.value, name, columns[name][row]));
     rows.show(
       ["id", ...headings],
-      ids.slice(0, MOST_ROWS).map((id, row) => [id, ...described.map(([name]) => columns[name][row])]),
+      ids.slice(0, MOST_ROWS).map((id, row) => [id, ...valuesOf(row)]),
     );
-    const count = `${ids.length > MOST_ROWS ? `The first ${MOST_ROWS} of ` : ""}${ids.length} rows. Choose an id for its charts. A vector shows its first element.`;
+    const count = `${ids.length > MOST_ROWS ? `The first ${MOST_ROWS} of ` : ""}${ids.length} rows. Choose an id for its charts. A vector shows its first elements.`;
     setText(note, state.report ? count : "Waiting for a report. A network that is paused or in lockstep sends none.");
     controls.show(
       ["Control", "Meaning"],
