@@ -88,7 +88,7 @@ def _obstacle(case: Case, calm: Case) -> str:
     try:
         scenario = load_scenario(case.scenario, {"events": events, **case.settings})
         if case.settings != calm.settings or scenario.channel.trace:
-            Emulated(scenario, case.seed).open()
+            Emulated(scenario, case.seed).open("check")
     except InputError as error:
         return str(error)
     return ""
