@@ -143,5 +143,6 @@ class Clockwork(Lab):
                 break
             self._step()
             conversation.announce()
+        conversation.pause()
         self._unreported.wall_seconds += time.perf_counter() - started_s
         return fault

@@ -29,6 +29,8 @@ class Conversation:
         self._link = link
         self._adapter = adapter
         self._down_until_us: int | None = None
+        self._quiet_until_us = 0
+        self._left_out: e2.AgentMessage | None = None
         self.is_held_back = False
         """Whether the last exchange waits for the next run to end it."""
 
@@ -43,12 +45,24 @@ class Conversation:
 
     def announce(self) -> None:
         message = self._adapter.announce()
-        if self._down_until_us is None:
-            self._exchange(message)
+        step = message.step
+        if self._down_until_us is not None:
+            self._set_up_if_due(step.time_us)
+        elif step.time_us < self._quiet_until_us and len(step.ListFields()) == 1:  # It has only its time.
+            self._left_out = message
         else:
-            self._set_up_if_due(message.step.time_us)
+            self._left_out = None
+            self._exchange(message)
+
+    def pause(self) -> None:
+        """Brings the RIC's clock up to date."""
+        if self._left_out is not None:
+            message = self._left_out
+            self._left_out = None
+            self._exchange(message)
 
     def inject(self, fault: e2.Fault) -> None:
+        self.pause()
         self._exchange(self._adapter.fault_message(fault))
         if fault.kind == e2.FAULT_KIND_RIC_RESTARTS:
             self._adapter.forget_connection()
@@ -78,6 +92,7 @@ class Conversation:
         while (answer := self._link.receive()) is not None:
             kind = answer.WhichOneof("kind")
             if kind == "proceed":
+                self._quiet_until_us = answer.proceed.quiet_until_us
                 return
             if kind == "error":
                 raise exception_for(answer.error)

@@ -108,6 +108,11 @@ class Feeds:
                 feed.heard_us = None
                 feed.count_gap()
 
+    def gaps_due_us(self) -> list[int]:
+        """When the silence of each feed would count as a gap."""
+        feeds = self._feeds.values()
+        return [feed.heard_us + 2 * feed.subscription.period_us + 1 for feed in feeds if feed.heard_us is not None]
+
     def _feed(self, wanted: e2.Subscription) -> _Feed:
         subscription = subscriptions.spelt_out(wanted, self._declared)
         for feed in self._feeds.values():

@@ -14,6 +14,8 @@ from ric.broker.mailboxes import Mailbox
 from ric.broker.pacing import Answer, Lockstep, Pacing, RealTime
 from ric.broker.sessions import Session
 
+_NEVER_US = 2**63 - 1
+
 
 class ConnectedNetwork:
     def __init__(
@@ -116,7 +118,15 @@ class ConnectedNetwork:
         self._publications.clear()
         if self._down:
             self._join_recovered()
-        self.pacing.step_taken(ticked)
+        self.pacing.step_taken(ticked, self._quiet_until_us)
+
+    def _quiet_until_us(self) -> int:
+        """After a step in which no xApp got a tick: the first time at which an empty step could change anything."""
+        now_us = self.declared.time_us
+        if self._down or any(mailbox.is_stalled or mailbox.notices.ListFields() for mailbox in self.mailboxes.values()):
+            return now_us
+        timers_us = [(now_us // period + 1) * period for session in self.mailboxes for period in session.timers_us]
+        return min([*timers_us, *self._feeds.gaps_due_us(), _NEVER_US])
 
     def _cells_changed(self, connected: e2.ConnectedCells) -> None:
         del self.declared.cells[:]

@@ -35,8 +35,8 @@ class Pacing(Protocol):
 
     def fault_taken(self) -> None: ...
 
-    def step_taken(self, ticked: Iterable[Session]) -> None:
-        """These xApps get a tick for the step."""
+    def step_taken(self, ticked: Iterable[Session], quiet_until_us: Callable[[], int]) -> None:
+        """These xApps get a tick for the step. If there are none, the function says how long that may go on."""
 
     def take(self, answer: Answer) -> None:
         """Passes it on, now or in its turn."""
@@ -73,7 +73,7 @@ class RealTime:
     def fault_taken(self) -> None:
         pass
 
-    def step_taken(self, ticked: Iterable[Session]) -> None:
+    def step_taken(self, ticked: Iterable[Session], quiet_until_us: Callable[[], int]) -> None:
         pass
 
     def take(self, answer: Answer) -> None:
@@ -123,10 +123,10 @@ class Lockstep:
     def fault_taken(self) -> None:
         self._send(PROCEED)
 
-    def step_taken(self, ticked: Iterable[Session]) -> None:
+    def step_taken(self, ticked: Iterable[Session], quiet_until_us: Callable[[], int]) -> None:
         self._awaited.update(ticked)
         if not self._awaited:
-            self._send(PROCEED)
+            self._send(e2.RicMessage(proceed=e2.Proceed(quiet_until_us=quiet_until_us())))
 
     def take(self, answer: Answer) -> None:
         if answer.session not in self._awaited:  # Its step has failed.

@@ -2,6 +2,7 @@
 
 import pytest
 
+from ric.sdk import XApp, on
 from riclab import RunError, Testbed
 from riclab_xapps.handover.a3 import A3
 
@@ -68,3 +69,26 @@ def test_an_xapp_may_leave_and_join_where_the_wiring_means_it():
         assert bed.run(0.5).controls["sent"] == 0
         bed.wiring.start_xapp("a3", A3())
         assert bed.run(2).controls["applied"] > 0
+
+
+class Seldom(XApp):
+    @on.start
+    def begin(self):
+        self.times_ms = []
+
+    @on.cells(period_ms=500, measurements=[])
+    def look(self, _):
+        self.times_ms.append(self.now_ms)
+
+    @on.timer(period_ms=310)
+    def wake(self):
+        self.times_ms.append(self.now_ms)
+
+
+def test_steps_with_nothing_due_cross_no_link_and_nothing_comes_late():
+    with Testbed("campus-base", [xapp := Seldom()]) as bed:
+        bed.wiring.from_agent.delay_s = 0.5
+        bed.run(seconds=1.1)
+        assert xapp.times_ms == [0, 320, 500, 620, 940, 1000]
+        assert bed.wiring.operate().networks[0].time_us == 1_100_000
+        assert bed.wiring.clock.now_s < 0.5 * 55 / 3

@@ -1071,12 +1071,19 @@ class Proceed(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    QUIET_UNTIL_US_FIELD_NUMBER: _builtins.int
+    quiet_until_us: _builtins.int
+    """Nothing falls due in the RIC before this time. Until then the agent may leave out a Step that has only its time,
+    but it sends the latest one before any Sync or Fault, and when it pauses.
+    """
     def __init__(
         self,
+        *,
+        quiet_until_us: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["quiet_until_us", b"quiet_until_us"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
