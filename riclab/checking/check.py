@@ -12,7 +12,7 @@ from riclab.checking.judge import HANG_S, Judge
 from riclab.checking.networks import choose_network
 from riclab.checking.shrinking import shrink
 from riclab.checking.troubles import Troubles
-from riclab.testbed.networks import Emulated
+from riclab.testbed.networks import NETWORK, Emulated
 
 _SEQUENCES_S = 72  # By default, the spans of the random sequences add up to this much simulated time.
 _PROGRAMS_SEQUENCES = 2  # Each of its runs starts three processes, and every step crosses sockets.
@@ -88,7 +88,7 @@ def _obstacle(case: Case, calm: Case) -> str:
     try:
         scenario = load_scenario(case.scenario, {"events": events, **case.settings})
         if case.settings != calm.settings or scenario.channel.trace:
-            Emulated(scenario, case.seed).open("check")
+            Emulated(scenario, case.seed).open(NETWORK, lockstep=True)
     except InputError as error:
         return str(error)
     return ""
