@@ -24,6 +24,10 @@ BUNDLED = {
     "placement": "riclab_xapps.placement.orchestrator:Placement",
     "power": "riclab_xapps.placement.power:Power",
     "cpu-forecast": "riclab_xapps.cpu_forecast.forecaster:CpuForecast",
+    "load-balancer": "riclab_xapps.son.load_balancer:LoadBalancer",
+    "mobility-robustness": "riclab_xapps.son.mobility_robustness:MobilityRobustness",
+    "coverage": "riclab_xapps.son.coverage:Coverage",
+    "carrier-saver": "riclab_xapps.son.carrier_saver:CarrierSaver",
 }
 
 DAPPS = {"flmr": "riclab_xapps.cpu_forecast.federation:LocalLearner"}

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from riclab.experiments.gate import Check
     from riclab.experiments.report import Report
 
-STUDIES = ("handover", "placement", "cpu", "calibration")
+STUDIES = ("handover", "placement", "cpu", "calibration", "city")
 
 Out = Annotated[Path, typer.Option(help="The folder for results.csv, settings.json and report.html.")]
 

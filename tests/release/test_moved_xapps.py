@@ -14,6 +14,7 @@ from riclab.catalogue import BUNDLED, build
 from riclab.deploy.deployments import deployment
 
 STATE = Path(__file__).parent / "stored" / "smo" / "smo.sqlite"
+RELEASED = {name: entry for name, entry in BUNDLED.items() if ".son." not in entry}  # Those that 0.1 had.
 OLD_A3 = "xapps.handover.a3:A3"
 
 
@@ -31,7 +32,7 @@ def migrated(folder, change=lambda record: None):
 
 def test_every_stored_bundled_xapp_gets_todays_entry_on_trial_too(tmp_path):
     state = migrated(tmp_path, lambda a3: a3.update(candidate=a3["current"] | {"revision": "new"}))
-    assert {name: state.xapps.now[name].current.descriptor.entry for name in BUNDLED} == BUNDLED
+    assert {name: state.xapps.now[name].current.descriptor.entry for name in RELEASED} == RELEASED
     assert state.trials.now["new"].releases["a3"].descriptor.entry == BUNDLED["a3"]
 
 
@@ -41,7 +42,7 @@ def test_a_stored_descriptor_with_its_own_image_or_package_is_left_alone(tmp_pat
     assert state.xapps.now["a3"].current.descriptor.entry == OLD_A3
 
 
-@pytest.mark.parametrize("name", BUNDLED)
+@pytest.mark.parametrize("name", RELEASED)
 def test_the_old_entry_builds_the_bundled_xapp(name):
     assert type(build(BUNDLED[name].removeprefix("riclab_"))) is type(build(name))
 

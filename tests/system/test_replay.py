@@ -50,7 +50,7 @@ def demo(tmp_path_factory):
         return folder, record(folder, FOUR, seconds=2.1)
 
 
-@pytest.mark.parametrize("xapp", BUNDLED)
+@pytest.mark.parametrize("xapp", [name for name in BUNDLED if ".son." not in BUNDLED[name]])  # Those need city.
 def test_a_bundled_xapp_sends_the_same_controls_on_its_own_recording(tmp_path, xapp):
     live = record(tmp_path / "live", [xapp], seconds=2.1)
     result, again = replay(tmp_path / "live", [xapp])

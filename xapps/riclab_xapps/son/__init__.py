@@ -1,0 +1,1 @@
+"""Self-organising network (SON) functions, for cells that hand over by themselves."""
