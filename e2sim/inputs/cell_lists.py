@@ -31,7 +31,7 @@ _TEXTS = {
     "energy_class": ("energy_class", "class"),
     "node": ("node", "gnb_id", "gnb"),
 }
-_PLACES = [("x_m", "y_m"), ("lon", "lat")]
+_PLACES = [("lon", "lat"), ("x_m", "y_m")]
 _ALIASES = LON_LAT_ALIASES | {"x": "x_m", "y": "y_m", "easting": "x_m", "northing": "y_m"}
 _OMNIDIRECTIONAL = re.compile(r"(?im)(?<=[,;\t|\"]) *omni(directional)? *(?=[,;\t|\"\r]|$)")  # In place of an azimuth.
 _LEAST_SPAN_M = 5

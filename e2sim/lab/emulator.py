@@ -58,7 +58,7 @@ class Emulator(Clockwork):
             time_us=self.network.time_us,
             speed=self.speed,
             kpis=encode_kpis(self._last_second),
-            ues=scene.ues(self.network),
+            ues=scene.ues(self.network, self._environment.indoor_ids),
             cells=scene.cells(self.network),
         )
 

@@ -13,10 +13,9 @@ from e2sim.radio.gainmap import GainMap
 from e2sim.ran.network import Network
 
 _GRID_POINTS = 160  # Along a side, at most.
-_NOBODY: Ids = np.empty(0, np.int64)
 
 
-def ues(network: Network, indoor_ids: Ids = _NOBODY) -> Table:
+def ues(network: Network, indoor_ids: Ids) -> Table:
     step = network.latest
     return tables.encode(
         {

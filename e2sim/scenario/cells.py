@@ -63,7 +63,7 @@ class ListedCell(Item):
     y_m: float | None = Field(None, ge=-1e8, le=1e8)
     lon: float | None = Field(None, ge=-180, le=180)
     lat: float | None = Field(None, ge=-90, le=90)
-    height_m: Height | None = None
+    height_m: float | None = Field(None, gt=1, le=1000)
     azimuth_deg: float | None = Field(None, ge=-180, le=360)
     """Clockwise from north. Without one, the antenna is omnidirectional."""
     tilt_deg: TiltDeg | None = None

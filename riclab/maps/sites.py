@@ -75,7 +75,7 @@ def read_sites(path: Path) -> tuple[list[Site], list[str]]:
     sites = []
     for row, label in zip(rows, labels, strict=True):
         if row.lon is None or row.lat is None:
-            raise InputError(f"{path} has places in metres, but a map needs lon and lat: give those, and no x or y")
+            raise InputError(f"{path} has places in metres, but a map needs lon and lat")
         sites.append(Site(label, row.lon, row.lat, row.height_m, row))
 
     notes = [f"Columns of {path} that are not used: {listing(unused)}"] if unused else []

@@ -261,11 +261,15 @@ class GetTruthResponse(_message.Message):
 
     @_builtins.property
     def ues(self) -> _table_pb2.Table:
-        """The columns id, x_m, y_m, cell and outage. Positions are NaN on a recorded trace, and the cell is -1 with no link."""
+        """The columns id, x_m, y_m, cell, outage and indoors. Positions are NaN on a recorded trace, and the cell is -1
+        with no link.
+        """
 
     @_builtins.property
     def cells(self) -> _table_pb2.Table:
-        """The columns id, x_m, y_m, load_pct, on_air, failed, domain, orchestrator, site and site_latency_ms."""
+        """The columns id, x_m, y_m, load_pct, on_air, failed, domain, orchestrator, site and site_latency_ms; and
+        node, height_m, azimuth_deg, tilt_deg, frequency_ghz, prbs, power_dbm and energy_class, as on E2.
+        """
 
     def __init__(
         self,
@@ -340,6 +344,7 @@ class GetWorldResponse(_message.Message):
     def tables(self) -> _containers.MessageMap[_builtins.str, _table_pb2.Table]:
         """"corners" has building, x_m and y_m. "links" has from, to and latency_ms. "coverage" has a row for each line of
         a grid that spans the area, from y = 0, with the strongest cell's gain_db as a vector along x.
+        "best_rsrp" has the same lines for one band after another, with frequency_ghz and the strongest rsrp_dbm.
         """
 
     def __init__(
