@@ -1,7 +1,7 @@
 import json
 import subprocess
 import sys
-from contextlib import closing
+from contextlib import chdir, closing
 from dataclasses import replace
 from pathlib import Path
 
@@ -165,20 +165,21 @@ EXAMPLE_XAPPS = [
 ]
 
 
+@pytest.fixture(scope="module")
+def shared_judge(tmp_path_factory):
+    """One for all the xApps spares the starts of its children."""
+    with chdir(tmp_path_factory.mktemp("examples")), closing(Judge(hang_s=30)) as judge:
+        save_file({"weight": np.ones((1, 1), np.float32), "bias": np.zeros(1, np.float32)}, "agent.safetensors")
+        yield judge
+
+
 @pytest.mark.slow
-@pytest.mark.timeout(600)
-def test_bundled_xapps_and_examples_survive(tmp_path, monkeypatch):
-    """On their default networks, but in long steps, and with one judge to spare the starts of its children."""
-    monkeypatch.chdir(tmp_path)
-    save_file({"weight": np.ones((1, 1), np.float32), "bias": np.zeros(1, np.float32)}, "agent.safetensors")
-    failures = {}
-    with closing(Judge(hang_s=30)) as judge:
-        for xapp in [*BUNDLED, *(str(EXAMPLES / name) for name in EXAMPLE_XAPPS)]:
-            calm, seen = choose_network(judge, xapp, scenario=None, seed=1)
-            coarse = replace(calm, settings={**calm.settings, "step_ms": 100, "channel.period_ms": 100})
-            troubles = Troubles(coarse, calm.seconds, seen.nodes, seen.names)
-            cases = {**dict(troubles.usual()), "a crash": troubles.sequence(4)}
-            for title, case in cases.items():
-                if failure := judge.failure(replace(case, repeat=title == "no trouble")):
-                    failures[xapp, title] = failure.cause
-    assert failures == {}
+@pytest.mark.parametrize("name", [*BUNDLED, *EXAMPLE_XAPPS])
+def test_bundled_xapps_and_examples_survive(shared_judge, name):
+    """On their default networks, but in long steps."""
+    xapp = name if name in BUNDLED else str(EXAMPLES / name)
+    calm, seen = choose_network(shared_judge, xapp, scenario=None, seed=1)
+    coarse = replace(calm, settings={**calm.settings, "step_ms": 100, "channel.period_ms": 100})
+    troubles = Troubles(coarse, calm.seconds, seen.nodes, seen.names)
+    for title, case in [*troubles.usual(), ("a crash", troubles.sequence(4))]:
+        assert shared_judge.failure(replace(case, repeat=title == "no trouble")) is None, title
