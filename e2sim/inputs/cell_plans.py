@@ -86,7 +86,7 @@ def as_listed(
                 prbs=entry.prbs or carrier.prbs,
                 tx_power_dbm=_given(entry.tx_power_dbm, usual.tx_power_dbm),
                 site=position,
-                node=entry.node or position,
+                node=tuple(entry.node.casefold().split()) if entry.node else position,
                 azimuth_deg=None if entry.azimuth_deg is None else entry.azimuth_deg % 360,
                 tilt_deg=_given(entry.tilt_deg, scenario.cells.tilt_deg) if is_sector else None,
                 energy_class=entry.energy_class,

@@ -8,6 +8,7 @@ from typing import Any
 from e2proto.errors import InputError
 from e2sim.inputs.cell_lists import cell_list
 from e2sim.inputs.maps import UE_HEIGHT_M, map_path, read_traced_map
+from e2sim.scenario.cells import NamedCarrier
 from e2sim.scenario.settings import GENERATED_CELLS, Scenario
 
 _GRID = ("cells.sectors", "cells.layout", "cells.wrap_around")
@@ -40,7 +41,9 @@ def overridden(scenario: Scenario) -> dict[str, str]:
     if scenario.transport.graph:
         found["transport.stretch"] = "transport.graph"
     if scenario.carriers:
-        found["carrier.frequency_ghz"] = "carriers"
+        for key in NamedCarrier.model_fields.keys() - {"name"}:
+            if all(getattr(carrier, key) is not None for carrier in scenario.carriers):
+                found[f"carrier.{key}"] = "carriers"
     if scenario.ues.routes:
         found |= dict.fromkeys(_WALKS, "ues.routes")
     if scenario.channel.trace:

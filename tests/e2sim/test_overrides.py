@@ -102,3 +102,8 @@ def test_describe_shows_what_is_used(tmp_path):
     on_trace = described({"base": "hex", "channel.trace": "trace.csv"})
     assert (on_trace["cells.count"], on_trace["ues.count"]) == ("2, from channel.trace", "1, from channel.trace")
     assert described({"base": "hex", "transport.graph": "line.gml"})["cells.count"] == "2, from transport.graph"
+
+
+def test_a_value_that_every_carrier_has_of_its_own_is_refused_for_a_run():
+    with pytest.raises(InputError, match=r"carrier\.prbs would have no effect, since carriers"):
+        load_scenario("city", {"carrier.prbs": 20})
