@@ -5,7 +5,8 @@ import re
 import sys
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, get_args
+from types import UnionType
+from typing import Any, Union, get_args, get_origin
 
 from e2proto.dapps import DApp
 from e2proto.errors import InputError, RunError, unknown
@@ -90,7 +91,10 @@ def field_values(cls: type[XApp], texts: Mapping[str, str]) -> dict[str, Any]:
 def takes(cls: type[XApp], key: str, kind: type) -> bool:
     """Whether it has such a field, of that type."""
     field = cls.settings_model.model_fields.get(key)
-    return field is not None and kind in (field.annotation, *get_args(field.annotation))
+    if field is None:
+        return False
+    is_union = get_origin(field.annotation) in (Union, UnionType)
+    return kind in get_args(field.annotation) if is_union else kind is field.annotation
 
 
 def construct(cls: type[XApp], entry: str, fields: Mapping[str, Any]) -> XApp:

@@ -221,3 +221,10 @@ def test_a_learner_takes_a_descriptor_and_refuses_a_program():
     functions = {"observe": lambda ues: [0.0], "act": lambda ues, action: [], "reward": lambda ues: 0.0}
     with pytest.raises(InputError, match="a learner runs in one process"):
         RicEnv("hex", **functions, action_space=None, observation_space=None, xapps=["mine", PYTHON])
+
+
+def test_a_field_that_holds_texts_is_not_taken_for_one(tmp_path):
+    fields = "    names: list[str] = []\n    weights: dict[str, int] = {}\n    label: str | None = None"
+    (tmp_path / "listing.py").write_text(f"from ric.sdk import XApp\nclass Listing(XApp):\n{fields}")
+    xapp = choose(f"{tmp_path / 'listing.py'},names=[a, b],weights={{a: 1}},label=[c]").xapp
+    assert (xapp.names, xapp.weights, xapp.label) == (["a", "b"], {"a": 1}, "[c]")
