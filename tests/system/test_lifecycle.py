@@ -356,8 +356,9 @@ def test_faults_through_the_lab_act_on_the_real_processes_and_links(ric, tmp_pat
     eventually(lambda: ric.xapp("counter")["dropped"] > dropped)
 
     old = ric.process("counter.")
+    _, _, starts_before, _ = ric.reasons()[0]  # An attached counter may have left its store.
     happen("xapp_crashes", xapp="counter", down_ms=100).raise_for_status()
-    eventually(lambda: 2 in [starts for _, _, starts, _ in ric.reasons()])
+    eventually(lambda: starts_before + 1 in [starts for _, _, starts, _ in ric.reasons()])
     assert ric.process("counter.").pid != old.pid
 
     reports = ric.xapp("a3")["reports"]
