@@ -38,6 +38,12 @@ def test_the_saver_cuts_a_nights_energy_by_a_tenth_for_under_half_a_point_of_out
 
 
 @pytest.mark.slow
+def test_coverage_cuts_the_outage_around_a_failed_site_by_over_a_tenth():
+    alone, helped = runs("failed site", seconds=60)
+    assert helped["outage_around_pct"] < 0.9 * alone["outage_around_pct"]
+
+
+@pytest.mark.slow
 def test_measuring_around_a_failed_site_changes_nothing_and_finds_more_outage_there():
     alone, _ = CASES["failed site"].jobs(SEEDS, seconds=5)
     measured = run_case(alone)

@@ -121,6 +121,18 @@ def test_coverage_reaches_out_from_the_sector_that_faces_a_failed_cell_and_draws
     assert (rows(sent, "Tilt"), rows(sent, "CellPower")) == ([(2, 10)], [(2, 48)])
 
 
+def test_coverage_has_its_helpers_hand_over_sooner_until_the_cell_returns():
+    with Testbed("city", ["coverage"], settings={"step_ms": 200, "ues.count": 0}) as bed:
+        bed.event("cell_fails", cell=121)
+        bed.run(seconds=3)
+        helpers = bed.cells[bed.cells.hysteresis_db == 1]
+        assert 0 < len(helpers) < 10
+        assert (set(helpers.ttt_ms), set(helpers.frequency_ghz)) == ({80}, {3.5})
+        bed.event("cell_returns", cell=121)
+        bed.run(seconds=2)
+        assert (set(bed.cells.hysteresis_db), set(bed.cells.ttt_ms)) == ({3}, {320})
+
+
 def test_coverage_takes_neither_a_sleep_nor_a_waking_for_a_failure():
     harness = Harness(Coverage())
     for _ in range(5):

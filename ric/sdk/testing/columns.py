@@ -125,7 +125,8 @@ class GivenTable:
         if measurement not in self._attributes:  # The SDK knows nothing of its shape.
             return np.full(self.rows, numbers) if numbers.ndim == 0 else numbers
         shape = self._shape(measurement)
-        if measurement == "latency_ms" and numbers.ndim == 2:  # A network may have more nodes than these cells.
+        is_matrix = measurement == "latency_ms" or self._attributes[measurement] in _BY_CELL
+        if is_matrix and numbers.ndim == 2:  # A network may have more cells and nodes than these.
             return numbers
         if numbers.ndim > 0 and numbers.shape != shape and self.rows > 0:
             raise InputError(f"{name} of {self._table} should have the shape {shape}, not {numbers.shape}")

@@ -1,9 +1,11 @@
 """Cell outage compensation: the cells around a failed one reach further, until it returns."""
 
+from typing import NamedTuple
+
 import numpy as np
 from pydantic import Field
 
-from ric.sdk import NO_CELL, CellPower, CellReport, Flags, Ids, PerId, Tilt, Values, XApp, on
+from ric.sdk import NO_CELL, CellPower, CellReport, Flags, HandoverParameters, Ids, PerId, Tilt, Values, XApp, on
 from riclab_xapps.son import places
 from riclab_xapps.son.load import SmoothedLoad
 
@@ -11,11 +13,20 @@ _MOST_ASIDE_DEG = 60
 _MOST_SPACINGS = 1.1  # How far a cell may be from the area that it helps, in distances to the next site.
 _STEP = 1  # In degrees or in dB.
 _SETTLE_MS = 20_000  # After this long, no control is still on its way.
-_MEASUREMENTS = ["on_air", "asleep", "load_pct", "frequency_ghz", "tilt_deg", "power_dbm", "highest_power_dbm"]
+_MEASUREMENTS = ["on_air", "asleep", "load_pct", "frequency_ghz", "highest_power_dbm"]
+
+
+class _Settings(NamedTuple):
+    """What it changes in each cell. Each is also a measurement, which is NaN where a cell has no such setting."""
+
+    tilt_deg: Values
+    power_dbm: Values
+    hysteresis_db: Values
+    ttt_ms: Values
 
 
 class Coverage(XApp):
-    """Tilts up the sectors and turns up the small cells around a failed cell, as far as they have room."""
+    """Tilts up and turns up the cells around a failed one as far as they have room, and has them hand over sooner."""
 
     period_ms: float = Field(1000, gt=0)
     confirm_ms: float = Field(1000, ge=0)
@@ -24,6 +35,8 @@ class Coverage(XApp):
     room_pct: float = Field(60, ge=0, le=100)
     busy_pct: float = Field(80, ge=0, le=100)
     idle_pct: float = Field(15, ge=0, le=100)
+    hysteresis_db: float = Field(1, ge=0, le=15)
+    ttt_ms: float = Field(80, ge=0, le=5120)
 
     @on.start
     def begin(self) -> None:
@@ -31,34 +44,40 @@ class Coverage(XApp):
         self._well_ms = PerId(np.nan)
         self._helped_ms = self.now_ms
 
-    @on.cells("period_ms", [*_MEASUREMENTS, *places.MEASUREMENTS])
+    @on.cells("period_ms", [*_MEASUREMENTS, *_Settings._fields, *places.MEASUREMENTS])
     def compensate(self, cells: CellReport) -> None:
         load_pct = self._load.update(cells)
         helped = _whom_each_helps(cells, self._have_failed(cells))
         helps = helped != NO_CELL
         if helps.any():
             self._helped_ms = self.now_ms
-        found_tilt_deg, found_power_dbm = self._found_settings(cells, helps)
+        found = self._found_settings(cells, helps)
 
         # A sector that reaches further takes more UEs and interferes more, so a busy one draws back.
         power_step_db = np.select([load_pct > self.busy_pct, load_pct < self.room_pct], [-_STEP, _STEP])
         power_step_db = np.where(np.isnan(cells.azimuth_deg), self.most_boost_db, power_step_db)
-        boost_db = (cells.power_dbm - found_power_dbm + power_step_db).clip(0, self.most_boost_db)
+        boost_db = (cells.power_dbm - found.power_dbm + power_step_db).clip(0, self.most_boost_db)
         # A degree of tilt gives several dB far beyond the failed cell too, so it takes a sector that is nearly idle.
         tilt_step_deg = np.select([load_pct > 2 * self.idle_pct, load_pct < self.idle_pct], [-_STEP, _STEP])
-        uptilt_deg = (found_tilt_deg - cells.tilt_deg + tilt_step_deg).clip(
-            0, found_tilt_deg.clip(0, self.most_uptilt_deg)
+        uptilt_deg = (found.tilt_deg - cells.tilt_deg + tilt_step_deg).clip(
+            0, found.tilt_deg.clip(0, self.most_uptilt_deg)
         )
-        tilt_deg = found_tilt_deg - np.where(helps, uptilt_deg, 0)
-        power_dbm = np.minimum(found_power_dbm + np.where(helps, boost_db, 0), cells.highest_power_dbm)
+        tilt_deg = found.tilt_deg - np.where(helps, uptilt_deg, 0)
+        power_dbm = np.minimum(found.power_dbm + np.where(helps, boost_db, 0), cells.highest_power_dbm)
+        # In the gap several far cells are about as strong, so a UE that clings to the second best has no usable SINR.
+        hysteresis_db = np.minimum(found.hysteresis_db, np.where(helps, self.hysteresis_db, np.inf))
+        ttt_ms = np.minimum(found.ttt_ms, np.where(helps, self.ttt_ms, np.inf))
 
         reasons = np.where(helps, [f"to cover for cell {cell}" for cell in helped], "no cell near it is down")
         tilts = cells.on_air & (np.abs(tilt_deg - cells.tilt_deg) > 0.01)
         powers = cells.on_air & (np.abs(power_dbm - cells.power_dbm) > 0.01)
+        differs = (np.abs(hysteresis_db - cells.hysteresis_db) > 0.01) | (np.abs(ttt_ms - cells.ttt_ms) > 0.01)
+        rules = cells.on_air & differs
+        self.send(HandoverParameters(cells.id[rules], hysteresis_db[rules], ttt_ms[rules], reasons[rules].tolist()))
         self.send(Tilt(cells.id[tilts], tilt_deg[tilts], reason=reasons[tilts].tolist()))
         self.send(CellPower(cells.id[powers], power_dbm[powers], reason=reasons[powers].tolist()))
         if self.now_ms - self._helped_ms > _SETTLE_MS:
-            self._forget(cells.id[cells.on_air & np.isfinite(cells.power_dbm) & ~tilts & ~powers])
+            self._forget(cells.id[cells.on_air & np.isfinite(cells.power_dbm) & ~(tilts | powers | rules)])
 
     def _have_failed(self, cells: CellReport) -> Flags:
         """A cell that is waking is neither asleep nor on the air, just like a failed one, but not for long."""
@@ -66,20 +85,21 @@ class Coverage(XApp):
         well_ms[cells.on_air | cells.asleep | np.isnan(well_ms)] = self.now_ms
         return np.asarray(self.now_ms - well_ms > self.confirm_ms)
 
-    def _found_settings(self, cells: CellReport, helps: Flags) -> tuple[Values, Values]:
-        """Each cell's tilt and power from before it began to help, or NaN. It stores those of a new helper."""
+    def _found_settings(self, cells: CellReport, helps: Flags) -> _Settings:
+        """Each cell's settings from before it began to help, or NaN. It stores those of a new helper."""
         found = self.store.get(self.served_network.name, {})
         is_known = np.isfinite(cells.power_dbm) & (np.isfinite(cells.tilt_deg) | np.isnan(cells.azimuth_deg))
         new = {
-            str(cell.id): [None if np.isnan(cell.tilt_deg) else cell.tilt_deg, cell.power_dbm]
+            str(cell.id): [None if np.isnan(cell[name]) else cell[name] for name in _Settings._fields]
             for cell in cells[helps & is_known].rows()
             if str(cell.id) not in found
         }
         if new:
             found |= new
             self.store[self.served_network.name] = found
-        settings = np.array([found.get(str(cell), [None, None]) for cell in cells.id], float).reshape(-1, 2)
-        return settings[:, 0], settings[:, 1]
+        unknown = [None] * len(_Settings._fields)
+        settings = np.array([found.get(str(cell), unknown) for cell in cells.id], float)
+        return _Settings(*settings.reshape(len(cells), len(unknown)).T)
 
     def _forget(self, ids: Ids) -> None:
         found = self.store.get(self.served_network.name, {})
