@@ -68,8 +68,9 @@ class Mobility:
         }
         self._has_long_steps = scenario.has_long_steps
         self._execution_share = handover.execution_ms / scenario.step_ms
-        # A UE already has data in the step that ends its wait, so the rest of the wait is taken from that step.
-        self._reestablishment_share = link_failure.reestablishment_ms / scenario.step_ms % 1
+        waiting_steps, self._reestablishment_share = divmod(link_failure.reestablishment_ms / scenario.step_ms, 1)
+        if scenario.has_long_steps:  # A UE has data in the step that ends its wait, less what is left of the wait.
+            self._phase_steps[DETACHED] = int(waiting_steps) + 1
         self._ping_pong_steps = scenario.steps(handover.ping_pong_ms)
         self._t310_steps = scenario.steps(link_failure.t310_ms)
         self._q_out = np.float32(10 ** (link_failure.q_out_db / 10))

@@ -155,6 +155,13 @@ def test_a_handover_interrupts_for_its_40_ms_in_a_step_of_any_length(tmp_path, s
     assert kpis["degradation_ms"] == pytest.approx(40)
 
 
+@pytest.mark.parametrize("step_ms", [50, 125, 200, 1000])
+def test_a_reestablishment_interrupts_for_its_200_ms_in_a_long_step(tmp_path, step_ms):
+    with traced(tmp_path, START | {1: {1: {11: GONE, 22: -80}}}, settings={"step_ms": step_ms}) as bed:
+        kpis = bed.run(seconds=4).kpis
+    assert (kpis["radio_link_failures"], kpis["interruption_pct"]) == (1, pytest.approx(5))
+
+
 def test_long_steps_keep_the_noise_that_the_filter_leaves(tmp_path):
     def deviation_db(step_ms):
         settings = {"measurements.noise_db": 2, "measurements.filter_k": 4, "step_ms": step_ms}
