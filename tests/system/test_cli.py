@@ -22,7 +22,7 @@ def test_json_is_the_testbeds_result_and_nothing_else(tmp_path):
     xapp = write_xapp(tmp_path, "print('chatter')")
     done = riclab("run", "demo", "--xapp", xapp, "--seconds", 1, "--seed", 3, "--set", "ues.count=9", "--json")
     printed, result = json.loads(done.stdout), run("demo", seconds=1, seed=3, ues__count=9)
-    assert list(printed) == ["digest", "sim_seconds", "wall_seconds", "kpis", "controls"]
+    assert list(printed) == ["digest", "sim_seconds", "wall_seconds", "kpis", "controls", "xapps"]
     assert (printed["digest"], printed["kpis"], printed["controls"]) == (result.digest, result.kpis, result.controls)
     assert set(KPIS.split()) <= set(printed["kpis"])
     assert "chatter" in done.stderr
