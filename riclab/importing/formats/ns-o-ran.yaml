@@ -13,7 +13,7 @@ files:
       goodput_mbps: {column: DRB.UEThpDl.UEID, scale: 0.001}
       prbs: RRU.PrbUsedDl.UEID
       buffer_size: DRB.BufferSize.Qos.UEID
-      transport_blocks: {column: TB.TotNbrDl.1.UEID, window: sum}
+      transport_blocks: TB.TotNbrDl.1.UEID
       failed_transport_blocks: {column: TB.ErrTotalNbrDl.1.UEID, window: sum}
     cells:
       id: nrCellId
