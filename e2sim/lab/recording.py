@@ -77,7 +77,7 @@ def _ues(network: Network) -> Columns:
         "x_m": step.signals.position.real.astype(np.float32),
         "y_m": step.signals.position.imag.astype(np.float32),
         "goodput_mbps": step.delivery.goodput_mbps,
-        "demand_mbps": network.ues.downlink_demand_mbps,
+        "demand_mbps": step.delivery.wanted_mbps,
         "prbs": step.allocation.prbs,
         "demand_prbs": step.allocation.requested_prbs,
         "has_link": step.links.has_data,
@@ -107,6 +107,9 @@ def _totals(network: Network) -> Columns:
         "admissions_refused": totals.ended[Cause.ADMISSION_REFUSED],
         "ping_pongs": totals.mishaps[Mishap.PING_PONG],
         "link_failures": totals.link_failures,
+        "too_late_handovers": totals.mishaps[Mishap.TOO_LATE],
+        "too_early_handovers": totals.mishaps[Mishap.TOO_EARLY],
+        "wrong_cell_handovers": totals.mishaps[Mishap.WRONG_CELL],
         "controller_moves": network.transport.moves,
         "rsrp_gain_db": totals.rsrp_gain_db,
     }

@@ -26,6 +26,7 @@ def recomputed(recording):
         total["handovers_ended"],
     )
     balance = pl.col("prbs").sum() ** 2 / (cells["id"].n_unique() * (pl.col("prbs") ** 2).sum())
+    failures = {name: total[name] for name in ("too_late_handovers", "too_early_handovers", "wrong_cell_handovers")}
     return {
         "goodput_mean_mbps": active.mean(),
         "goodput_p05_mbps": round(active.sort()[-(-len(active) // 20) - 1], 3),
@@ -41,6 +42,8 @@ def recomputed(recording):
         "rsrp_gain_db": total["rsrp_gain_db"] / total["handovers_completed"],
         "interruption_pct": 100 * (~ues["has_link"]).mean(),
         "radio_link_failures": total["link_failures"],
+        **failures,
+        "handover_failures": sum(failures.values()),
         "prb_satisfaction_pct": 100 * ues["prbs"].sum() / ues["demand_prbs"].sum(),
         "load_balance": loads.group_by("time_ms").agg(balance)["prbs"].mean(),
         "energy_j": energy_j,
