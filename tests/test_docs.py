@@ -29,6 +29,7 @@ def test_the_readme_shows_the_tested_example():
     assert blocks(PAGES[0], "python") == [STRONGEST.read_text(), STRONGEST.with_name("test_strongest.py").read_text()]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", [page for page in PAGES[1:] if blocks(page, "python")], ids=lambda page: page.name)
 def test_a_pages_python_runs(page, tmp_path):
     for module in re.findall(r"(?m)^(?:from|import) (\w+)", "\n".join(blocks(page, "python"))):

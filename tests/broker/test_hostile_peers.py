@@ -1,5 +1,6 @@
 """Whatever a peer with a credential sends, and in whatever order, the cores answer and carry on."""
 
+import pytest
 from google.protobuf import message_factory
 from google.protobuf.descriptor import FieldDescriptor as Field
 from hypothesis import HealthCheck, given, settings
@@ -110,6 +111,7 @@ CONTROLS = st.builds(
 )
 
 
+@pytest.mark.slow
 @THOROUGH
 @given(st.lists(st.one_of(messages(e2.RicMessage.DESCRIPTOR), CONTROLS), max_size=6))
 def test_the_agent_answers_each_request_and_carries_on(sent):

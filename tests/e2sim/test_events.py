@@ -18,6 +18,7 @@ EVENTS = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mode", ["inproc", "processes"])
 def test_events_from_a_testbed_give_the_run_of_the_same_events_in_a_scenario(mode):
     with Testbed("demo", mode=mode) as bed:
@@ -99,6 +100,7 @@ class Census(XApp):
         self.counts[ues.time_ms], self.speeds[ues.time_ms] = len(ues), ues.speed_mps.tolist()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scenario", ["hex", "campus-base"])
 def test_sumos_vehicles_and_persons_come_and_go(scenario):
     result = run(scenario, ["a3", census := Census()], None, ues__routes=FCD, cells__count=4)

@@ -52,6 +52,7 @@ def test_the_readmes_xapp_passes_its_test(release, tmp_path):
     pass_tests(tmp_path / "test_strongest.py")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", PAGES)
 def test_a_pages_python_runs(release, page, tmp_path):
     (tmp_path / "page.py").write_text("\n".join(python_blocks(release / "docs" / f"{page}.md")), encoding="utf-8")

@@ -66,6 +66,7 @@ def test_a_recordings_table_is_whole(stored, table, rows, columns, last_row):
     assert found.select(*last_row).row(-1, named=True) == pytest.approx(last_row)
 
 
+@pytest.mark.slow
 def test_a_recording_is_drawn(stored):
     riclab("report", "recording")
     page = (stored / "recording" / "report.html").read_text(encoding="utf-8")

@@ -15,6 +15,7 @@ from ric.smo.runtimes.processes import Processes
 from ric.smo.runtimes.runtime import Runtime
 
 
+@pytest.mark.slow
 def test_schemathesis_finds_no_server_error(tmp_path):
     schemathesis = pytest.importorskip("schemathesis", reason="needs the extra [oracles]")
     from schemathesis.core.control import SkipTest

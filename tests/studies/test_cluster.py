@@ -64,6 +64,7 @@ def experiment(folder, margin_db=1):
     return ["compare", "mine/town.yaml", "--arm", arm, "--arm", "a3", "--seeds", 3, "--seconds", 4]
 
 
+@pytest.mark.slow
 def test_a_cluster_gives_the_local_results_without_the_disk_and_with_a_worker_killed(dask, tmp_path):
     command = experiment(tmp_path)
     with background(*command, "--dask", dask, "--out", "there", cwd=tmp_path) as compare:
@@ -80,6 +81,7 @@ def test_a_cluster_gives_the_local_results_without_the_disk_and_with_a_worker_ki
     assert here["digest"].n_unique() > 3
 
 
+@pytest.mark.slow
 def test_an_xapp_that_kills_its_process_costs_no_worker_and_no_other_result(dask, tmp_path):
     command = experiment(tmp_path, margin_db=-1)
     (tmp_path / "gate" / "open").touch()
@@ -93,18 +95,21 @@ def test_an_xapp_that_kills_its_process_costs_no_worker_and_no_other_result(dask
     assert pl.read_csv(tmp_path / "out" / "results.csv")["digest"].is_null().to_list() == [True, False] * 3
 
 
+@pytest.mark.slow
 def test_a_search_and_a_study_run_there_too(dask, torch, tmp_path):
     search = ["tune", "heuristic", "--population", 4, "--generations", 2, "--seeds", 1, "--seconds", 1]
     assert riclab(*search, "--dask", dask).stdout == riclab(*search).stdout
     assert "flmr" in riclab("reproduce", "cpu", "--quick", "--dask", dask, "--out", tmp_path).stdout
 
 
+@pytest.mark.slow
 def test_workers_with_another_riclab_are_refused(dask, monkeypatch):
     monkeypatch.setattr("riclab.experiments.cluster.fingerprint", lambda: "edited")
     with open_workers(dask) as workers, pytest.raises(InputError, match="has another riclab"):
         list(workers.map(abs, [-1]))
 
 
+@pytest.mark.slow
 def test_a_cluster_that_goes_away_is_an_error_and_no_hang(tmp_path):
     with local_cluster(tmp_path, 1) as cluster, open_workers(cluster.scheduler_address) as workers:
         results = workers.map(eval, ["1", "__import__('threading').Event().wait()"])
@@ -114,6 +119,7 @@ def test_a_cluster_that_goes_away_is_an_error_and_no_hang(tmp_path):
             next(results)
 
 
+@pytest.mark.slow
 def test_a_wrong_address_is_named_and_loses_no_earlier_results(tmp_path, monkeypatch):
     monkeypatch.setattr("riclab.experiments.cluster._WAIT_S", 0.2)
     with socket.socket() as ours:

@@ -24,6 +24,7 @@ def page_text(folder):
     return re.sub(r"(?s)<script.*?</script>", "", (folder / "report.html").read_text(encoding="utf-8"))
 
 
+@pytest.mark.slow
 def test_compare_pairs_the_arms_and_writes_what_repeats_it(tmp_path):
     arms = ["--arm", "none", "--arm", f"{STRONGEST},margin_db=2+power,policy=max", "--arm", "none"]
     command = ["compare", "campus-high-mobility", *arms, "--seeds", 6, "--seconds", 3, "--set", "ues.count=60"]
@@ -51,6 +52,7 @@ def test_compare_pairs_the_arms_and_writes_what_repeats_it(tmp_path):
     assert (tmp_path / "results.csv").read_bytes() == before
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("how", "why"), [("raise", "KeyError"), ("die", "its process died")])
 def test_an_arm_that_crashes_is_named_and_the_others_are_kept(tmp_path, how, why):
     (tmp_path / "=bad.py").write_text(MISBEHAVING)
@@ -78,6 +80,7 @@ def test_an_arm_that_crashes_is_named_and_the_others_are_kept(tmp_path, how, why
     assert "<b>" not in page_text(tmp_path / "out")
 
 
+@pytest.mark.slow
 def test_a_comparison_whose_runs_all_crash_replaces_nothing(tmp_path):
     (tmp_path / "bad.py").write_text(MISBEHAVING)
     (tmp_path / "results.csv").write_text("earlier")
@@ -87,6 +90,7 @@ def test_a_comparison_whose_runs_all_crash_replaces_nothing(tmp_path):
     assert not (tmp_path / "settings.json").exists()
 
 
+@pytest.mark.slow
 def test_the_quick_handover_study_judges_every_claim_and_settles_none(tmp_path):
     printed = riclab("reproduce", "handover", "--quick", "--out", tmp_path).stdout
     assert len(re.findall(r"heuristic has the least outage .* too close to call", printed)) == 3
@@ -96,6 +100,7 @@ def test_the_quick_handover_study_judges_every_claim_and_settles_none(tmp_path):
     assert "The paper&#x27;s claims" in page_text(tmp_path)
 
 
+@pytest.mark.slow
 def test_the_quick_placement_study_has_every_arm_and_plot(tmp_path):
     assert (
         "derric's latency is lower than sosc's" in riclab("reproduce", "placement", "--quick", "--out", tmp_path).stdout

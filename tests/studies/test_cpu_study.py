@@ -56,6 +56,7 @@ def test_bad_data_gets_a_clear_message(tmp_path, table, message):
         split_of(tmp_path, table)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("with_data", [False, True])
 def test_the_quick_study_has_a_row_for_each_model(torch, tmp_path, with_data):
     measurements().write_csv(tmp_path / "data.csv")
@@ -67,6 +68,7 @@ def test_the_quick_study_has_a_row_for_each_model(torch, tmp_path, with_data):
     assert results["flmr+margin"]["violation_pct"] < 5 < results["flmr"]["violation_pct"]
 
 
+@pytest.mark.slow
 def test_training_writes_weights_that_the_xapp_loads(torch, tmp_path):
     riclab("train", "cpu", "--out", tmp_path / "w", "--rounds", 2, "--stations", 3, "--samples", 20)
     assert (

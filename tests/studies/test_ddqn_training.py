@@ -37,6 +37,7 @@ def test_replay_draws_by_priority_and_forgets_the_oldest():
     assert weights[actions == 2][0] / weights[actions == 1][0] == pytest.approx(3, rel=0.01)
 
 
+@pytest.mark.slow
 def test_the_online_network_chooses_among_open_actions_and_the_target_values():
     from riclab_xapps.handover.q_learning import DoubleQ
 
@@ -63,6 +64,7 @@ def test_a_handover_is_one_transition_discounted_by_its_steps(tmp_path):
     assert replay["reward"] / 0.1 == pytest.approx([-0.5 + no_data, -0.5 + no_data - 3 * 0.99**6], abs=0.02)
 
 
+@pytest.mark.slow
 def test_an_interrupted_training_resumes_to_the_same_weights(tmp_path):
     from riclab.studies.handover.ddqn_training import DdqnTrainer
     from riclab.studies.training import train
@@ -86,6 +88,7 @@ def test_an_interrupted_training_resumes_to_the_same_weights(tmp_path):
     assert "--force" in riclab("train", "ddqn", "--out", resumed, code=2).stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("xapp", ["heuristic-wide", "lookahead", "target-sinr"])
 def test_a_search_ends_in_an_xapp_that_runs(xapp):
     output = riclab("tune", xapp, "--population", 4, "--generations", 2, "--seeds", 1, "--seconds", 1).stdout

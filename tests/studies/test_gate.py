@@ -127,6 +127,7 @@ def edit(path, old, new):
     Path(path).write_text(text.replace(old, new))
 
 
+@pytest.mark.slow
 def test_the_first_releases_results_are_a_baseline_that_todays_code_meets(checkout):
     settings = json.loads(Path("experiment/settings.json").read_text())
     del settings["scenarios"]["scenario.yaml"]["carrier"]["bler"]  # As if a later version had added it.
@@ -137,6 +138,7 @@ def test_the_first_releases_results_are_a_baseline_that_todays_code_meets(checko
     assert "No check against the baseline failed" in Path("new/report.html").read_text(encoding="utf-8")
 
 
+@pytest.mark.slow
 def test_a_worse_arm_fails_and_is_named(checkout):
     edit("experiment/results.csv", ",12.5,", ",2.5,")
     edit("experiment/results.csv", ",10.354950904846191,", ",20,")
@@ -210,6 +212,7 @@ def test_half_a_gate_is_refused(checkout, option, value):
         CliRunner().invoke(app, [*COMMAND, "--out", "new", option, value], catch_exceptions=False)
 
 
+@pytest.mark.slow
 def test_results_that_a_spreadsheet_saved_again_are_the_same_baseline(checkout):
     results = pl.read_csv("experiment/results.csv").reverse()
     text = results.with_columns(pl.col(pl.Float64).round_sig_figs(9)).write_csv(separator=";", decimal_comma=True)

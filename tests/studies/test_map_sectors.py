@@ -48,6 +48,7 @@ def opened(path, **settings):
     return open_environment(load_scenario("campus-base", {"channel.map": path} | settings), seed=1)
 
 
+@pytest.mark.slow
 def test_a_map_gives_the_cells_of_its_list_in_the_order_of_their_ids(lay_out, tmp_path):
     cells = opened(saved(lay_out(LIST), tmp_path)).cells
     assert cells.id.tolist() == [3, 5, 9]
@@ -72,6 +73,7 @@ def test_the_scenarios_carriers_are_found_by_name_or_else_by_frequency(lay_out, 
         opened(path, carriers=[{"name": "n28", "frequency_ghz": 0.8}])
 
 
+@pytest.mark.slow
 def test_the_beam_follows_the_tilt(lay_out, tmp_path):
     environment = opened(saved(lay_out(LIST), tmp_path))
     cells = environment.cells

@@ -113,6 +113,7 @@ def test_every_form_gives_the_same_building(footprints, tmp_path, form):
     assert (set(building.outline.exterior.coords), building.height_m) == (set(CORNERS), 30)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("text", "options", "message"),
     [
@@ -136,6 +137,7 @@ def test_bad_input_gets_a_clear_message(footprints, tmp_path, text, options, mes
     assert message in riclab("map", tmp_path / "file", "--out", tmp_path / "out.map", *options, code=2).stderr
 
 
+@pytest.mark.slow
 def test_a_missing_or_broken_ray_tracer_gets_a_clear_message(footprints, tower, tmp_path):
     command = ["map", str(tower), "--cells", "1", "--out", str(tmp_path / "out.map")]
     hidden = "import sys; sys.modules['sionna'] = None; from riclab.cli import main; main()"
@@ -145,6 +147,7 @@ def test_a_missing_or_broken_ray_tracer_gets_a_clear_message(footprints, tower, 
     assert "LLVM 19" in riclab(*command, code=2, env=os.environ | {"PYTHONPATH": str(tmp_path)}).stderr
 
 
+@pytest.mark.slow
 def test_rays_give_free_space_in_the_open_and_a_shadow_behind_a_building(footprints, tower, tmp_path):
     (tmp_path / "sites.csv").write_text("Cell ID;Latitude;Longitude;Height;Owner\n7;47,00015;7,9990;10;us\n")
     done = riclab("map", tower, "--sites", tmp_path / "sites.csv", "--rays", 1_000_000, "--out", tmp_path / "tower.map")
@@ -200,6 +203,7 @@ def test_one_seed_gives_one_map_of_a_town_with_thousands_of_edges(footprints, tm
     assert np.array_equal(*maps)
 
 
+@pytest.mark.slow
 def test_a3_runs_on_a_real_campus(footprints, reference, tmp_path):
     out = tmp_path / "real.map"
     riclab("map", reference / "montgomery_buildings.geojson", "--rays", 500_000, "--out", out)

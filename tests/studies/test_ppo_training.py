@@ -40,6 +40,7 @@ def test_ppo_moves_towards_what_is_rewarded_and_no_further_than_its_clip():
     assert 0.05 * EXPLORATION < actor(states)[0, 0] - before < EXPLORATION
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("xapp", "options"), [("placement", ["--layouts", 2, "--rounds", 2]), ("power", ["--rounds", 1])]
 )

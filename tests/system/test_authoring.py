@@ -17,6 +17,7 @@ def python(*arguments, cwd):
     return subprocess.run([sys.executable, *map(str, arguments)], cwd=cwd, capture_output=True, text=True, check=False)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "mode"), [("My_Steering", "inproc"), ("handover", "processes"), ("json", "inproc")])
 def test_the_scaffolds_test_passes_with_warnings_as_errors(tmp_path, name, mode):
     riclab("xapp", "new", name, cwd=tmp_path)
@@ -24,6 +25,7 @@ def test_the_scaffolds_test_passes_with_warnings_as_errors(tmp_path, name, mode)
     assert "exists" in riclab("xapp", "new", name, cwd=tmp_path, code=2).stderr
 
 
+@pytest.mark.slow
 def test_a_failure_prints_the_seed_the_last_controls_and_the_recording(tmp_path):
     (tmp_path / "test_it.py").write_text(
         "def test_it(testbed):\n    assert not testbed('demo', seed=42).run(seconds=1)"
@@ -34,6 +36,7 @@ def test_a_failure_prints_the_seed_the_last_controls_and_the_recording(tmp_path)
     riclab(*re.search(r"the recording: riclab (report) (.*)", output).groups())
 
 
+@pytest.mark.slow
 def test_mypy_catches_a_misspelt_column_field_or_setting(tmp_path):
     pytest.importorskip("mypy", reason="needs the extra [lint]")
     (tmp_path / "good.py").write_text(STRONGEST.read_text() + "Strongest(margin_db=2, priority=1)\n")
@@ -55,6 +58,7 @@ def demo():
         yield re.search(r"Agents +(\S+), with the token in (.*)", process.stdout.readline()).groups()
 
 
+@pytest.mark.slow
 def test_reload_follows_each_save_and_survives_a_syntax_error(demo, tmp_path):
     (tmp_path / "helper.py").write_text("print('version 1')")
     (tmp_path / "mine.py").write_text("import helper\n" + STRONGEST.read_text())
@@ -69,6 +73,7 @@ def test_reload_follows_each_save_and_survives_a_syntax_error(demo, tmp_path):
     eventually(lambda: xapps() == {})
 
 
+@pytest.mark.slow
 def test_an_xapp_in_javascript_controls_the_emulator_and_an_agent_in_plain_grpc(demo):
     script = ROOT / "examples" / "javascript" / "xapp.js"
     if not (shutil.which("node") and script.with_name("node_modules").is_dir()):

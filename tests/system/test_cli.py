@@ -28,6 +28,7 @@ def test_json_is_the_testbeds_result_and_nothing_else(tmp_path):
     assert "chatter" in done.stderr
 
 
+@pytest.mark.slow
 def test_run_and_describe_print_whole_names_into_a_pipe():
     assert "with no xApp" in riclab("run", "demo", "--set", "xapps=[]", "--seconds", 0.1).stdout
     described = " ".join(riclab("describe", "hex", "--set", "ues.count=7").stdout.split())
@@ -35,6 +36,7 @@ def test_run_and_describe_print_whole_names_into_a_pipe():
         assert expected in described
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
@@ -65,6 +67,7 @@ def test_a_mistake_gets_a_short_message_and_exit_code_2(arguments, message):
     assert (done.stdout, done.stderr.count("\n")) == ("", 1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("option", ["--port", "--e2-port", "--bus-port"])
 def test_a_busy_port_is_named(option):
     with socket.create_server(("127.0.0.1", 0)) as busy:
@@ -74,6 +77,7 @@ def test_a_busy_port_is_named(option):
     assert done.stderr.count("\n") == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mode", ["inproc", "processes"])
 def test_a_users_xapp_that_raises_shows_its_own_traceback_once(tmp_path, mode):
     stderr = riclab("run", "campus-base", "--xapp", write_xapp(tmp_path, "{}['x']"), "--mode", mode, code=1).stderr
@@ -81,6 +85,7 @@ def test_a_users_xapp_that_raises_shows_its_own_traceback_once(tmp_path, mode):
     assert (stderr.count("File"), stderr.splitlines()[-1]) == (1, "KeyError: 'x'")
 
 
+@pytest.mark.slow
 def test_a_script_with_no_main_guard_is_told_so_and_does_not_multiply(tmp_path):
     script = tmp_path / "script.py"
     script.write_text(

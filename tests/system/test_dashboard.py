@@ -42,6 +42,7 @@ def row(page, name):
     return page.get_by_role("row").filter(has=page.get_by_role("button", name=name, exact=True))
 
 
+@pytest.mark.slow
 def test_a_visitor_watches_every_loop_and_changes_the_network(page):
     with demo() as (_, link):
         page.goto(link)
@@ -144,6 +145,7 @@ def test_each_sector_and_band_of_a_mast_can_be_chosen(page):
         assert page.errors == []
 
 
+@pytest.mark.slow
 def test_it_asks_for_a_token_and_recovers_from_the_loss_of_each_service(page):
     with demo("--set", "xapps=[]") as (process, link):
         notice = page.get_by_role("status")
@@ -165,6 +167,7 @@ def test_it_asks_for_a_token_and_recovers_from_the_loss_of_each_service(page):
         assert [error for error in page.errors if "Failed to load resource" not in error] == []
 
 
+@pytest.mark.slow
 def test_a_users_agent_gets_tables_and_charts_and_an_xapps_markup_stays_text(page, tmp_path):
     (tmp_path / "loud.py").write_text(f"""
 from ric.sdk import CpuQuota, XApp, on

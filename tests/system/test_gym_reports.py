@@ -143,6 +143,7 @@ def test_the_parallel_environment_names_mistakes():
         env.step({})
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("error")
 def test_it_passes_pettingzoos_own_tests():
     env = parallel()

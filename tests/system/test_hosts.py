@@ -44,6 +44,7 @@ class Hosts:
         return process
 
 
+@pytest.mark.slow
 def test_the_loop_runs_across_hosts_and_heals_after_each_link_is_cut(tmp_path):
     def login(address):
         return os.environ | {"RICLAB_URL": f"http://{address}:8080", "RICLAB_TOKEN": read_secret(tmp_path, "api")}

@@ -60,6 +60,7 @@ def recomputed(recording):
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mode", ["inproc", "processes"])
 def test_a_recording_changes_nothing_and_gives_back_what_the_run_printed(tmp_path, mode):
     command = ["run", "demo", "--seconds", 4, "--set", f"events={json.dumps(EVENTS)}", "--json", "--out", tmp_path]
@@ -74,6 +75,7 @@ def test_a_recording_changes_nothing_and_gives_back_what_the_run_printed(tmp_pat
     assert "already holds a recording" in riclab(*command, code=2).stderr
 
 
+@pytest.mark.slow
 def test_what_was_written_before_a_kill_still_opens_and_draws(tmp_path):
     with background("run", "demo", "--seconds", 100_000, "--out", tmp_path) as process:
         eventually(lambda: len(list(tmp_path.glob("ue_steps/*"))) > 1)

@@ -50,6 +50,7 @@ def demo(tmp_path_factory):
         return folder, record(folder, FOUR, seconds=2.1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("xapp", [name for name in BUNDLED if ".son." not in BUNDLED[name]])  # Those need city.
 def test_a_bundled_xapp_sends_the_same_controls_on_its_own_recording(tmp_path, xapp):
     live = record(tmp_path / "live", [xapp], seconds=2.1)
@@ -58,6 +59,7 @@ def test_a_bundled_xapp_sends_the_same_controls_on_its_own_recording(tmp_path, x
     assert (result.controls, again) == (live.controls, controls(tmp_path / "live"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mode", ["inproc", pytest.param("processes", marks=pytest.mark.slow)])
 def test_the_demos_four_send_the_same_controls_together(demo, mode, monkeypatch):
     monkeypatch.setattr(outcomes, "_WINDOW_US", 300_000)
@@ -68,6 +70,7 @@ def test_the_demos_four_send_the_same_controls_together(demo, mode, monkeypatch)
     assert (result.digest, result.kpis) == (Testbed(folder, FOUR).run().digest, {})
 
 
+@pytest.mark.slow
 def test_one_of_them_alone_sends_its_own_and_so_again_on_the_recording_of_that(demo, tmp_path):
     with Testbed(demo[0], ["power"], out=tmp_path / "once") as bed:
         bed.run()
@@ -171,6 +174,7 @@ def with_policy(bed):
     bed.run(0.5)
 
 
+@pytest.mark.slow
 def test_policies_are_kept_and_give_the_same_controls(tmp_path):
     with Testbed("demo", ["a3", "heuristic"], settings=BUSY, out=tmp_path / "live") as bed:
         with_policy(bed)
@@ -277,6 +281,7 @@ FAULTS = [
 ]
 
 
+@pytest.mark.slow
 def test_a_scenarios_events_are_kept_and_a_run_with_faults_repeats(tmp_path):
     live = record(tmp_path / "live", [Gambler, "a3"], seconds=2, settings=BUSY | {"events": FAULTS})
     events = Recording(tmp_path / "live").table("events").collect()

@@ -24,6 +24,7 @@ def test_a_run_continues_and_its_kpis_cover_only_its_call():
         assert controls["sent"] == controls["applied"] + controls["pending"] + sum(controls["failed"].values())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mode", ["inproc", "processes"])
 def test_a_test_acts_from_outside_any_xapp(mode):
     with Testbed("hex", settings={"ues.count": 1, "cells.count": 3, "ues.edge_share": 1}, mode=mode) as bed:
@@ -80,6 +81,7 @@ class Gambler(XApp):
         self.send(Handover(*message.data))
 
 
+@pytest.mark.slow
 def test_processes_give_the_digest_of_one_process_and_leave_nothing_behind():
     before = psutil.Process().children(recursive=True)
     here, there = (run("demo", [Gambler(share=0.1), Gambler()], 3, mode=mode) for mode in ("inproc", "processes"))
@@ -88,6 +90,7 @@ def test_processes_give_the_digest_of_one_process_and_leave_nothing_behind():
     assert psutil.Process().children(recursive=True) == before
 
 
+@pytest.mark.slow
 def test_two_testbeds_run_side_by_side():
     with Testbed("campus-base", ["a3"], mode="processes") as a, Testbed("campus-base", ["a3"], mode="processes") as b:
         assert [a.step(ms=900).digest, a.step().digest] == [b.step(ms=900).digest, b.step().digest]
@@ -106,6 +109,7 @@ class Misbehaving(XApp):
         raise ValueError("on purpose")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("how", "message"),
     [

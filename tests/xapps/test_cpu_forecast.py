@@ -78,7 +78,7 @@ def test_after_a_step_in_traffic_violations_return_to_their_target(monkeypatch):
     def violations_after_the_step():
         with Testbed("vran", ["cpu-forecast", "a3,period_ms=200"], settings={"step_ms": 100}) as bed:
             bed.run(seconds=10)
-            sessions = bed.wiring.lab.network._traffic
+            sessions = bed.wiring.lab.network._traffic._demand
             sessions._settings = sessions._settings.model_copy(update={"downlink_mbps": 3, "drift": 1})
             sessions._memory = 0.5  # Demand also jumps about as it never did in training.
             bed.run(seconds=20)
@@ -220,6 +220,7 @@ def test_faulty_vbss_neither_stall_a_round_nor_spoil_the_model(torch, monkeypatc
     assert learnt.parameters == pytest.approx(tap.calls[5][2][2:])
 
 
+@pytest.mark.slow
 def test_learning_in_lockstep_repeats_across_processes(torch):
     here, there = (
         run("vran", ["cpu-forecast,learn=true,round_ms=1000"], 3, mode=m, **SMALL) for m in ("inproc", "processes")

@@ -66,6 +66,7 @@ def test_derrics_cost_is_within_5_percent_of_the_optimum():
     assert sum(p.cost(p.in_use) for p in problems) < 1.05 * sum(p.cost(solvers.optimal(p)) for p in problems)
 
 
+@pytest.mark.slow
 def test_one_process_for_each_domain_gives_the_result_of_a_single_one():
     with Testbed("derric", ["placement,shards=2"], settings=sized(20), mode="processes") as bed:
         assert [name for name in bed.xapps if name.startswith("placement")] == ["placement-0", "placement-1"]
@@ -85,6 +86,7 @@ def test_an_orchestrator_hears_its_peers_counts_and_nothing_else():
     assert first.peers_summaries() == [counts[1]]
 
 
+@pytest.mark.slow
 def test_a_distant_controller_worsens_handover_for_fast_ues_and_placement_repairs_it():
     class Distant(XApp):
         @on.cells(period_ms=10_000, measurements=["latency_ms"])
@@ -135,6 +137,7 @@ def test_advantages_follow_each_chain_of_decisions():
     assert advantages == pytest.approx(expected, nan_ok=True)
 
 
+@pytest.mark.slow
 def test_agents_go_on_learning_while_they_run_and_the_run_repeats(torch):
     def learning(*more):
         agents = [Placement(learn=True, period_ms=100, **dict(more)), Power(learn=True, period_ms=20)]
@@ -148,6 +151,7 @@ def test_agents_go_on_learning_while_they_run_and_the_run_repeats(torch):
     assert (power.learner.weights["actor.0.weight"] != power.start_weights["actor.0.weight"]).any()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("xapp", ["placement", "power", "cpu-forecast"])
 def test_without_torch_the_shipped_weights_serve_and_learning_is_a_clear_error(xapp):
     def without_torch(spec):

@@ -77,6 +77,7 @@ def test_a_policy_that_matches_nothing_is_kept_changes_nothing_and_says_so(tmp_p
         assert bed.policy_status(TRAFFIC_STEERING, "p") == {"enforceStatus": "NOT_ENFORCED", "enforceReason": reason}
 
 
+@pytest.mark.slow
 def test_a_policy_from_the_command_line_gives_one_digest_in_both_modes(tmp_path):
     (tmp_path / "p.json").write_text(json.dumps(steering("FORBID", [129]), indent="\t"))
     command = ["run", "campus-base", "--xapp", "a3", "--seconds", 1, "--json"]
@@ -133,6 +134,7 @@ ODD += [
 ]
 
 
+@pytest.mark.slow
 @settings(max_examples=1500)
 @given(st.lists(st.tuples(st.sampled_from(list(paths(FULL))[1:]), st.sampled_from(ODD)), max_size=2))
 def test_our_schema_accepts_and_refuses_what_o_rans_does(reference, changes):
