@@ -25,6 +25,7 @@ import psutil
 from benchmarks import fault_soak, soak_xapps
 from benchmarks.rig import until
 from benchmarks.soak_xapps import MARK, note
+from e2proto.addresses import Endpoint
 from e2proto.errors import RunError
 from e2proto.operator import ask_broker, operator_request
 from riclab.deploy.secrets import create_secrets, read_secret
@@ -83,7 +84,8 @@ class Soak:
 
     def applied(self):
         try:
-            status = ask_broker(f"127.0.0.1:{self.ports['bus']}", operator_request(read_secret(self.folder, "bus")), 1)
+            bus = Endpoint("127.0.0.1", self.ports["bus"])
+            status = ask_broker(bus, operator_request(read_secret(self.folder, "bus")), 1)
         except RunError:
             return Counter()
         return Counter({xapp.name: xapp.outcomes.get("applied", 0) for xapp in status.xapps})
