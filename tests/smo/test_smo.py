@@ -173,13 +173,14 @@ def test_a_crash_loop_shows_with_its_last_error(smo):
 def test_a_new_smo_adopts_what_is_running(smo, tmp_path):
     smo.desired.deploy("x", program(WAITS))
     smo.reconciler.reconcile(0, None)
-    eventually(lambda: smo.runtime.logs(key(smo, "x"), 9))
+    eventually(lambda: smo.runtime.logs(key(smo, "x"), 9) == "up\n")
     adopted = Processes(tmp_path, BUS)
     heir = Smo(smo.desired, Runtime(adopted), BUS, "key", None)
     heir.reconciler.reconcile(0, None)
     assert (is_alive(heir, "x"), heir.runtime.logs(key(smo, "x"), 9)) == (True, "up\n")
     adopted.stop_all()
-    assert not is_alive(smo, "x")
+    assert not is_alive(heir, "x")
+    eventually(lambda: not is_alive(smo, "x"))  # Its parent can tell only once its last thread has gone.
 
 
 def test_a_process_past_its_memory_limit_is_killed_and_told_so(smo, processes):
