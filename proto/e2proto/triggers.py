@@ -33,6 +33,7 @@ class TriggerTimers:
 
     def __init__(self) -> None:
         self._since_ms: dict[tuple[int, int], float] = {}  # By UE and cell, for the few pairs where it holds.
+        self._pairs: list[tuple[int, int]] = []  # In the order of `_holds`. A UE may list a cell twice.
         self._now_ms = 0.0
         self._holds: Flags = np.empty((0, 0), bool)
 
@@ -40,8 +41,8 @@ class TriggerTimers:
         """All but `ues` are (UEs, neighbours)."""
         places = holds.ravel().nonzero()[0]  # With rows and columns instead, this takes up to half as long again.
         rows = places // holds.shape[1]
-        pairs = zip(ues[rows].tolist(), neighbours.flat[places].tolist(), strict=True)
-        self._since_ms = {pair: self._since_ms.get(pair, now_ms) for pair in pairs}
+        self._pairs = list(zip(ues[rows].tolist(), neighbours.flat[places].tolist(), strict=True))
+        self._since_ms = {pair: self._since_ms.get(pair, now_ms) for pair in self._pairs}
         self._now_ms = now_ms
         self._holds = holds
 
@@ -51,7 +52,7 @@ class TriggerTimers:
     def held_ms(self) -> Values:
         """(UEs, neighbours), with NaN where the condition does not hold."""
         held_ms = np.full(self._holds.shape, np.nan)
-        held_ms[self._holds] = [self._now_ms - since_ms for since_ms in self._since_ms.values()]
+        held_ms[self._holds] = [self._now_ms - self._since_ms[pair] for pair in self._pairs]
         return held_ms
 
     def restart(self, ues: Ids) -> None:

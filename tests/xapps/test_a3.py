@@ -72,3 +72,10 @@ def test_a3_asks_once_while_its_control_is_on_the_way():
 def test_a3_cuts_the_outage_of_fast_ues():
     idle, a3 = (run("campus-high-mobility", xapps, seconds=30).kpis for xapps in ([], ["a3"]))
     assert a3["outage_pct"] < 0.8 * idle["outage_pct"]
+
+
+def test_a_neighbour_that_is_listed_twice_has_one_timer():
+    timers = TriggerTimers()
+    for now_ms in (0, 20):
+        timers.update(now_ms, np.array([1]), np.array([[22, 22]]), np.array([[True, True]]))
+    assert timers.held_ms().tolist() == [[20, 20]]
