@@ -82,6 +82,14 @@ def _set_prb_quota(network: Network, rows: Rows) -> None:
     rows.applied()
 
 
+def _set_ue_prb_cap(network: Network, rows: Rows) -> None:
+    rows = _attached(network, rows)
+    rows = in_working_cells(network, rows, network.ues.cell[rows["ue"]])
+    rows = rows.within("max_pct", 100)
+    network.ues.set_prb_cap(rows["ue"], rows["max_pct"])
+    rows.applied()
+
+
 def _set_sleep(network: Network, rows: Rows) -> None:
     availability = network.availability
     rows = rows.refuse(~np.isin(rows["asleep"], (0, 1)), Cause.OUT_OF_RANGE, "asleep must be true or false")
@@ -168,6 +176,11 @@ CONTROLS = {
         [CELL, SLICE, Parameter("min_pct", unit="%"), Parameter("max_pct", unit="%")],
         key_count=2,
         apply=_set_prb_quota,
+    ),
+    "UePrbCap": ControlHandler(
+        "Sets the greatest share of its cell's PRBs that a UE gets. It lasts through handovers, and 100 lifts it.",
+        [UE, Parameter("max_pct", unit="%")],
+        apply=_set_ue_prb_cap,
     ),
     "CellSleep": ControlHandler(
         "Puts a cell to sleep, with any UEs still in it; or wakes it, with the outcome once it is back on the air.",

@@ -22,7 +22,7 @@ from e2sim.ran.outcomes import NO_TICKET, Outcomes
 from e2sim.ran.population import Population
 from e2sim.ran.quality import Quality
 from e2sim.ran.scheduler import Allocation, share_by_policies, share_cells
-from e2sim.ran.slices import Slices
+from e2sim.ran.slices import Slices, whole_prbs
 from e2sim.ran.traffic import Delivery, FixedPrbs, Queues, TrafficModel
 from e2sim.ran.ues import Ues
 from e2sim.randomness import stream
@@ -176,6 +176,8 @@ class Network:
         if not self.availability.all_on_air:
             is_served = is_served & self.availability.on_air[cell]
         wanted_prbs = np.where(is_served, requested_prbs, 0)
+        if self.ues.have_prb_caps:
+            wanted_prbs = np.minimum(wanted_prbs, whole_prbs(self.ues.prb_cap_pct, self.cells.prbs[cell]))
         prbs = share_cells(
             wanted_prbs, cell=cell, slice=self.ues.slice, cell_prbs=self.cells.prbs, slices=slices, turn=turn
         )

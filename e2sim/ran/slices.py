@@ -52,9 +52,10 @@ class Slices:
         self.have_policies = bool((self.scheduler != EQUAL_PRBS).any())
 
     def _count_prbs(self) -> None:
-        self.min_prbs = self._whole_prbs(self.min_pct)
-        self.max_prbs = self._whole_prbs(self.max_pct)
+        self.min_prbs = whole_prbs(self.min_pct, self._cell_prbs)
+        self.max_prbs = whole_prbs(self.max_pct, self._cell_prbs)
         self.have_quotas = bool(self.min_pct.any() or self.max_pct.min() < 100)
 
-    def _whole_prbs(self, share_pct: Values) -> Counts:
-        return (share_pct * self._cell_prbs / 100 + 1e-6).astype(np.int64)
+
+def whole_prbs(share_pct: Values, cell_prbs: Counts) -> Counts:
+    return (share_pct * cell_prbs / 100 + 1e-6).astype(np.int64)

@@ -76,6 +76,8 @@ class Ues:
     # Controls.
     power_setting_w: Values = _column(np.float64, np.inf)
     """Its cell may allow less. Change it with `set_power`."""
+    prb_cap_pct: Values = _column(np.float64, 100)
+    """The most that it gets of its cell's PRBs. Change it with `set_prb_cap`."""
     last_control_at: Counts = _column(np.int64)
     """When the last control that was sent to it arrives."""
 
@@ -84,6 +86,7 @@ class Ues:
             setattr(self, name, np.empty(0, column.dtype))
         self.revision = 0
         """Rises whenever the rows, a cell or a power setting change, so that what follows from them can be kept."""
+        self.have_prb_caps = False
 
     def __len__(self) -> int:
         return len(self.id)
@@ -113,6 +116,10 @@ class Ues:
     def set_power(self, ues: Indexes, power_w: Values) -> None:
         self.power_setting_w[ues] = power_w
         self.revision += 1
+
+    def set_prb_cap(self, ues: Indexes, cap_pct: Values) -> None:
+        self.prb_cap_pct[ues] = cap_pct
+        self.have_prb_caps = bool((self.prb_cap_pct < 100).any())
 
     def become(self, ids: Ids, turnover: Turnover) -> None:
         """Drops the rows of the UEs that have left, and adds those of the UEs that arrive."""

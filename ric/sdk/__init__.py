@@ -19,6 +19,7 @@ from ric.sdk.controls import (
     Scheduler,
     Tilt,
     TxPower,
+    UePrbCap,
 )
 from ric.sdk.events import EventA2, EventA3, EventA5
 from ric.sdk.handlers import on
@@ -64,6 +65,7 @@ __all__ = [
     "Tilt",
     "TriggerTimers",
     "TxPower",
+    "UePrbCap",
     "UeReport",
     "Values",
     "XApp",

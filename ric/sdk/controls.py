@@ -90,6 +90,13 @@ class PrbQuota(Control):
         super().__init__("PrbQuota", cell=cell, slice=slice, min_pct=min_pct, max_pct=max_pct, reason=reason)
 
 
+class UePrbCap(Control):
+    """Sets the greatest share of their cells' PRBs that UEs get. 100 lifts the cap."""
+
+    def __init__(self, ue: ArrayLike, max_pct: ArrayLike, reason: Reason = "") -> None:
+        super().__init__("UePrbCap", ue=ue, max_pct=max_pct, reason=reason)
+
+
 class CellSleep(Control):
     """Puts cells to sleep, or wakes them. Hand their UEs over first: those left behind lose their link."""
 

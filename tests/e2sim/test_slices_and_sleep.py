@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from ric.sdk import NO_CELL, TRAFFIC_STEERING, CellSleep, Handover, PrbQuota, XApp, on
+from ric.sdk import NO_CELL, TRAFFIC_STEERING, CellSleep, Handover, PrbQuota, UePrbCap, XApp, on
 from tests.support import PLMN, Script, run, steering, traced
 
 BOTH = {11: -80, 22: -85}
@@ -31,11 +31,22 @@ def test_quotas_divide_a_cell(tmp_path, min_pct, max_pct, prbs):
         assert bed.slices.prbs_used == pytest.approx(prbs, abs=0.5)
 
 
+def test_a_cap_on_one_ue_leaves_its_prbs_to_the_others_until_it_is_lifted(tmp_path):
+    with traced(tmp_path, {0: {1: {11: -80}, 2: {11: -80}}}, settings=TWO_SLICES) as bed:
+        bed.send(UePrbCap(1, 10))
+        assert bed.step().controls["applied"] == 1
+        assert bed.ues.prbs.tolist() == [27, 200]
+        bed.send(UePrbCap(1, 100))
+        bed.step()
+        assert bed.ues.prbs == pytest.approx([136.5, 136.5], abs=0.5)
+
+
 @pytest.mark.parametrize(
     ("control", "causes"),
     [
         (PrbQuota(11, [1, 258, 1, 3], [60, 60, 0, 0]), ["out_of_range", "out_of_range", "duplicate", "unknown_slice"]),
         (PrbQuota(11, [1, 258], [50, np.nan], [40, 100]), ["out_of_range"] * 2),
+        (UePrbCap([1, 2], [101, 50]), ["out_of_range", "unknown_ue"]),
         (CellSleep([11, 22], [2, False]), ["out_of_range", "applied"]),
     ],
 )
