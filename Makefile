@@ -25,7 +25,7 @@ test-lowest:
 	@touch .venv-lowest/.test
 	$(MAKE) VENV=.venv-lowest test-all
 
-lint: $(VENV)/.lint $(VENV)/.cluster $(VENV)/.train $(VENV)/.raytrace
+lint: $(VENV)/.lint $(VENV)/.cluster $(VENV)/.train $(VENV)/.raytrace $(VENV)/.e2ap $(VENV)/.kubernetes
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy

@@ -19,6 +19,9 @@ TOOLS = [ROOT / folder for folder in ("benchmarks", "examples", "scripts", "test
 LIBRARY_OF_MODULE = {
     "google": "protobuf",
     "grpc": "grpcio",
+    "pycrate_asn1dir": "pycrate",
+    "pycrate_asn1rt": "pycrate",
+    "pycrate_core": "pycrate",
     "sionna": "sionna-rt",
     "sklearn": "scikit-learn",
     "yaml": "pyyaml",
@@ -52,7 +55,7 @@ def undeclared(folder, extras):
 
 @pytest.mark.parametrize("package", PACKAGES, ids=lambda package: package.name)
 def test_what_users_install_covers_the_packages(package):
-    found = undeclared(package, ["train", "cluster", "raytrace"])
+    found = undeclared(package, ["train", "cluster", "raytrace", "e2ap", "kubernetes"])
     # Only pytest loads its plugin, and it brings these two.
     for module in ("pytest", "pluggy"):
         if found.get(module) == "riclab/pytest_plugin.py":

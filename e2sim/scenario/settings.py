@@ -244,6 +244,8 @@ class Scenario(Section):
     """Other times are rounded up to whole steps. In steps over handover.execution_ms, interruptions count in part."""
     xapps: tuple[str, ...] = ()
     """Background xApps, each written as for --xapp."""
+    profile: Literal["ocudu", "oai"] | None = None
+    """Offer xApps only the measurements and controls that this real gNB offers."""
     dapps: tuple[str, ...] = ()
     """What runs inside each node: `flmr`, the local learner that cpu-forecast federates."""
     slices: tuple[SliceSettings, ...] = Field((SliceSettings(sst=1),), min_length=1, max_length=MAX_SLICES)

@@ -1,0 +1,1 @@
+"""Real E2AP over SCTP, both ways."""
