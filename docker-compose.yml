@@ -1,4 +1,5 @@
 # The emulator, the broker and the SMO. The SMO starts each xApp in a container of its own.
+# Its ports are published on loopback alone, so its links are plain text.
 # RICLAB_PORT, RICLAB_E2_PORT and RICLAB_BUS_PORT move the published ports; 0 picks a free one.
 # RICLAB_PYTHON chooses the image's Python, such as 3.12.
 
@@ -28,7 +29,7 @@ services:
 
   broker:
     <<: *image
-    command: riclab serve broker --secrets /secrets --host 0.0.0.0
+    command: riclab serve broker --secrets /secrets --host 0.0.0.0 --plaintext
     labels: {riclab.service: broker}
     restart: on-failure
     ports: ["127.0.0.1:${RICLAB_E2_PORT:-36421}:36421", "127.0.0.1:${RICLAB_BUS_PORT:-4560}:4560"]
@@ -41,7 +42,8 @@ services:
 
   emulator:
     <<: *image
-    command: riclab serve emulator ${RICLAB_SCENARIO:-demo} --secrets /secrets --host 0.0.0.0 --ric broker:36421
+    command: >-
+      riclab serve emulator ${RICLAB_SCENARIO:-demo} --secrets /secrets --host 0.0.0.0 --plaintext --ric broker:36421
     restart: on-failure
     volumes: [agent-secret:/secrets/agent:ro, lab-secret:/secrets/lab:ro]
     depends_on:
@@ -53,7 +55,7 @@ services:
   smo:
     <<: *image
     command: >-
-      riclab serve smo --secrets /secrets --host 0.0.0.0 --state /state --compose
+      riclab serve smo --secrets /secrets --host 0.0.0.0 --plaintext --state /state --compose
       --bus broker:4560 --lab emulator:36422 --scenario ${RICLAB_SCENARIO:-demo}
     labels: {riclab.service: smo}
     restart: on-failure

@@ -22,7 +22,7 @@ def pytest_runtest_makereport():
 def _own_home(tmp_path, monkeypatch):
     """No test sees or changes the login of whoever runs it."""
     monkeypatch.setenv("RICLAB_HOME", str(tmp_path / "home"))
-    for name in ("RICLAB_URL", "RICLAB_TOKEN", "RICLAB_BUS"):
+    for name in ("RICLAB_URL", "RICLAB_TOKEN", "RICLAB_BUS", "RICLAB_CA"):
         monkeypatch.delenv(name, raising=False)
 
 

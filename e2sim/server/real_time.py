@@ -9,16 +9,15 @@ from collections.abc import Callable
 from e2proto.errors import InputError
 from e2proto.v1 import e2_pb2 as e2
 from e2sim.lab.clockwork import Clockwork
-from e2sim.server.connection import Connection
+from e2sim.server.connection import REDIAL_S, Connection
 
 log = logging.getLogger(__name__)
 
 _MAX_BACKLOG = 250  # Messages that the RIC has not taken, before it counts as lost.
 _MAX_LAG_S = 0.25  # Further behind than this, the network slows down instead of catching up in a burst.
 _POLL_S = 0.25  # How soon a change of speed is noticed.
-_REDIAL_S = 0.25
 
-_Inbox = queue.SimpleQueue[e2.RicMessage | None]  # None ends it.
+_Inbox = queue.SimpleQueue[e2.RicMessage | InputError | None]  # None ends it.
 
 
 class RealTime:
@@ -61,6 +60,8 @@ class RealTime:
                 message = self._inbox.get(timeout=min(max(wait_s, 0), _POLL_S))
             except queue.Empty:
                 continue
+            if isinstance(message, InputError):
+                raise message
             if message is None:
                 self._redial()
                 arrived = 0
@@ -111,8 +112,11 @@ class RealTime:
 
 
 def _read(connection: Connection, inbox: _Inbox) -> None:
-    redial_at_s = time.monotonic() + _REDIAL_S
-    while (message := connection.receive()) is not None:
-        inbox.put(message)
-    time.sleep(max(redial_at_s - time.monotonic(), 0))  # A RIC that hangs up at once is not dialled in a tight loop.
+    redial_at_s = time.monotonic() + REDIAL_S
+    try:
+        while (message := connection.receive()) is not None:
+            inbox.put(message)
+    except InputError as error:
+        inbox.put(error)
+    time.sleep(max(redial_at_s - time.monotonic(), 0))
     inbox.put(None)

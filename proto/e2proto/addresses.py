@@ -1,7 +1,8 @@
 """Where services listen, and the one place where a ZeroMQ or an HTTP socket is opened. gRPC's is `rpc.py`."""
 
+import ipaddress
 import socket
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Self
 
 from e2proto.errors import InputError
@@ -13,11 +14,22 @@ _LAST_PORT = 65_535
 
 
 @dataclass(frozen=True)
+class Trust:
+    """What a client checks an encrypted service against. None of it is secret."""
+
+    key: str
+    """Certificates in PEM, or none for the system's. On the bus, the broker's public key in Z85."""
+    name: str = ""
+    """What the service's certificate must be for, if not for the host that is dialled."""
+
+
+@dataclass(frozen=True)
 class Endpoint:
     """One end of a link. As text it is `host:port`, with an IPv6 literal in brackets."""
 
     host: str
     port: int  # To listen on, 0 is any free one.
+    trust: Trust | None = None  # To dial it encrypted.
 
     @classmethod
     def parse(cls, address: str, purpose: str) -> Self:
@@ -34,6 +46,18 @@ class Endpoint:
     def is_ipv6(self) -> bool:
         return ":" in self.host
 
+    @property
+    def is_loopback(self) -> bool:
+        """False for a name that is not known."""
+        try:
+            found = socket.getaddrinfo(self.bare_host, None, type=socket.SOCK_STREAM)
+        except (OSError, UnicodeError):
+            return False
+        return all(ipaddress.ip_address(address[0]).is_loopback for *_, address in found)
+
+    def trusting(self, trust: Trust | None) -> Self:
+        return replace(self, trust=trust)
+
     def __str__(self) -> str:
         return f"[{self.bare_host}]:{self.port}" if self.is_ipv6 else f"{self.host}:{self.port}"
 
@@ -43,16 +67,22 @@ def connect_bus(dealer: "zmq.Socket[bytes]", endpoint: Endpoint) -> None:
     import zmq
 
     dealer.ipv6 = endpoint.is_ipv6
+    if endpoint.trust:
+        dealer.curve_serverkey = endpoint.trust.key.encode()
+        dealer.curve_publickey, dealer.curve_secretkey = zmq.curve_keypair()  # Its token says who it is.
     try:
         dealer.connect(f"tcp://{endpoint}")
     except zmq.ZMQError:
         raise _malformed(str(endpoint), "bus") from None
 
 
-def bind_bus(router: "zmq.Socket[bytes]", endpoint: Endpoint) -> int:
-    """Returns the port."""
+def bind_bus(router: "zmq.Socket[bytes]", endpoint: Endpoint, secret_key: str | None) -> int:
+    """Returns the port. With no key, it speaks plain text."""
     import zmq
 
+    if secret_key:
+        router.curve_secretkey = secret_key.encode()
+        router.curve_server = True
     try:
         numeric = _resolve(endpoint)
         router.ipv6 = numeric.is_ipv6

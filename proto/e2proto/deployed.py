@@ -1,4 +1,6 @@
-"""What a runtime and the SDK agree on about an xApp's folders, and its last error."""
+"""What a runtime and the SDK agree on about an xApp's bus, its folders and its last error."""
+
+BUS_KEY_VARIABLE = "RICLAB_BUS_PUBLIC_KEY"  # The broker's CURVE key in Z85, if the bus is encrypted.
 
 DATA_VARIABLE = "RICLAB_XAPP_DATA"  # The folder that lasts until the xApp is removed.
 FILES_VARIABLE = "RICLAB_XAPP_FILES"  # The folder with this version's deployed files, if it has any.

@@ -1,8 +1,8 @@
 """gRPC as every riclab service and client sets it up."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from functools import partial
+from contextlib import ExitStack, contextmanager
+from functools import cache, partial
 from types import SimpleNamespace
 from typing import Any, cast
 
@@ -11,6 +11,7 @@ from google.protobuf.message import Message
 
 from e2proto import MAX_MESSAGE_BYTES
 from e2proto.addresses import Endpoint, busy_port
+from e2proto.encryption import Certificate, Peer, check_tls
 from e2proto.errors import InputError, RunError
 from e2proto.lab import SERVICE, Lab, python_name
 from e2proto.v1.lab_pb2_grpc import LabServiceStub
@@ -41,13 +42,21 @@ _CLIENT_OPTIONS = [
 
 def connect(endpoint: Endpoint) -> grpc.Channel:
     """A channel that finds a restarted server within a second."""
-    return grpc.insecure_channel(str(endpoint), options=_CLIENT_OPTIONS)
+    trust = endpoint.trust
+    if trust is None:
+        return grpc.insecure_channel(str(endpoint), options=_CLIENT_OPTIONS)
+    naming = [("grpc.ssl_target_name_override", trust.name)] if trust.name else []
+    credentials = grpc.ssl_channel_credentials(trust.key.encode())
+    return grpc.secure_channel(str(endpoint), credentials, options=[*_CLIENT_OPTIONS, *naming])
 
 
-def listen(server: Any, endpoint: Endpoint, purpose: str) -> int:
-    """Binds a plain or asyncio server, and returns its port."""
+def listen(server: Any, endpoint: Endpoint, purpose: str, certificate: Certificate | None) -> int:
+    """Binds a threaded or asyncio server, and returns its port. With no certificate, it speaks plain text."""
     try:
-        return int(server.add_insecure_port(str(endpoint)))
+        if certificate is None:
+            return int(server.add_insecure_port(str(endpoint)))
+        pair = (certificate.key.read_bytes(), certificate.chain.read_bytes())
+        return int(server.add_secure_port(str(endpoint), grpc.ssl_server_credentials([pair])))
     except RuntimeError:
         raise busy_port(endpoint, purpose) from None
 
@@ -63,24 +72,37 @@ class UnreachableError(RunError):
 
 @contextmanager
 def connect_lab(
-    endpoint: Endpoint,
+    emulator: Peer,
     token: str,
     timeout_s: float | None = None,
     diagnose: Callable[[InputError | RunError], None] = lambda _: None,
 ) -> Iterator[Lab]:
     """A Lab in another process. `diagnose` sees each error first, and may raise one that says more."""
 
-    def call(method: Callable[..., Message], request: Message) -> Message:
+    @cache
+    def stub(endpoint: Endpoint) -> LabServiceStub:
+        return LabServiceStub(channels.enter_context(connect(endpoint)))
+
+    def call(name: str, request: Message) -> Message:
+        endpoint = emulator.endpoint
+        method: Callable[..., Message] = getattr(stub(endpoint), name)
         try:
             return method(request, metadata=[("authorization", f"Bearer {token}")], timeout=timeout_s)
         except grpc.RpcError as failure:
             error = _our_error(failure, endpoint)
+            is_unavailable = failure.code() == grpc.StatusCode.UNAVAILABLE
+        if is_unavailable:
+            try:
+                emulator.look_again(check_tls, "emulator")
+            except InputError as refusal:
+                error = UnreachableError(str(refusal))
+            if emulator.endpoint != endpoint:
+                return call(name, request)
         diagnose(error)
         raise error
 
-    with connect(endpoint) as channel:
-        stub = LabServiceStub(channel)
-        methods = {python_name(method): partial(call, getattr(stub, method.name)) for method in SERVICE.methods}
+    with ExitStack() as channels:
+        methods = {python_name(method): partial(call, method.name) for method in SERVICE.methods}
         yield cast(Lab, SimpleNamespace(**methods))
 
 

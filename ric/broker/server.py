@@ -11,6 +11,7 @@ import zmq
 
 from e2proto import MAX_MESSAGE_BYTES, rpc
 from e2proto.addresses import Endpoint, bind_bus
+from e2proto.encryption import Certificate
 from e2proto.v1 import bus_pb2 as bus
 from e2proto.v1 import e2_pb2 as e2
 from ric.broker.core import Broker, Rules
@@ -26,6 +27,8 @@ def serve(
     *,
     e2_at: Endpoint,
     bus_at: Endpoint,
+    certificate: Certificate | None,
+    curve_key: str | None,
     agent_token: str,
     bus_key: str,
     lab_token: str | None,
@@ -39,7 +42,9 @@ def serve(
         zmq.Context() as context,
         context.socket(zmq.ROUTER) as router,
     ):
-        runner.run(_Shell(router, agent_token, bus_key, lab_token, rules).run(e2_at, bus_at, ready))
+        shell = _Shell(router, agent_token, bus_key, lab_token, rules)
+        bus_port = bind_bus(router, bus_at, curve_key)
+        runner.run(shell.run(e2_at, certificate, lambda e2_port: ready(e2=e2_port, bus=bus_port)))
 
 
 class _Shell:
@@ -54,15 +59,14 @@ class _Shell:
         self._may_be_readable = asyncio.Event()
         self._broker = Broker(agent_token, bus_key, self._to_agent, self._to_peer, rules, lab_token=lab_token)
 
-    async def run(self, e2_at: Endpoint, bus_at: Endpoint, ready: Callable[..., None]) -> None:
-        bus_port = bind_bus(self._router, bus_at)
+    async def run(self, e2_at: Endpoint, certificate: Certificate | None, ready: Callable[[int], None]) -> None:
         # No deserialiser: the core reads the bytes, so that it can say what is wrong with them.
         connect: Any = grpc.stream_stream_rpc_method_handler(self._connect, None, e2.RicMessage.SerializeToString)
         service = grpc.method_handlers_generic_handler("e2proto.v1.E2Service", {"Connect": connect})
         server = grpc.aio.server(handlers=[service], options=rpc.SERVER_OPTIONS)
-        e2_port = rpc.listen(server, e2_at, "E2")
+        e2_port = rpc.listen(server, e2_at, "E2", certificate)
         await server.start()
-        ready(e2=e2_port, bus=bus_port)
+        ready(e2_port)
         try:
             await asyncio.gather(self._read_bus(), self._check_clocks())
         finally:

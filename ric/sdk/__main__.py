@@ -6,8 +6,9 @@ import os
 import sys
 from pathlib import Path
 
-from e2proto.addresses import Endpoint
-from e2proto.deployed import DATA_VARIABLE, FILES_VARIABLE
+from e2proto.addresses import Endpoint, Trust
+from e2proto.deployed import BUS_KEY_VARIABLE, DATA_VARIABLE, FILES_VARIABLE
+from e2proto.encryption import checked_curve_key
 from e2proto.errors import InputError
 from ric.process import run_main
 from ric.sdk.client import serve
@@ -27,6 +28,8 @@ def main() -> None:
         broker = Endpoint.parse(os.environ["RICLAB_BUS"], "bus")
     except KeyError as error:
         raise InputError(f"{error.args[0]} is not set. To run an xApp by hand, use `riclab xapp attach`.") from None
+    if public_key := os.environ.get(BUS_KEY_VARIABLE):
+        broker = broker.trusting(Trust(checked_curve_key(public_key, BUS_KEY_VARIABLE)))
     data_dir = Path(os.environ.get(DATA_VARIABLE, ".")).absolute()
     if FILES_VARIABLE in os.environ:
         files = Path(os.environ[FILES_VARIABLE])

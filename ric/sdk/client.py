@@ -15,6 +15,8 @@ from threadpoolctl import threadpool_limits
 
 from e2proto import MAX_MESSAGE_BYTES
 from e2proto.addresses import Endpoint, connect_bus
+from e2proto.deployed import BUS_KEY_VARIABLE
+from e2proto.encryption import check_curve
 from e2proto.errors import InputError, RunError
 from e2proto.v1 import bus_pb2 as bus
 from e2proto.v1 import e2_pb2 as e2
@@ -26,6 +28,7 @@ log = logging.getLogger("ric.sdk")
 _IDLE_MS = 500
 _GOODBYE_MS = 500
 _KILLED = 137  # The exit code of a killed process, for which the SMO does not blame the xApp's settings.
+_WHO_ENCRYPTS = f"An xApp encrypts if {BUS_KEY_VARIABLE} is set, as an SMO without --plaintext does for it."
 
 
 def serve(runtime: XAppRunner, broker: Endpoint) -> None:
@@ -39,7 +42,7 @@ def serve(runtime: XAppRunner, broker: Endpoint) -> None:
         heart.start()
         runtime.tell_starting = lambda starting: heart.tell_starting(socket, starting=starting)
         try:
-            _answer_ticks(runtime, socket, heart)
+            _answer_ticks(runtime, socket, heart, broker)
         except (InputError, RunError) as error:
             cause = e2.CAUSE_UNKNOWN_MEASUREMENT if isinstance(error, InputError) else e2.CAUSE_XAPP_FAILED
             goodbye = bus.Goodbye(error=e2.Error(cause=cause, detail=str(error)))
@@ -54,7 +57,7 @@ def serve(runtime: XAppRunner, broker: Endpoint) -> None:
                 _send(socket, bus.PeerMessage(goodbye=goodbye).SerializeToString())
 
 
-def _answer_ticks(runtime: XAppRunner, socket: zmq.Socket[bytes], heart: "_Heart") -> None:
+def _answer_ticks(runtime: XAppRunner, socket: zmq.Socket[bytes], heart: "_Heart", broker: Endpoint) -> None:
     heard_at_s = time.monotonic()
     socket.poll(_IDLE_MS, zmq.POLLOUT)
     answer: bus.PeerMessage | None = runtime.hello
@@ -78,7 +81,9 @@ def _answer_ticks(runtime: XAppRunner, socket: zmq.Socket[bytes], heart: "_Heart
                 log.info("xApp %s serves the network %s", runtime.name, message.tick.network)
         else:
             answer = runtime.hello
-            if runtime.welcome.session and time.monotonic() - heard_at_s > runtime.welcome.lease_ms / 1000:
+            if not runtime.welcome.session:
+                check_curve(broker, "broker", _WHO_ENCRYPTS)
+            elif time.monotonic() - heard_at_s > runtime.welcome.lease_ms / 1000:
                 log.warning("xApp %s has lost the RIC, and waits for it", runtime.name)
                 runtime.lose_session()
 

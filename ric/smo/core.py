@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from pydantic import JsonValue
 
-from e2proto.addresses import Endpoint
+from e2proto.encryption import Peer
 from e2proto.errors import InputError, RunError
 from e2proto.lab import Lab
 from e2proto.names import xapp_of
@@ -24,15 +24,14 @@ _ANSWER_S = 10
 
 
 class Smo:
-    def __init__(
-        self, desired: DesiredState, runtime: Runtime, broker: Endpoint, bus_key: str, lab: Lab | None
-    ) -> None:
+    def __init__(self, desired: DesiredState, runtime: Runtime, broker: Peer, bus_key: str, lab: Lab | None) -> None:
         self.desired = desired
         self.runtime = runtime
+        self.broker = broker
         self.bus_key = bus_key
         self.lab = lab
         self.liaison = Liaison(desired, broker, bus_key)
-        self.reconciler = Reconciler(desired, runtime, bus_key)
+        self.reconciler = Reconciler(desired, runtime, broker, bus_key)
         self._configuring = threading.Lock()
 
     @property

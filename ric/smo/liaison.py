@@ -7,8 +7,8 @@ import time
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from e2proto.addresses import Endpoint
-from e2proto.errors import RunError
+from e2proto.encryption import Peer, check_curve
+from e2proto.errors import InputError, RunError
 from e2proto.operator import ask_broker, operator_request
 from e2proto.policies import MAX_ID_LENGTH, declared_types
 from e2proto.v1 import bus_pb2 as bus
@@ -38,11 +38,12 @@ class BrokerSnapshot:
 
 
 class Liaison:
-    def __init__(self, desired: DesiredState, broker: Endpoint, bus_key: str) -> None:
+    def __init__(self, desired: DesiredState, broker: Peer, bus_key: str) -> None:
         self._desired = desired
         self._broker = broker
         self._bus_key = bus_key
         self._lock = threading.Lock()
+        self._last_complaint = ""
         self._boot = secrets.token_hex(4)
         self.audit = AuditLog()
         self.snapshot: BrokerSnapshot | None = None  # None while the broker does not answer.
@@ -58,9 +59,21 @@ class Liaison:
                 ):  # It has restarted, or sent data.
                     self._exchange()
             except RunError as error:
-                if self.snapshot:
-                    log.warning("%s", error)
+                self._complain(error)
                 self.snapshot = None
+
+    def _complain(self, error: RunError) -> None:
+        """Once for each loss of the broker, or new cause. One that has not started yet is no news."""
+        complaint = str(error)
+        is_news = self.snapshot is not None
+        try:
+            self._broker.look_again(check_curve, "broker")
+        except InputError as refusal:
+            complaint = str(refusal)
+            is_news = is_news or complaint != self._last_complaint
+        if is_news:
+            log.warning("%s", complaint)
+        self._last_complaint = complaint
 
     def latest_report(self, network: str) -> bytes:
         request = operator_request(self._bus_key, network=network, watch=True)
@@ -84,7 +97,7 @@ class Liaison:
         self._save(self.snapshot)
 
     def _ask(self, request: bytes) -> bus.Status:
-        return ask_broker(self._broker, request, TIMEOUT_S)
+        return ask_broker(self._broker.endpoint, request, TIMEOUT_S)
 
     def _save(self, snapshot: BrokerSnapshot) -> None:
         """What cannot be written now is written later: the broker goes on sending it."""

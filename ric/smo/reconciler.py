@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from e2proto.credentials import peer_token
+from e2proto.encryption import Peer
 from e2proto.errors import RunError
 from e2proto.names import xapp_of
 from e2proto.starting import MAX_START_S, longest_period_us
@@ -71,9 +72,10 @@ class _Pass:
 
 
 class Reconciler:
-    def __init__(self, desired: DesiredState, runtime: Runtime, bus_key: str) -> None:
+    def __init__(self, desired: DesiredState, runtime: Runtime, broker: Peer, bus_key: str) -> None:
         self._desired = desired
         self._runtime = runtime
+        self._broker = broker
         self._bus_key = bus_key
         self.observed: dict[str, Observed] = {}
         self.troubles: dict[str, str] = {}  # What could not be done in the last pass, by instance or name.
@@ -197,7 +199,7 @@ class Reconciler:
         seen.has_connected = False
         seen.missing_since_s = None
         seen.phase = "started"
-        self._runtime.start(Launch(key, release.descriptor, peer_token(self._bus_key, key)))
+        self._runtime.start(Launch(key, release.descriptor, peer_token(self._bus_key, key), self._broker.public_key))
 
     def _hang(self, key: str, release: Release, seen: Observed, this: _Pass) -> str | None:
         """How a process that is still there has stopped working, if it has."""

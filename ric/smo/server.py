@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 
 from e2proto.addresses import Endpoint, listening_socket
+from e2proto.encryption import Certificate
 from e2proto.errors import RunError
 from ric.smo.core import Smo
 
@@ -19,6 +20,7 @@ def serve(
     endpoint: Endpoint,
     *,
     token: str,
+    certificate: Certificate | None,
     bundled: Mapping[str, str],
     chores: Sequence[Callable[[], None]],
     ready: Callable[..., None],
@@ -49,7 +51,14 @@ def serve(
 
     logging.getLogger("httpx").setLevel(logging.WARNING)  # It would log consumers' addresses, which may hold secrets.
     app = create_app(smo, token, bundled)
-    server = uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=1))
+    config = uvicorn.Config(
+        app,
+        log_level="warning",
+        timeout_graceful_shutdown=1,
+        ssl_certfile=str(certificate.chain) if certificate else None,
+        ssl_keyfile=str(certificate.key) if certificate else None,
+    )
+    server = uvicorn.Server(config)
 
     # Each of these can wait long for a peer, and must not hold up the others.
     threads = [threading.Thread(target=server.run, args=[[listener]])]

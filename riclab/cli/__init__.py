@@ -7,7 +7,7 @@ import typer
 
 import riclab
 from ric.process import run_main
-from riclab.cli import check, demo, experiments, policy, run, serve, train, tune, xapp
+from riclab.cli import check, demo, experiments, login, policy, run, serve, train, tune, xapp
 from riclab.cli.importing import import_log
 from riclab.cli.map import make_map
 from riclab.cli.options import group
@@ -24,7 +24,7 @@ app.command()(experiments.reproduce)
 app.command()(tune.tune)
 app.command("map")(make_map)
 app.command()(run.image)
-app.command()(xapp.login)
+app.command()(login.login)
 app.add_typer(xapp.app, name="xapp")
 app.command()(policy.audit)
 app.add_typer(policy.app, name="policy")

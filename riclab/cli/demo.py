@@ -73,11 +73,12 @@ def demo(
 
 
 def _pause(services: "Services") -> None:
+    from e2proto.encryption import Peer
     from e2proto.rpc import connect_lab
     from e2proto.v1.lab_pb2 import SetSpeedRequest
     from riclab.deploy.secrets import read_secret
 
-    with connect_lab(services.address("emulator")["lab"], read_secret(services.secrets, "lab")) as lab:
+    with connect_lab(Peer(services.address("emulator")["lab"]), read_secret(services.secrets, "lab")) as lab:
         lab.set_speed(SetSpeedRequest(speed=0))
 
 

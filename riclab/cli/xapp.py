@@ -1,4 +1,4 @@
-"""`riclab xapp` and `riclab login`: the commands that work against a running RIC."""
+"""`riclab xapp`: making an xApp, and working with those of a running RIC."""
 
 import json
 import sys
@@ -17,19 +17,6 @@ app = group("Make an xApp, or work with those of a running RIC.")
 _XAPP_HELP = f"{options.XAPP_FORMS}. All but a command take ,key=value for each field."
 Name = Annotated[str, typer.Argument(help="As `riclab xapp list` shows it.")]
 NewName = Annotated[str | None, typer.Option(help="By default that of its descriptor, class, image or script.")]
-
-
-def login(
-    project: Annotated[
-        str | None, typer.Option(envvar="COMPOSE_PROJECT_NAME", help="The Compose project, if several run.")
-    ] = None,
-) -> None:
-    """Connect to the RIC that Compose started. This fetches its token for the xapp, policy and audit commands."""
-    from riclab.deploy.login import from_compose
-
-    found = from_compose(project)
-    found.save()
-    print(found.link)
 
 
 @app.command()

@@ -5,13 +5,12 @@ import os
 import sys
 from pathlib import Path
 
-from e2proto.addresses import Endpoint
+from e2proto.addresses import Endpoint, Trust
 from e2proto.deployed import DATA_VARIABLE
 from e2proto.errors import InputError, RunError
 from e2proto.names import checked_name
 from ric.sdk.client import serve
 from ric.sdk.runner import XAppRunner
-from ric.smo.descriptor import Descriptor
 from ric.smo.runtimes.driver import Launch
 from ric.smo.runtimes.launcher import run_command
 from riclab.deploy.choices import choose
@@ -25,13 +24,16 @@ def attach(xapp: str, name: str | None) -> None:
         _check_program(choice.xapp)
     ric = Login.current()
     name = checked_name(name or choice.name)
-    token = ric.call("POST", f"/api/credentials/{name}").json()["token"]
+    credential = ric.call("POST", f"/api/credentials/{name}").json()
+    token = credential["token"]
+    public_key = credential["bus_public_key"]
     bus = Endpoint.parse(ric.bus, "bus")
     if isinstance(choice.xapp, Program):
-        _run(choice.xapp.descriptor, name, token, bus)
+        _run(Launch(name, choice.xapp.descriptor, token, public_key), bus)
     else:
         logging.basicConfig(level=logging.INFO, format="%(message)s")
-        serve(XAppRunner(choice.xapp, name, token, _data_dir(name)), bus)
+        trust = Trust(public_key) if public_key else None
+        serve(XAppRunner(choice.xapp, name, token, _data_dir(name)), bus.trusting(trust))
 
 
 def _check_program(program: Program) -> None:
@@ -41,11 +43,12 @@ def _check_program(program: Program) -> None:
         print("riclab: an attached command has the priority in its own Hello, not its descriptor's", file=sys.stderr)
 
 
-def _run(descriptor: Descriptor, name: str, token: str, bus: Endpoint) -> None:
-    command = descriptor.command
+def _run(launch: Launch, bus: Endpoint) -> None:
+    name = launch.name
+    command = launch.descriptor.command
     assert command is not None
     environment = {key: value for key, value in os.environ.items() if key != "RICLAB_TOKEN"}
-    environment |= Launch(name, descriptor, token).environment(bus)
+    environment |= launch.environment(bus)
     environment[DATA_VARIABLE] = str(_data_dir(name))
     if exit_code := run_command(command.words, environment, Path(command.folder)):
         raise RunError(f"xApp '{name}' ended with exit code {exit_code}")

@@ -3,11 +3,13 @@
 import json
 import os
 import secrets
+import ssl
 import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 from urllib.parse import urlsplit
@@ -16,12 +18,17 @@ import httpx
 from filelock import FileLock
 
 from e2proto import BUS_PORT, SMO_PORT
-from e2proto.addresses import Endpoint
+from e2proto.addresses import Endpoint, Trust
+from e2proto.encryption import HandshakeError, MismatchError, check_tls, tls_context
 from e2proto.errors import InputError, RunError, listing
 from e2proto.files import read_text
+from riclab.deploy.keys import trust_in
 
 FORMAT_VERSION = 1
 _HOW = "Start one with `riclab demo`, or with `docker compose up` and then `riclab login`."
+_WHICH_URL = (
+    "If the SMO encrypts, RICLAB_URL starts with https://, and RICLAB_CA names its api/ca.crt. If not, http://."
+)
 
 
 @dataclass(frozen=True)
@@ -29,6 +36,8 @@ class Login:
     url: str
     token: str
     bus: str
+    trust: Trust | None = None
+    """For https. With none, the certificate must come from an authority that this system knows."""
 
     @property
     def link(self) -> str:
@@ -36,14 +45,16 @@ class Login:
 
     @classmethod
     def current(cls) -> Self:
-        """From RICLAB_URL, RICLAB_TOKEN and RICLAB_BUS, or else the latest of the running demos and `riclab login`."""
+        """From RICLAB_TOKEN and the variables beside it, or else the latest of the running demos and `riclab login`."""
         if token := os.environ.get("RICLAB_TOKEN"):
             url = os.environ.get("RICLAB_URL", f"http://127.0.0.1:{SMO_PORT}").partition("#")[0].rstrip("/")
             try:
                 host = urlsplit(url).hostname or ""
             except ValueError as error:
                 raise InputError(f"RICLAB_URL is not an address such as http://[::1]:8080: {error}") from None
-            return cls(url, token, os.environ.get("RICLAB_BUS", str(Endpoint(host, BUS_PORT))))
+            authority = os.environ.get("RICLAB_CA")
+            trust = trust_in(read_text(Path(authority).expanduser(), 1), authority) if authority else None
+            return cls(url, token, os.environ.get("RICLAB_BUS", str(Endpoint(host, BUS_PORT))), trust)
         if os.environ.get("RICLAB_URL"):
             raise InputError("RICLAB_URL is set, so RICLAB_TOKEN must be too")
         saved = [file for file in (riclab_home() / "login.json", *_running_demos()) if file.exists()]
@@ -52,8 +63,9 @@ class Login:
         latest = max(saved, key=lambda file: file.stat().st_mtime_ns)
         try:
             fields = json.loads(read_text(latest, 1))
-            return cls(fields["url"], fields["token"], fields["bus"])
-        except (ValueError, KeyError, TypeError):
+            trust = Trust(**fields["trust"]) if fields.get("trust") else None
+            return cls(fields["url"], fields["token"], fields["bus"], trust)
+        except (ValueError, KeyError, TypeError, AttributeError):
             raise InputError(f"{latest} is damaged. {_HOW}") from None
 
     def save(self) -> None:
@@ -84,13 +96,13 @@ class Login:
 
     def call(self, method: str, path: str, **options: Any) -> httpx.Response:
         headers = {"Authorization": f"Bearer {self.token}"}
+        naming = {"sni_hostname": self.trust.name} if self.trust and self.trust.name else {}
         try:
-            # No proxy: the token is for the SMO alone. Plain HTTP has no certificates to spend time loading.
-            response = httpx.request(
-                method, f"{self.url}{path}", headers=headers, trust_env=False, timeout=30,
-                verify=self.url.startswith("https"), **options,
-            )  # fmt: skip
-        except (httpx.HTTPError, httpx.InvalidURL):
+            # No proxy: the token is for the SMO alone.
+            with httpx.Client(verify=self._verification, trust_env=False, timeout=30) as client:
+                response = client.request(method, f"{self.url}{path}", headers=headers, extensions=naming, **options)
+        except (httpx.HTTPError, httpx.InvalidURL) as error:
+            self._explain(error)
             raise RunError(f"no SMO answers at {self.url}. {_HOW}") from None
         if response.status_code == httpx.codes.UNAUTHORIZED:
             raise InputError(f"the SMO at {self.url} refused the token. Under Compose, run `riclab login` again.")
@@ -99,6 +111,35 @@ class Login:
             detail = response.json()["detail"] if is_ours else f"{self.url} answered {response.status_code}"
             raise (InputError if response.is_client_error else RunError)(detail)
         return response
+
+    @cached_property
+    def _verification(self) -> ssl.SSLContext | bool:
+        url = httpx.URL(self.url)
+        if url.scheme == "https":
+            return tls_context(self.trust or Trust(""))
+        if not _endpoint(url).is_loopback:
+            # With no token, which must not cross the network in the clear only to be refused.
+            httpx.get(url.join("/health"), verify=False, trust_env=False, timeout=30)
+        return False  # Plain HTTP has no certificates to spend time loading.
+
+    def _explain(self, error: Exception) -> None:
+        """Raises the cause, if that is encryption."""
+        if not isinstance(error, httpx.NetworkError | httpx.RemoteProtocolError):
+            return
+        url = httpx.URL(self.url)
+        trust = None
+        if url.scheme == "https":
+            trust = self.trust or Trust("")
+        try:
+            check_tls(_endpoint(url).trusting(trust), "SMO", _WHICH_URL)
+        except MismatchError:
+            raise
+        except HandshakeError as refusal:
+            raise HandshakeError(f"{refusal} Set RICLAB_CA to that file.") from None
+
+
+def _endpoint(url: httpx.URL) -> Endpoint:
+    return Endpoint(url.host, url.port or (443 if url.scheme == "https" else 80))
 
 
 def from_compose(project: str | None) -> Login:

@@ -13,16 +13,24 @@ Kind = Literal["api", "bus", "agent", "lab"]
 
 
 def create_secrets(folder: Path) -> None:
-    """Makes those that do not exist yet, for this user's eyes only."""
+    """Makes the tokens that do not exist yet, for this user's eyes only."""
     for kind in get_args(Kind):
         path = folder / kind / "token"
-        try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            if not path.exists() or not path.stat().st_size:
-                with open(path, "w", opener=lambda file, flags: os.open(file, flags, 0o600)) as file:
-                    file.write(secrets.token_urlsafe(24))
-        except OSError as error:
-            raise InputError(f"cannot write {path}: {error.strerror}") from None
+        if is_missing(path):
+            write_secret(path, secrets.token_urlsafe(24).encode())
+
+
+def is_missing(path: Path) -> bool:
+    return not os.path.isfile(path) or not path.stat().st_size  # noqa: PTH113 (Path.is_file raises if it may not look)
+
+
+def write_secret(path: Path, content: bytes) -> None:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with open(path, "wb", opener=lambda file, flags: os.open(file, flags, 0o600)) as file:
+            file.write(content)
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from None
 
 
 def read_secret(folder: Path, kind: Kind) -> str:

@@ -21,6 +21,7 @@ from riclab.deploy.secrets import Kind, read_secret
 from riclab.deploy.services import LOOPBACK, Services
 from riclab.testbed.remote import QUIET, Ric, broker_options
 
+_BROKER_COMMAND = "python -m riclab serve broker --host 0.0.0.0 --plaintext --secrets /secrets"
 _BROKERS_SECRETS: tuple[Kind, ...] = ("agent", "bus", "lab")
 _POLL_S = 0.05
 # These choose numerical kernels, which round differently, so the digest needs them to be the same on both sides.
@@ -37,7 +38,7 @@ def container_ric(services: Services, rules: Rules, stack: ExitStack) -> Ric:
         stack.callback(client.networks.create(owner).remove)
         broker = client.containers.create(
             image,
-            " ".join(["python -m riclab serve broker --host 0.0.0.0 --secrets /secrets", *broker_options(rules)]),
+            " ".join([_BROKER_COMMAND, *broker_options(rules)]),
             name=f"{owner}-broker",
             network=owner,
             ports={f"{port}/tcp": (LOOPBACK, 0) for port in (E2_PORT, BUS_PORT)},

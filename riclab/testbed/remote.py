@@ -12,6 +12,7 @@ from typing import Any
 
 from e2proto.addresses import Endpoint
 from e2proto.credentials import peer_token
+from e2proto.encryption import Peer
 from e2proto.errors import InputError, RunError
 from e2proto.operator import ask_broker, operator_request
 from e2proto.rpc import UnreachableError, connect_lab
@@ -102,7 +103,7 @@ class Remote:
             self._launch(name)
         lab_address = services.address("emulator", self._ric.check_broker)["lab"]
         lab_token = read_secret(services.secrets, "lab")
-        self.lab = stack.enter_context(connect_lab(lab_address, lab_token, diagnose=self._diagnose))
+        self.lab = stack.enter_context(connect_lab(Peer(lab_address), lab_token, diagnose=self._diagnose))
         self._wait_for_sessions()
         self._failed = False
 

@@ -8,6 +8,7 @@ from types import SimpleNamespace
 from fastapi.testclient import TestClient
 
 from e2proto.addresses import Endpoint
+from e2proto.encryption import Peer
 from e2proto.errors import InputError, RunError
 from e2proto.names import xapp_of
 from e2proto.operator import status_of
@@ -61,7 +62,7 @@ class Rig:
 
     def start_smo(self):
         self.desired = DesiredState(self.folder / "smo.sqlite", {})
-        self.smo = core.Smo(self.desired, Runtime(self, self._spawn), Endpoint("127.0.0.1", 0), "key", None)
+        self.smo = core.Smo(self.desired, Runtime(self, self._spawn), Peer(Endpoint("127.0.0.1", 0)), "key", None)
         self.http = TestClient(api.create_app(self.smo, "t"), headers={"Authorization": "Bearer t"})
 
     def restart_smo(self):

@@ -7,6 +7,7 @@ from contextlib import ExitStack
 import pytest
 
 from e2proto.addresses import Endpoint, listening_socket
+from e2proto.encryption import Peer
 from e2proto.errors import InputError
 from e2proto.operator import ask_broker, operator_request
 from e2proto.rpc import connect_lab
@@ -39,7 +40,7 @@ def test_the_broker_and_the_emulator_listen_and_are_reached(ipv6, tmp_path, host
         emulator = serve("emulator", "hex", "--ric", str(broker["e2"]), "--lab-port", 0)
         status = operator_request(read_secret(tmp_path, "bus"))
         assert eventually(lambda: ask_broker(broker["bus"], status, 10).networks)[0].name == "hex"
-        lab = stack.enter_context(connect_lab(emulator["lab"], read_secret(tmp_path, "lab"), 10))
+        lab = stack.enter_context(connect_lab(Peer(emulator["lab"]), read_secret(tmp_path, "lab"), 10))
         assert lab.get_truth(GetTruthRequest()).speed == 1
 
 

@@ -9,8 +9,8 @@ from contextlib import ExitStack
 
 import pytest
 
-from riclab.deploy.secrets import create_secrets, read_secret
-from tests.support import RICLAB, eventually
+from riclab.deploy.secrets import read_secret
+from tests.support import RICLAB, eventually, riclab
 
 RIC = {"network": "10.0.1.1", "xapp": "10.0.2.1"}  # Its address, as each of the others reaches it.
 
@@ -47,7 +47,8 @@ class Hosts:
 @pytest.mark.slow
 def test_the_loop_runs_across_hosts_and_heals_after_each_link_is_cut(tmp_path):
     def login(address):
-        return os.environ | {"RICLAB_URL": f"http://{address}:8080", "RICLAB_TOKEN": read_secret(tmp_path, "api")}
+        trust = {"RICLAB_CA": str(tmp_path / "api" / "ca.crt"), "RICLAB_TOKEN": read_secret(tmp_path, "api")}
+        return os.environ | trust | {"RICLAB_URL": f"https://{address}:8080"}
 
     def a3():
         listed = subprocess.check_output(hosts.command("ric", "xapp", "list", "--json"), env=login("127.0.0.1"))
@@ -57,7 +58,7 @@ def test_the_loop_runs_across_hosts_and_heals_after_each_link_is_cut(tmp_path):
         before = a3()["controls"]["applied"]
         eventually(lambda: a3()["controls"]["applied"] > before)
 
-    create_secrets(tmp_path)
+    riclab("serve", "secrets", "--secrets", tmp_path)
     log = tmp_path / "log"
     with ExitStack() as stack:
         hosts, listening = Hosts(stack), ["--secrets", tmp_path, "--host", "0.0.0.0"]

@@ -10,6 +10,7 @@ import psutil
 import pytest
 
 from e2proto.addresses import Endpoint
+from e2proto.encryption import Peer
 from e2proto.errors import RunError
 from e2proto.operator import ask_broker, operator_request
 from e2proto.rpc import connect_lab
@@ -136,7 +137,7 @@ def test_any_start_order_works_and_any_restart_heals(tmp_path, monkeypatch):
         serve("smo", "--port", 0, "--state", tmp_path / "smo", "--bus", bus, "--xapp", "cpu-forecast")
         emulator, lab = serve("emulator", *network)
         with (
-            connect_lab(Endpoint("127.0.0.1", lab["lab"]), read_secret(tmp_path, "agent"), 10) as intruder,
+            connect_lab(Peer(Endpoint("127.0.0.1", lab["lab"])), read_secret(tmp_path, "agent"), 10) as intruder,
             pytest.raises(RunError, match="unauthenticated"),
         ):
             intruder.get_truth(GetTruthRequest())

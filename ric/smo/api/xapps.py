@@ -100,9 +100,9 @@ def xapp_logs(name: Deployed, smo: TheSmo, lines: Annotated[int, Query(ge=1, le=
 
 @router.post("/credentials/{name}")
 def issue_credential(name: Name, smo: TheSmo) -> dict[str, str]:
-    """The `token` with which an xApp that you run yourself says Hello on the bus."""
+    """For an xApp that you run yourself: the `token` for its Hello, and the `bus_public_key`, empty in plain text."""
     deployment = smo.desired.xapps.now.get(name)
     is_on_trial = any(name in trial.releases for trial in smo.desired.trials.now.values())
     if is_on_trial or (deployment and deployment.running):
         raise ConflictError(f"an xApp named '{name}' is deployed: stop it, or choose another name")
-    return {"token": peer_token(smo.bus_key, name)}
+    return {"token": peer_token(smo.bus_key, name), "bus_public_key": smo.broker.public_key}

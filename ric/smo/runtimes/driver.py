@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal, Protocol
 
 from e2proto.addresses import Endpoint
+from e2proto.deployed import BUS_KEY_VARIABLE
 
 if TYPE_CHECKING:
     from ric.smo.descriptor import Descriptor
@@ -17,11 +18,13 @@ class Launch:
     name: str  # With a dot and a revision after it, if the SMO is to give it its grant.
     descriptor: "Descriptor"
     token: str
+    bus_public_key: str = ""  # Empty for plain text.
 
     def environment(self, bus: Endpoint) -> dict[str, str]:
         """All that an xApp is told, in any language."""
         return {
             "RICLAB_BUS": str(bus),
+            BUS_KEY_VARIABLE: self.bus_public_key,
             "RICLAB_XAPP_NAME": self.name,
             "RICLAB_XAPP_TOKEN": self.token,
             "RICLAB_XAPP_CONFIG": json.dumps(self.descriptor.config, ensure_ascii=False),
