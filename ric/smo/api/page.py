@@ -25,8 +25,6 @@ _ASK_FIRST = {"Cache-Control": "no-cache"}
 # Python takes these from the registry on Windows, where they are often wrong. A browser then runs no module.
 _MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css", ".html": "text/html", ".svg": "image/svg+xml"}
 
-EventSchemas = Mapping[str, Mapping[str, Any]]
-
 router = APIRouter(tags=["lab"])
 
 
@@ -36,7 +34,7 @@ def event_kinds(request: Request) -> dict[str, dict[str, Any]]:
     return dict(request.app.state.event_schemas)
 
 
-def add_page(app: FastAPI, event_schemas: EventSchemas) -> None:
+def add_page(app: FastAPI, event_schemas: Mapping[str, Mapping[str, object]]) -> None:
     """None of these paths needs the token."""
     app.state.event_schemas = event_schemas
     for suffix, media_type in _MEDIA_TYPES.items():
