@@ -20,77 +20,116 @@ class _Timed(BaseModel):
 
 
 class CellFails(_Timed):
+    """A cell goes off the air, and draws no power."""
+
     event: Literal["cell_fails"]
     cell: int
 
 
 class CellDegrades(_Timed):
+    """A cell delivers a share of its throughput, and looks well on the air."""
+
     event: Literal["cell_degrades"]
     cell: int
     factor: Share
+    """The share that it still delivers, from 0 to 1."""
 
 
 class CellReturns(_Timed):
+    """A cell that failed or was degraded recovers."""
+
     event: Literal["cell_returns"]
     cell: int
 
 
 class CrowdArrives(_Timed):
+    """New UEs walk about near a cell."""
+
     event: Literal["crowd_arrives"]
     cell: int
     count: int = Field(ge=1, le=MAX_UES)
+    """How many UEs."""
     radius_m: float = Field(_CROWD_RADIUS_M, gt=0)
+    """How far from the cell they go."""
 
 
 class CrowdLeaves(_Timed):
+    """The latest crowd goes."""
+
     event: Literal["crowd_leaves"]
 
 
 class TrafficSurges(_Timed):
+    """Sessions ask for a multiple of their usual demand."""
+
     event: Literal["traffic_surges"]
     factor: float = Field(ge=0, le=1000)
+    """The multiple. 1 ends the surge."""
     slice: int | None = None
+    """Only the slice with this id. By default all."""
 
 
 class LinkSlows(_Timed):
+    """A node's transport links take longer."""
+
     event: Literal["link_slows"]
     cell: int
     extra_ms: Milliseconds
+    """What is added to the latency. 0 ends it."""
     to: int | None = None
+    """Only the link to the node of the cell with this id. By default all."""
 
 
 class E2Degrades(_Timed):
+    """Reports, controls and outcomes are late, and some reports are lost. All zero ends it."""
+
     event: Literal["e2_degrades"]
     delay_ms: float = Field(0, ge=0, le=MAX_E2_DELAY_MS)
+    """In each direction."""
     jitter_ms: float = Field(0, ge=0, le=MAX_E2_DELAY_MS)
+    """How far the delay varies either way."""
     loss: Share = 0
+    """The share of steps whose reports are lost, from 0 to 1."""
 
 
 class NodeDisconnects(_Timed):
+    """The RIC no longer sees or reaches a cell's node, which goes on serving its UEs."""
+
     event: Literal["node_disconnects"]
     cell: int
 
 
 class NodeReconnects(_Timed):
+    """A node that was disconnected comes back to the RIC."""
+
     event: Literal["node_reconnects"]
     cell: int
 
 
 class RicRestarts(_Timed):
+    """The broker loses its memory, and everyone connects again."""
+
     event: Literal["ric_restarts"]
     down_ms: Milliseconds = 0
+    """How long it stays away."""
 
 
 class XAppCrashes(_Timed):
+    """An xApp dies, and is started again."""
+
     event: Literal["xapp_crashes"]
     xapp: str
     down_ms: Milliseconds = 0
+    """How long it stays away."""
 
 
 class XAppStalls(_Timed):
+    """An xApp falls behind, and loses reports."""
+
     event: Literal["xapp_stalls"]
     xapp: str
     for_ms: Milliseconds
+    """How long it stands still."""
 
 
 NetworkEvent = CellFails | CellDegrades | CellReturns | CrowdArrives | CrowdLeaves | TrafficSurges | LinkSlows
@@ -99,6 +138,16 @@ RicFault = RicRestarts | XAppCrashes | XAppStalls
 Event = NetworkEvent | E2Fault | RicFault
 
 KINDS: dict[str, type[Event]] = {get_args(kind.model_fields["event"].annotation)[0]: kind for kind in get_args(Event)}
+
+
+def event_schemas() -> dict[str, dict[str, Any]]:
+    """For each kind, the JSON Schema of its own keys: those that say when it happens are left out."""
+    schemas = {name: kind.model_json_schema() for name, kind in KINDS.items()}
+    for schema in schemas.values():
+        for key in ("event", *_Timed.model_fields):
+            del schema["properties"][key]
+        schema["required"].remove("event")
+    return schemas
 
 
 def _of_a_known_kind(written: Any) -> Any:

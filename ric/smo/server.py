@@ -22,6 +22,7 @@ def serve(
     token: str,
     certificate: Certificate | None,
     bundled: Mapping[str, str],
+    event_schemas: Mapping[str, Mapping[str, object]] = {},
     chores: Sequence[Callable[[], None]],
     ready: Callable[..., None],
 ) -> None:
@@ -50,7 +51,7 @@ def serve(
     from ric.smo.notifier import Notifier
 
     logging.getLogger("httpx").setLevel(logging.WARNING)  # It would log consumers' addresses, which may hold secrets.
-    app = create_app(smo, token, bundled)
+    app = create_app(smo, token, bundled, event_schemas)
     config = uvicorn.Config(
         app,
         log_level="warning",

@@ -1,51 +1,43 @@
 """The SMO's REST API: who may use it, and how it refuses."""
 
 import json
-import mimetypes
 import sysconfig
 from collections.abc import Awaitable, Callable, Mapping
 from http import HTTPStatus
-from pathlib import Path
 
 from fastapi import Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import FileResponse
 from fastapi.security import HTTPBearer
-from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from e2proto.credentials import matches
 from e2proto.errors import InputError, RunError
-from ric.smo.api import a1, lab, networks, xapps
+from ric.smo.api import a1, lab, networks, page, xapps
 from ric.smo.core import Smo
 from ric.smo.descriptor import MAX_FILES_MB
 from ric.smo.desired import ConflictError
 from ric.smo.statefile import StorageError
 from ric.smo.views import About, Problem
 
-_STATIC = Path(__file__).parents[1] / "static"
 _MAX_BODY_BYTES = 2 * MAX_FILES_MB * 2**20
-_PAGE_POLICY = "default-src 'self'; frame-ancestors 'none'"
 _PROBLEM = "application/problem+json"
 _TOO_LARGE = f"a request may be {_MAX_BODY_BYTES // 2**20} MB at most"
-# Python takes these from the registry on Windows, where they are often wrong. A browser then runs no module.
-_MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css", ".html": "text/html", ".svg": "image/svg+xml"}
 
 
-def create_app(smo: Smo, token: str, bundled: Mapping[str, str] = {}) -> FastAPI:
+def create_app(
+    smo: Smo, token: str, bundled: Mapping[str, str] = {}, event_schemas: Mapping[str, Mapping[str, object]] = {}
+) -> FastAPI:
     app = FastAPI(title="riclab SMO", version="1", docs_url=None, redoc_url=None)  # Those two pages load from a CDN.
     app.state.smo = smo
     refusal = {"description": "Refused", "content": {_PROBLEM: {"schema": Problem.model_json_schema()}}}
-    for routes in (xapps, networks, lab, a1):
+    for routes in (xapps, networks, lab, a1, page):
         # The dependency only documents the token. It is checked before routing, so that no path can lack the check.
         app.include_router(
             routes.router, dependencies=[Depends(HTTPBearer(auto_error=False))], responses={"default": refusal}
         )
-    for suffix, media_type in _MEDIA_TYPES.items():
-        mimetypes.add_type(media_type, suffix)
     app.add_middleware(_limit_body)
-    app.mount("/static", StaticFiles(directory=_STATIC))
+    page.add_page(app, event_schemas)
 
     @app.get("/api/about", dependencies=[Depends(HTTPBearer(auto_error=False))], responses={"default": refusal})
     def about() -> About:
@@ -55,10 +47,6 @@ def create_app(smo: Smo, token: str, bundled: Mapping[str, str] = {}) -> FastAPI
     def health() -> dict[str, str]:
         """Needs no token."""
         return {"status": "ok"}
-
-    @app.get("/", include_in_schema=False)
-    def page() -> FileResponse:
-        return FileResponse(_STATIC / "index.html", headers={"Content-Security-Policy": _PAGE_POLICY})
 
     @app.middleware("http")
     async def guard(request: Request, proceed: Callable[[Request], Awaitable[Response]]) -> Response:

@@ -29,7 +29,7 @@ def smo(
 ) -> None:
     """Keep xApps running, and serve the API."""
     from e2proto.rpc import connect_lab
-    from e2sim.scenario.events import check_xapps
+    from e2sim.scenario.events import check_xapps, event_schemas
     from ric.smo.core import Smo
     from ric.smo.desired import DesiredState
     from ric.smo.liaison import TIMEOUT_S
@@ -73,4 +73,13 @@ def smo(
         if lab_at:
             emulator = stack.enter_context(connect_lab(lab_at, read_secret(secrets, "lab"), TIMEOUT_S))
         parts = Smo(desired, runtime, broker=broker, bus_key=read_secret(secrets, "bus"), lab=emulator)
-        serve(parts, own, token=token, certificate=certificate, bundled=BUNDLED, chores=chores, ready=print_ready)
+        serve(
+            parts,
+            own,
+            token=token,
+            certificate=certificate,
+            bundled=BUNDLED,
+            event_schemas=event_schemas(),
+            chores=chores,
+            ready=print_ready,
+        )
