@@ -1,6 +1,8 @@
 """An E2 agent in plain grpcio, with nothing of riclab but the bindings of e2.proto: two cells, and a CPU quota each.
 
-python plain_agent.py HOST:PORT TOKEN
+python plain_agent.py HOST:PORT TOKEN [CA_FILE]
+
+A broker that encrypts needs the last: agent/ca.crt in its secrets.
 """
 
 import queue
@@ -9,6 +11,7 @@ import struct
 import sys
 import threading
 import time
+from pathlib import Path
 
 import grpc
 
@@ -83,12 +86,20 @@ class Agent:
         return e2.AgentMessage(step=step)
 
 
-def main(address, token):
+def channel(address, ca_file):
+    if ca_file is None:
+        return grpc.insecure_channel(address)
+    credentials = grpc.ssl_channel_credentials(Path(ca_file).read_bytes())
+    # A certificate from `riclab serve secrets` is for this name, whatever the host.
+    return grpc.secure_channel(address, credentials, [("grpc.ssl_target_name_override", "riclab")])
+
+
+def main(address, token, ca_file=None):
     agent = Agent()
     outbox = queue.Queue()
     inbox = queue.Queue()
     outbox.put(agent.setup(token))
-    stream = e2_pb2_grpc.E2ServiceStub(grpc.insecure_channel(address)).Connect(iter(outbox.get, None))
+    stream = e2_pb2_grpc.E2ServiceStub(channel(address, ca_file)).Connect(iter(outbox.get, None))
 
     def read():
         for message in stream:

@@ -5,10 +5,10 @@
 import { randomUUID } from "node:crypto";
 import { fileURLToPath } from "node:url";
 import protobuf from "protobufjs";
-import { Dealer } from "zeromq";
+import { curveKeyPair, Dealer } from "zeromq";
 
-const { RICLAB_BUS, RICLAB_XAPP_NAME, RICLAB_XAPP_TOKEN, RICLAB_XAPP_CONFIG = "{}" } = process.env;
-const HEADROOM_PCT = JSON.parse(RICLAB_XAPP_CONFIG).headroom_pct ?? 10;
+const { RICLAB_BUS, RICLAB_BUS_PUBLIC_KEY, RICLAB_XAPP_NAME, RICLAB_XAPP_TOKEN } = process.env;
+const HEADROOM_PCT = JSON.parse(process.env.RICLAB_XAPP_CONFIG ?? "{}").headroom_pct ?? 10;
 
 const root = new protobuf.Root();
 root.resolvePath = (_, file) => fileURLToPath(new URL(`../../proto/${file}`, import.meta.url));
@@ -17,6 +17,12 @@ const [PeerMessage, BrokerMessage, Report] = ["PeerMessage", "BrokerMessage", "R
 const Cause = root.lookupEnum("Cause").values;
 
 const socket = new Dealer({ routingId: randomUUID(), receiveTimeout: 500, linger: 0 });
+if (RICLAB_BUS_PUBLIC_KEY) {
+  const { publicKey, secretKey } = curveKeyPair(); // Any will do: the token says who this is.
+  socket.curveServerKey = RICLAB_BUS_PUBLIC_KEY;
+  socket.curvePublicKey = publicKey;
+  socket.curveSecretKey = secretKey;
+}
 socket.connect(`tcp://${RICLAB_BUS}`);
 const send = (message) => socket.send(PeerMessage.encode(PeerMessage.fromObject(message)).finish());
 
