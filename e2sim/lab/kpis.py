@@ -7,11 +7,13 @@ import numpy as np
 
 from e2proto.arrays import Counts, Flags, Ids, Indexes, Values
 from e2proto.kpis import Kpis
+from e2proto.outage import OUTAGE_CAUSES, OUTAGE_KPIS
 from e2sim.infra.energy import PowerDraw
 from e2sim.lab.digest import Digest
 from e2sim.lab.snapshot import Block, Snapshot, snapshot
 from e2sim.ran.mishaps import Mishap
 from e2sim.ran.network import Network
+from e2sim.ran.outage import Outages
 from e2sim.ran.outcomes import Cause
 from e2sim.turnover import Turnover, same_ids
 
@@ -54,6 +56,7 @@ class Scorekeeper:
 
     def _start_over(self) -> None:
         self._sums: defaultdict[str, float] = defaultdict(float)
+        self._outage_by_cause: Values = np.zeros(len(OUTAGE_CAUSES))  # In UE-steps.
         self._each_ue = _EachUe(self._network.ues.id)
         self._kbps_counts[: self._top_kbps + 1] = 0
         self._top_kbps = 0
@@ -71,23 +74,46 @@ class Scorekeeper:
         self._rows = 0
         goodput_kbps = np.rint(block.ues.goodput_mbps * 1000).astype(np.int64)
         self._digest.add(block, goodput_kbps)
+        used_prbs = block.by_cell(block.ues.prbs)
+        self._score_outage(block, used_prbs)
         self._score_service(block, goodput_kbps)
-        self._score_resources(block)
+        self._score_resources(block, used_prbs)
+
+    def _score_outage(self, block: Block, used_prbs: Values) -> None:
+        ues = block.ues
+        needed_mbps = self._network.quality.needed_mbps(ues.wanted_mbps)
+        outage: Flags | Values  # For each row, how much of its step.
+        if block.flowing_share is None:
+            outage = is_too_slow = ues.goodput_mbps < needed_mbps
+        else:
+            is_too_slow = ues.goodput_mbps / block.flowing_share < needed_mbps
+            outage = np.where(is_too_slow, 1, np.where(ues.wanted_mbps != 0, 1 - block.flowing_share, 0))
+        self._each_ue.add(block, outage)
+        rows = np.flatnonzero(outage)
+        if not len(rows):
+            return
+        outages = Outages(
+            row=rows,
+            step=block.step_of(rows),
+            cell=ues.cell[rows],
+            is_stopped=~(ues.has_data[rows] & is_too_slow[rows]),
+            mode=np.concatenate([step.links.mode for step in block.steps])[rows],
+            requested_prbs=ues.requested_prbs[rows],
+            prbs=ues.prbs[rows],
+            needed_mbps=needed_mbps[rows],
+        )
+        causes = self._network.causes.find(block.steps, outages, used_prbs)
+        self._outage_by_cause += np.bincount(causes, outage[rows], len(OUTAGE_CAUSES) + 1)[1:]
 
     def _score_service(self, block: Block, goodput_kbps: Counts) -> None:
         ues = block.ues
         sums = self._sums
         quality = self._network.quality
         is_active = (ues.wanted_mbps != 0) | (ues.goodput_mbps > 0)
-        outage: Flags | Values  # For each row, how much of its step.
         if block.flowing_share is None:
-            outage = quality.in_outage(ues.goodput_mbps, ues.wanted_mbps)
             sums["has_data"] += int(np.count_nonzero(ues.has_data))
         else:
-            is_too_slow = quality.in_outage(ues.goodput_mbps / block.flowing_share, ues.wanted_mbps)
-            outage = np.where(is_too_slow, 1, np.where(ues.wanted_mbps != 0, 1 - block.flowing_share, 0))
             sums["has_data"] += float(block.flowing_share[ues.has_data].sum())
-        self._each_ue.add(block, outage)
         np.add.at(self._kbps_counts, goodput_kbps[is_active], 1)
         self._top_kbps = max(self._top_kbps, int(goodput_kbps.max(initial=0)))
         delivery_ratio = quality.delivery_ratio(
@@ -95,15 +121,14 @@ class Scorekeeper:
         )
         sums["ue_steps"] += len(ues.cell)
         sums["goodput_mbps"] += float(ues.goodput_mbps.sum(dtype=float))
-        sums["outage"] += float(outage.sum())
         sums["requested_prbs"] += int(ues.requested_prbs.sum())
         sums["delivery_ratio"] += float(delivery_ratio.sum())
         sums["power_w"] += float(ues.power_w[ues.attached].sum())
 
-    def _score_resources(self, block: Block) -> None:
+    def _score_resources(self, block: Block, used_prbs: Values) -> None:
         cells = block.cells
         sums = self._sums
-        sums["steps"] += block.steps
+        sums["steps"] += len(block.steps)
         sums["controllers"] += block.controllers
         sums["draw_w"] += float(PowerDraw(cells.idle_w, cells.load_w).at(cells.activity).sum(dtype=float))
 
@@ -117,7 +142,6 @@ class Scorekeeper:
         sums["attached"] += float(users.sum())
         sums["latency_ms"] += float((users * cells.host_latency_ms).sum())
 
-        used_prbs = block.by_cell(block.ues.prbs)
         loaded = used_prbs[used_prbs.any(axis=1)]  # (steps with any load, cells)
         sums["prbs"] += float(loaded.sum())
         sums["load_balance"] += float((loaded.sum(axis=1) ** 2 / (loaded**2).sum(axis=1)).sum()) / loaded.shape[1]
@@ -129,11 +153,14 @@ class Scorekeeper:
         each_ue.retire_all()
         at_most = self._kbps_counts[: self._top_kbps + 1].cumsum()
         active_steps = int(at_most[-1])
+        outage = float(self._outage_by_cause.sum())
+        by_cause = zip(OUTAGE_KPIS.values(), self._outage_by_cause.tolist(), strict=True)
         return {
             "goodput_mean_mbps": _ratio(sums["goodput_mbps"], active_steps),
             "goodput_p05_mbps": int(at_most.searchsorted(active_steps / 20)) / 1000 if active_steps else None,
-            "outage_pct": _ratio(100 * sums["outage"], sums["ue_steps"]),
-            "degradation_ms": _ratio(self._network.step_us / 1000 * sums["outage"], each_ue.outages),
+            "outage_pct": _ratio(100 * outage, sums["ue_steps"]),
+            **{name: _ratio(100 * part, sums["ue_steps"]) for name, part in by_cause},
+            "degradation_ms": _ratio(self._network.step_us / 1000 * outage, each_ue.outages),
             "qos_satisfaction_pct": _ratio(100 * each_ue.satisfied, each_ue.count),
             "fairness": _ratio(each_ue.mean_mbps_sum**2, each_ue.count * each_ue.mean_mbps_squares),
         }

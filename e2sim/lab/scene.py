@@ -6,6 +6,7 @@ import numpy as np
 
 from e2proto import tables
 from e2proto.arrays import Ids, Values
+from e2proto.outage import NO_OUTAGE
 from e2proto.v1 import lab_pb2 as lab
 from e2proto.v1.table_pb2 import Table
 from e2sim.radio.cells import Cells
@@ -17,13 +18,15 @@ _GRID_POINTS = 160  # Along a side, at most.
 
 def ues(network: Network, indoor_ids: Ids) -> Table:
     step = network.latest
+    causes = network.outage_causes()
     return tables.encode(
         {
             "id": network.ues.id,
             "x_m": step.signals.position.real,
             "y_m": step.signals.position.imag,
             "cell": network.serving_ids(),
-            "outage": network.quality.in_outage(step.delivery.goodput_mbps, step.delivery.wanted_mbps),
+            "outage": causes != NO_OUTAGE,
+            "outage_cause": causes,
             "indoors": np.isin(network.ues.id, indoor_ids),
         }
     )

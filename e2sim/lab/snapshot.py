@@ -9,6 +9,7 @@ import numpy as np
 from e2proto.arrays import Counts, Flags, Ids, Indexes, Positions, Values
 from e2proto.tables import Array
 from e2sim.ran.network import Network
+from e2sim.ran.step import Step
 from e2sim.sums import sum_by
 
 
@@ -42,7 +43,7 @@ class Snapshot(NamedTuple):
     ues: UeState
     cells: CellState
     controllers: int
-    flowing_share: Values | None
+    step: Step
 
 
 def snapshot(network: Network) -> Snapshot:
@@ -72,14 +73,14 @@ def snapshot(network: Network) -> Snapshot:
         host=placement.host,
         host_latency_ms=placement.latency_ms,
     )
-    return Snapshot(network.ues.id, ues, cells, placement.controllers, links.flowing_share)
+    return Snapshot(network.ues.id, ues, cells, placement.controllers, step)
 
 
 class Block:
     """Several steps. `ues` has the rows of one after those of the other, and `cells` is (steps, cells)."""
 
     def __init__(self, steps: Sequence[Snapshot]) -> None:
-        self.steps = len(steps)
+        self.steps = [snapshot.step for snapshot in steps]
         self.ue_ids, self.present = _presence(steps)
         """All UEs of the block; and as (steps, UEs), which are in each step."""
         self.ues = UeState._make(map(np.concatenate, zip(*(step.ues for step in steps), strict=True)))
@@ -87,7 +88,7 @@ class Block:
         self.cells = CellState._make(np.concatenate(column).reshape(len(steps), -1) for column in cell_columns)
         self.controllers = sum(step.controllers for step in steps)
         ue_counts = [len(step.ue_ids) for step in steps]
-        self.flowing_share = _flowing_share(steps)
+        self.flowing_share = _flowing_share(self.steps)
         """For each row of `ues`, or None if no interruption was shorter than its step."""
         cell_count = self.cells.host.shape[1]
         self._step_offset: Indexes = np.repeat(np.arange(len(steps)) * cell_count, ue_counts)
@@ -97,6 +98,10 @@ class Block:
     def controller(self) -> Indexes:
         """For each row of `ues`, a number that it shares with the UEs under the same controller in the same step."""
         return self._step_offset + self.cells.host.take(self._flat_cell)
+
+    def step_of(self, rows: Indexes) -> Indexes:
+        """For those rows of `ues`, counted from the block's first step."""
+        return self._step_offset[rows] // self.cells.host.shape[1]
 
     def by_cell(self, values: Array) -> Values:
         """(steps, cells): sums a value of each UE over the cell that serves it, or last did."""
@@ -111,10 +116,11 @@ class Block:
         return matrix
 
 
-def _flowing_share(steps: Sequence[Snapshot]) -> Values | None:
-    if all(step.flowing_share is None for step in steps):
+def _flowing_share(steps: Sequence[Step]) -> Values | None:
+    links = [step.links for step in steps]
+    if all(each.flowing_share is None for each in links):
         return None
-    shares = [np.ones(len(step.ue_ids)) if step.flowing_share is None else step.flowing_share for step in steps]
+    shares = [np.ones(len(each.cell)) if each.flowing_share is None else each.flowing_share for each in links]
     return np.concatenate(shares)
 
 

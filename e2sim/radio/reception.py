@@ -29,18 +29,18 @@ class Reception:
     def __init__(self, cells: Cells, received_mw: Values, activity: Values) -> None:
         self.received_mw = received_mw
         self._cells = cells
-        self._activity = activity
+        self.activity = activity
         self._total_mw = self._by_carrier(activity)
 
     def sinr(self, pairs: Pairs) -> Values:
         """Linear, at full power: a cell's power over noise plus what the other cells radiate on its carrier."""
         signal_mw = self.received_mw.take(pairs.in_cells)
-        others_mw = self._total_mw.take(pairs.in_carriers) - signal_mw * self._activity[pairs.cell]
+        others_mw = self._total_mw.take(pairs.in_carriers) - signal_mw * self.activity[pairs.cell]
         return signal_mw / (np.maximum(others_mw, _NO_POWER) + pairs.noise_mw)
 
     def rsrq(self, pairs: Pairs) -> Values:
         """Linear, by TS 38.215: -10.8 dB for a lone full cell, and -3 dB for a lone idle one."""
-        occupied = _REFERENCE_SHARE + (1 - _REFERENCE_SHARE) * self._activity
+        occupied = _REFERENCE_SHARE + (1 - _REFERENCE_SHARE) * self.activity
         rssi_mw = SUBCARRIERS_PER_PRB * (self._by_carrier(occupied).take(pairs.in_carriers) + pairs.noise_mw)
         return self.received_mw.take(pairs.in_cells) / rssi_mw
 

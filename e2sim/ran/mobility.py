@@ -7,9 +7,11 @@ from enum import Enum, auto
 import numpy as np
 
 from e2proto.arrays import Counts, Flags, Indexes, Values
+from e2proto.outage import CONGESTION, COVERAGE, INTERRUPTION, LATE_HANDOVER
 from e2sim.radio.cells import Cells
 from e2sim.radio.reception import Pairs, Reception
 from e2sim.ran.availability import Availability
+from e2sim.ran.link_faults import link_faults
 from e2sim.ran.mishaps import Mishap, Mishaps
 from e2sim.ran.outcomes import Cause, Outcomes, Tickets
 from e2sim.ran.ues import COMPLETING, CONNECTED, DETACHED, EXECUTING, NEVER, PREPARING, Ues
@@ -74,9 +76,9 @@ class Mobility:
         self._ping_pong_steps = scenario.steps(handover.ping_pong_ms)
         self._t310_steps = scenario.steps(link_failure.t310_ms)
         self._q_out = np.float32(10 ** (link_failure.q_out_db / 10))
-        q_in = np.float32(10 ** (link_failure.q_in_db / 10))
+        self._q_in = q_in = np.float32(10 ** (link_failure.q_in_db / 10))
         self._t310_runs_under = np.array([self._q_out, np.nextafter(q_in, np.inf)])  # Until it has started, and after.
-        self._admissible_prbs = (cells.prbs * (1 - scenario.traffic.admission_margin) + 1e-9).astype(np.int64)
+        self.admissible_prbs: Counts = (cells.prbs * (1 - scenario.traffic.admission_margin) + 1e-9).astype(np.int64)
 
         self.mishaps = Mishaps(ues, len(cells), scenario.steps(handover.short_stay_ms))
         self.totals = Totals(mishaps=self.mishaps.totals)
@@ -131,7 +133,7 @@ class Mobility:
                     end(ues, reception)
         del self._endings[self._now]
 
-    def monitor(self, full_power_sinr: Values, has_data: Flags) -> None:
+    def monitor(self, reception: Reception, full_power_sinr: Values, has_data: Flags) -> None:
         """Runs T310 on each UE's link, and fails the links where it expires."""
         table = self._ues
         is_running = (full_power_sinr < self._t310_runs_under.take(table.t310_steps, mode="clip")) & has_data
@@ -146,6 +148,7 @@ class Mobility:
             self._end_handover(expired[table.phase[expired] == PREPARING], Cause.PREPARATION_FAILED, "T310 expired")
             self._end_handover(expired[table.phase[expired] == COMPLETING], Cause.COMPLETION_FAILED, "T310 expired")
             self._lose_link(expired)
+            table.set_stop_cause(expired, self._why_no_link(expired, reception))
 
     def count(self, milestone: Milestone) -> Counts:
         """(cells,): how often it was reached in the latest step."""
@@ -162,7 +165,7 @@ class Mobility:
             held = np.bincount(table.cell, np.where(table.attached, table.reserved_prbs, 0), len(self._cells))
             executing = (table.phase == EXECUTING).nonzero()[0]
             promised = np.bincount(table.handover_target[executing], table.reserved_prbs[executing], len(self._cells))
-            self._room_prbs = np.maximum(self._admissible_prbs - held - promised, 0.0)
+            self._room_prbs = np.maximum(self.admissible_prbs - held - promised, 0.0)
         return np.where(self._availability.on_air, self._room_prbs, 0)
 
     def _admit(self, ues: Indexes, reception: Reception) -> None:
@@ -175,6 +178,7 @@ class Mobility:
         ues = self._require(ues, fits, Cause.ADMISSION_REFUSED, "the target had too few free PRBs")
         self._milestones.append((Milestone.EXECUTION, table.cell[ues]))
         self.mishaps.note_command(ues, self._now)
+        table.set_stop_cause(ues, INTERRUPTION)
         self._enter(ues, EXECUTING)
         self._interrupt(ues, self._execution_share)
 
@@ -211,15 +215,33 @@ class Mobility:
         is_usable &= self._ues.reserved_prbs[ues, None] <= self.free_prbs()
         self._enter(ues, DETACHED)
         can_try = is_usable.any(axis=1)
+        if not can_try.all():
+            self._ues.set_stop_cause(ues[~can_try], self._why_no_link(ues[~can_try], reception))
         if can_try.any():
             best = np.where(is_usable, reception.received_mw[ues], 0).argmax(axis=1)[can_try]
             ues = ues[can_try]
             fits = self._fit(ues, best)
+            self._ues.set_stop_cause(ues[~fits], CONGESTION)
             ues = ues[fits]
             self.mishaps.note_reestablishment(ues, best[fits])
             self._ues.move(ues, best[fits])
             self._enter(ues, CONNECTED)
             self._interrupt(ues, self._reestablishment_share)
+
+    def _why_no_link(self, ues: Indexes, reception: Reception) -> Counts:
+        """The cause of outage for UEs whose link has failed, or that have found no cell to come back to."""
+        cell = self._ues.cell[ues]
+        causes, targets = link_faults(
+            self._cells,
+            received_mw=reception.received_mw[ues],
+            activity=np.broadcast_to(reception.activity, (len(ues), len(self._cells))),
+            cell=cell,
+            is_enough=lambda sinr, _: sinr > self._q_in,
+        )
+        has_no_room = self._ues.reserved_prbs[ues] > self.free_prbs()[targets]
+        causes[~self._availability.on_air[cell]] = COVERAGE
+        causes[has_no_room & (causes == LATE_HANDOVER)] = CONGESTION
+        return causes
 
     def _interrupt(self, ues: Indexes, share: float) -> None:
         """Takes that share of a long step from them."""

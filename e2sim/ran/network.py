@@ -1,11 +1,9 @@
 """The emulated network: its tables, its stages, and one step of time."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from e2proto import NO_CELL
-from e2proto.arrays import Ids, Indexes, Values
+from e2proto.arrays import Counts, Ids, Indexes, Values
 from e2sim.infra.cpu import UPLINK, BaseStations, offered_load
 from e2sim.infra.transport import Transport
 from e2sim.radio import decibels
@@ -18,28 +16,21 @@ from e2sim.ran.demand import Demand
 from e2sim.ran.handover_rules import HandoverRules
 from e2sim.ran.link_adaptation import LinkAdaptation, Links
 from e2sim.ran.mobility import Mobility
+from e2sim.ran.outage import OutageCauses, Outages
 from e2sim.ran.outcomes import NO_TICKET, Outcomes
 from e2sim.ran.population import Population
 from e2sim.ran.quality import Quality
 from e2sim.ran.scheduler import Allocation, share_by_policies, share_cells
 from e2sim.ran.slices import Slices, whole_prbs
+from e2sim.ran.step import Step
 from e2sim.ran.traffic import Delivery, FixedPrbs, Queues, TrafficModel
 from e2sim.ran.ues import Ues
 from e2sim.randomness import stream
 from e2sim.scenario.settings import Scenario
+from e2sim.sums import sum_by
 from e2sim.turnover import Turnover, same_ids
 
 _SETTLING_ROUNDS = 5
-
-
-class Step(NamedTuple):
-    """What each stage gave in one step. None of it changes afterwards."""
-
-    number: int
-    signals: Signals
-    links: Links
-    allocation: Allocation
-    delivery: Delivery
 
 
 class Network:
@@ -72,6 +63,7 @@ class Network:
             demand = Demand(scenario, self.slices, float(table.carrier_mbps.max()), seed)
             self._traffic = Queues(demand, table)
         self.quality = Quality(scenario, environment)
+        self.causes = OutageCauses(scenario, cells, table, self.mobility.admissible_prbs)
 
         self.latest = self._first_step()
 
@@ -106,9 +98,9 @@ class Network:
         arrived_mbps = self._traffic.arrivals_mbps(self.ues)
         allocation = self._schedule(links, arrived_mbps, turn=number)
         delivery = self._deliver(links, arrived_mbps, allocation)
-        self.mobility.monitor(links.full_power_sinr, links.has_data)
+        self.mobility.monitor(reception, links.full_power_sinr, links.has_data)
 
-        self.latest = Step(number, signals, links, allocation, delivery)
+        self.latest = self._record(number, signals, reception, links, allocation, delivery)
 
     def set_cell_power(self, cells: Indexes, power_dbm: Values) -> None:
         self.cells.set_power(cells, power_dbm)
@@ -125,6 +117,32 @@ class Network:
             sinr=self.latest.links.sinr,
         )
 
+    def outage_causes(self) -> Counts:
+        """For each UE in the latest step: 0 if it is not in outage, or else 1 + its cause's index in OUTAGE_CAUSES."""
+        step = self.latest
+        links = step.links
+        goodput_mbps = step.delivery.goodput_mbps
+        needed_mbps = self.quality.needed_mbps(step.delivery.wanted_mbps)
+        causes = np.zeros(len(goodput_mbps), np.int64)
+        ues = np.flatnonzero(goodput_mbps < needed_mbps)
+        if len(ues):
+            is_stopped = ~links.has_data
+            if links.flowing_share is not None:
+                is_stopped |= goodput_mbps / links.flowing_share >= needed_mbps
+            outages = Outages(
+                row=ues,
+                step=np.zeros(len(ues), np.intp),
+                cell=links.cell[ues],
+                is_stopped=is_stopped[ues],
+                mode=links.mode[ues],
+                requested_prbs=step.allocation.requested_prbs[ues],
+                prbs=step.allocation.prbs[ues],
+                needed_mbps=needed_mbps[ues],
+            )
+            used_prbs = sum_by(links.cell, step.allocation.prbs, len(self.cells))
+            causes[ues] = self.causes.find([step], outages, used_prbs[None])
+        return causes
+
     def serving_ids(self) -> Ids:
         """The id of each UE's cell, or NO_CELL."""
         return np.where(self.ues.attached, self.cells.id[self.ues.cell], NO_CELL)
@@ -136,11 +154,34 @@ class Network:
         arrived_mbps = self._traffic.arrivals_mbps(self.ues)
         activity: Values = np.zeros(len(self.cells), np.float32)
         for _ in range(_SETTLING_ROUNDS):
-            links = self.link_adaptation.adapt(self.ues, Reception(self.cells, signals.received_mw, activity))
+            reception = Reception(self.cells, signals.received_mw, activity)
+            links = self.link_adaptation.adapt(self.ues, reception)
             allocation = self._schedule(links, arrived_mbps, turn=0)
             activity = allocation.activity
         self._load_base_stations(links)
-        return Step(0, signals, links, allocation, self._deliver(links, arrived_mbps, allocation))
+        return self._record(0, signals, reception, links, allocation, self._deliver(links, arrived_mbps, allocation))
+
+    def _record(
+        self,
+        number: int,
+        signals: Signals,
+        reception: Reception,
+        links: Links,
+        allocation: Allocation,
+        delivery: Delivery,
+    ) -> Step:
+        return Step(
+            number=number,
+            signals=signals,
+            reception=reception,
+            links=links,
+            allocation=allocation,
+            delivery=delivery,
+            load=self.base_stations.load,
+            cpu=self.base_stations.state,
+            on_air=self.availability.on_air,
+            stop_cause=self.ues.stop_cause,
+        )
 
     def _channel(self) -> Signals:
         """This step's signals, from the cells that are on the air. UEs join and leave the table to match them."""

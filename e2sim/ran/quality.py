@@ -18,8 +18,9 @@ class Quality:
         area = environment.area
         self._side_m = max(area.corner.real, area.corner.imag) if area else np.nan
 
-    def in_outage(self, goodput_mbps: Values, wanted_mbps: Values) -> Flags:
-        return goodput_mbps < np.fmin(wanted_mbps, self._outage_mbps)
+    def needed_mbps(self, wanted_mbps: Values) -> Values:
+        """The least goodput that is no outage."""
+        return np.fmin(wanted_mbps, self._outage_mbps)
 
     def delivery_ratio(
         self, *, position: Positions, cell: Indexes, controller: Indexes, attached: Flags, sinr: Values

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from e2proto.arrays import Counts, Flags, Ids, Indexes, Values
+from e2proto.outage import COVERAGE
 from e2sim.ran.outcomes import NO_TICKET, Tickets
 from e2sim.turnover import Turnover
 
@@ -55,6 +56,8 @@ class Ues:
     commanded_at: Counts = _column(np.int64, NEVER)
     """Its last handover command, for judging a failure of its link."""
     has_failure_to_judge: Flags = _column(bool)
+    stop_cause: Counts = _column(np.int64, COVERAGE)
+    """The cause of outage for which its data last stopped. Change it with `set_stop_cause`."""
     protected_until: Counts = _column(np.int64)
     """The network leaves it where an xApp has sent it."""
     reserved_prbs: Counts = _column(np.int64)
@@ -112,6 +115,11 @@ class Ues:
     def set_phase(self, ues: Indexes, phase: int) -> None:
         self.phase[ues] = phase
         self._forget_flags()
+
+    def set_stop_cause(self, ues: Indexes, cause: Counts | int) -> None:
+        """The column is replaced and not changed, since the KPIs keep those of earlier steps."""
+        self.stop_cause = self.stop_cause.copy()
+        self.stop_cause[ues] = cause
 
     def set_power(self, ues: Indexes, power_w: Values) -> None:
         self.power_setting_w[ues] = power_w

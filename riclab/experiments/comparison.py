@@ -10,6 +10,7 @@ from typing import Any
 import polars as pl
 
 from e2proto.errors import InputError
+from e2proto.outage import OUTAGE_KPIS
 from e2sim.inputs.scenarios import load_scenario, named_files
 from e2sim.inputs.xapp_paths import COMMAND
 from e2sim.lab.emulator import Emulator
@@ -25,6 +26,7 @@ from riclab.testbed.bed import microseconds
 # 1 where more is better, -1 where less is, and 0 where it depends.
 DIRECTIONS = {
     "outage_pct": -1,
+    **dict.fromkeys(OUTAGE_KPIS.values(), -1),
     "goodput_mean_mbps": 1,
     "goodput_p05_mbps": 1,
     "degradation_ms": -1,
