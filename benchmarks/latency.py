@@ -1,4 +1,4 @@
-"""From an agent's report of 100 UEs to the control that answers it, through the RIC and through a bare relay."""
+"""From an agent's report to the control that answers it: through the RIC, a bare relay, and a RIC that encrypts."""
 
 import queue
 import subprocess
@@ -60,24 +60,56 @@ def bare_relay(stack):
     return Endpoint("127.0.0.1", int(ports.readline()))
 
 
-def rows():
-    emulator = Emulator(load_scenario("campus-high-mobility"), "probe", 1, {}, lockstep=False)
-    adapter = emulator.adapter
-    with rig() as ric, ExitStack() as stack:
+class Loop:
+    """A network whose steps go through a RIC to `Prompt`."""
+
+    def __init__(self, stack, ues, *, encrypted):
+        ric = stack.enter_context(rig(encrypted=encrypted))
         ric.add_xapps({"prompt": Prompt()})
-        ours = Stream(ric.ric.e2, stack)
+        scenario = load_scenario("campus-high-mobility", {"ues.count": ues})
+        self._emulator = Emulator(scenario, "probe", 1, {}, lockstep=False)
+        self._stream = Stream(ric.ric.e2, stack)
+        self._stream.trip(self._emulator.adapter.setup(read_secret(ric.services.secrets, "agent")).SerializeToString())
+        self._receive(next(self._stream.answers))  # The subscription.
+
+    def trip(self):
+        """The step that it sent, and the milliseconds until its control came."""
+        step = self._emulator.step_freely().SerializeToString()
+        control, time_ms = self._stream.trip(step)
+        self._receive(control)
+        return step, time_ms
+
+    def _receive(self, data):
+        self._emulator.adapter.receive(e2.RicMessage.FromString(data))
+
+
+def times_ms(ues):
+    """(trips, 3): in plain text, encrypted, and through the relay."""
+    with ExitStack() as stack:
+        plain = Loop(stack, ues, encrypted=False)
+        encrypted = Loop(stack, ues, encrypted=True)
         bare = Stream(bare_relay(stack), stack)
-        ours.trip(adapter.setup(read_secret(ric.services.secrets, "agent")).SerializeToString())
-        adapter.receive(e2.RicMessage.FromString(next(ours.answers)))  # The subscription.
-        times_ms = []
+        trips = []
         for _ in range(WARM_UP + TRIPS):
-            step = emulator.step_freely().SerializeToString()
-            control, ours_ms = ours.trip(step)
+            step, plain_ms = plain.trip()
+            _, encrypted_ms = encrypted.trip()
             _, bare_ms = bare.trip(step)
-            times_ms.append((ours_ms, bare_ms))
-            adapter.receive(e2.RicMessage.FromString(control))
-    median, bare_median = np.median(times_ms[WARM_UP:], axis=0)
-    p99, bare_p99 = np.percentile(times_ms[WARM_UP:], 99, axis=0)
+            trips.append((plain_ms, encrypted_ms, bare_ms))
+    return trips[WARM_UP:]
+
+
+def encryption_row(ues, trips):
+    plain, encrypted, _ = np.median(trips, axis=0)
+    result = f"{encrypted:.2f} ms: {encrypted / plain:.2f} times the {plain:.2f} of plain text"
+    return Row(f"Encrypted, with {ues:,} UEs, median", result, "1.2 times", encrypted < 1.2 * plain)
+
+
+def rows():
+    trips = times_ms(100)
+    median, _, bare_median = np.median(trips, axis=0)
+    p99, _, bare_p99 = np.percentile(trips, 99, axis=0)
     result = f"{median:.2f} ms: {median / bare_median:.1f} times the relay's {bare_median:.2f}"
     yield Row("Report to control, median", result, "2 times", median <= 2 * bare_median)
     yield Row("Report to control, p99", f"{p99:.2f} ms, and the relay's {bare_p99:.2f}", "10 ms", p99 < 10)
+    yield encryption_row(100, trips)
+    yield encryption_row(2000, times_ms(2000))

@@ -9,15 +9,18 @@ from typing import NamedTuple
 
 import psutil
 
+from e2proto.addresses import Endpoint
 from e2proto.credentials import peer_token
+from e2proto.encryption import Peer
 from e2proto.operator import ask_broker, operator_request
 from ric.broker.core import Rules
 from ric.smo.runtimes.driver import Launch
 from riclab.catalogue import build
+from riclab.deploy import keys
 from riclab.deploy.packaging import descriptor_of
 from riclab.deploy.secrets import read_secret
-from riclab.deploy.services import Services
-from riclab.testbed.remote import local_ric
+from riclab.deploy.services import LOOPBACK, Services
+from riclab.testbed.remote import Ric, local_processes, local_ric
 
 
 class Row(NamedTuple):
@@ -62,19 +65,19 @@ def riclab_run(*arguments):
 
 
 class Rig:
-    def __init__(self, stack):
+    def __init__(self, stack, encrypted):
         self._stack = stack
         self.services = Services(stack)
-        self.ric = local_ric(self.services, Rules(), stack)
+        self.ric = self._encrypted_ric() if encrypted else local_ric(self.services, Rules(), stack)
         self._bus_key = read_secret(self.services.secrets, "bus")
         stack.callback(self.ric.driver.stop_all)
 
     def add_xapps(self, specs):
         """Returns once they are all connected."""
         for name, spec in specs.items():
-            self.ric.driver.start(
-                Launch(name, descriptor_of(build(spec), with_files=False), peer_token(self._bus_key, name))
-            )
+            descriptor = descriptor_of(build(spec), with_files=False)
+            token = peer_token(self._bus_key, name)
+            self.ric.driver.start(Launch(name, descriptor, token, Peer(self.ric.bus).public_key))
         until(lambda: specs.keys() <= {xapp.name for xapp in self.status().xapps if xapp.sessions})
 
     def add_networks(self, names, *arguments):
@@ -87,8 +90,19 @@ class Rig:
     def status(self):
         return ask_broker(self.ric.bus, operator_request(self._bus_key), 60)
 
+    def _encrypted_ric(self):
+        secrets = self.services.secrets
+        keys.create_keys(secrets)
+        command = [sys.executable, "-m", "benchmarks.encrypted_broker", secrets]
+        broker = self._stack.enter_context(subprocess.Popen(command, stdout=subprocess.PIPE))
+        self._stack.callback(broker.kill)
+        ports = json.loads(broker.stdout.readline())
+        e2 = Endpoint(LOOPBACK, ports["e2"], keys.read_trust(secrets, keys.E2))
+        bus = Endpoint(LOOPBACK, ports["bus"], keys.read_bus_trust(secrets))
+        return Ric(e2=e2, bus=bus, driver=local_processes(self.services, bus), check_broker=lambda: None)
+
 
 @contextmanager
-def rig():
+def rig(*, encrypted=False):
     with ExitStack() as stack:
-        yield Rig(stack)
+        yield Rig(stack, encrypted)

@@ -64,11 +64,15 @@ def broker_options(rules: Rules) -> list[str]:
 def local_ric(services: Services, rules: Rules, _: ExitStack) -> Ric:
     services.start("broker", "--e2-port", 0, "--bus-port", 0, *broker_options(rules))
     broker = services.address("broker")
+    xapps = local_processes(services, broker["bus"])
+    return Ric(e2=broker["e2"], bus=broker["bus"], driver=xapps, check_broker=lambda: services.check("broker"))
+
+
+def local_processes(services: Services, broker: Endpoint) -> Processes:
     # Whatever this process can import, an xApp's can.
     environment = services.environment | QUIET | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
     # As in one process, a relative path starts where the test runs.
-    xapps = Processes(services.folder / "xapps", broker["bus"], environment, working_dir=Path.cwd())
-    return Ric(e2=broker["e2"], bus=broker["bus"], driver=xapps, check_broker=lambda: services.check("broker"))
+    return Processes(services.folder / "xapps", broker, environment, working_dir=Path.cwd())
 
 
 class Remote:
