@@ -12,7 +12,9 @@ from e2proto.lab import Lab
 from e2proto.v1 import e2_pb2 as e2
 from e2proto.v1 import lab_pb2 as lab
 from e2sim.agent.protobuf import ProtobufAdapter
+from e2sim.lab.backlog import Backlog
 from e2sim.lab.lockstep import Conversation, RicLink
+from e2sim.lab.speedometer import Speedometer
 
 MAX_SPEED = 1000
 
@@ -35,6 +37,8 @@ class Clockwork(Lab):
         self.speed = 1.0
         """Simulated seconds for each wall second. 0 is paused."""
         self._pause_at_us = math.inf
+        self._speedometer = Speedometer()
+        self._backlog = Backlog()
         self.unsent_faults: deque[e2.Fault] = deque()
         """In real time, for whoever has the connection to send."""
 
@@ -86,15 +90,33 @@ class Clockwork(Lab):
     def set_speed(self, request: lab.SetSpeedRequest) -> lab.SetSpeedResponse:
         if not 0 <= request.speed <= MAX_SPEED:
             raise InputError(f"the speed is {request.speed:g}, but should be from 0 to {MAX_SPEED}")
+        is_on_its_way = self.speed > 0 and self._pause_at_us < math.inf
+        from_us = self._pause_at_us if is_on_its_way else self.time_us
+        steps = math.ceil(request.for_us / self.step_us)
+        self._pause_at_us = from_us + steps * self.step_us if steps else math.inf
+        if request.speed != self.speed:
+            self._speedometer = Speedometer()
         self.speed = request.speed
-        self._pause_at_us = self.time_us + (request.for_us or math.inf)
         return lab.SetSpeedResponse()
+
+    def get_backlog(self, request: lab.GetBacklogRequest) -> lab.GetBacklogResponse:
+        network = self.adapter.network
+        response = lab.GetBacklogResponse(
+            network=network.name, epoch=network.epoch, time_us=self.time_us, step_us=self.step_us
+        )
+        if request.HasField("epoch") and request.epoch == network.epoch:
+            self._backlog.fill(request, response)
+        return response
+
+    def held_speed(self) -> float | None:
+        return self._speedometer.read(time.monotonic(), self.time_us) if self.speed else 0
 
     def step_freely(self) -> e2.AgentMessage:
         """One step in real time, and its announcement."""
         while (fault := self._apply_due_events()) is not None:
             self.unsent_faults.append(fault)
         self._step()
+        self._speedometer.note(time.monotonic(), self.time_us)
         if self.time_us >= self._pause_at_us:
             self.speed = 0
         return self.adapter.announce()

@@ -14,6 +14,7 @@ from e2sim.agent.protobuf import ProtobufAdapter, encode_report
 from e2sim.agent.reporting import everything
 from e2sim.inputs.environment import open_environment
 from e2sim.lab import events, scene
+from e2sim.lab.backlog import SCENARIO, OutageTally
 from e2sim.lab.clockwork import Clockwork
 from e2sim.lab.kpis import Scorekeeper
 from e2sim.lab.recording import RecordingBuffer
@@ -35,6 +36,8 @@ class Emulator(Clockwork):
         events.check(self.network, self._environment, self._events)
         self._recording: RecordingBuffer | None = None
         self._last_second: Kpis = {}
+        self._second_from_us = 0
+        self._outages = OutageTally(self.network.step_us)
         step_us = self.network.step_us
         last_us = self._environment.end_us
         super().__init__(
@@ -57,6 +60,7 @@ class Emulator(Clockwork):
             network=self.adapter.network.name,
             time_us=self.network.time_us,
             speed=self.speed,
+            held_speed=self.held_speed(),
             kpis=encode_kpis(self._last_second),
             ues=scene.ues(self.network, self._environment.indoor_ids),
             cells=scene.cells(self.network),
@@ -71,12 +75,18 @@ class Emulator(Clockwork):
             raise InputError("this event happens now, and takes no at_s: for later ones, use the scenario's events")
         events.check(self.network, self._environment, [event, *self._events])
         fault = events.apply(self.network, self.adapter, event)
+        self._backlog.add_event(self.time_us, event, request.by)
         return lab.HappenResponse() if fault is None else self._inject(fault)
 
     def step_freely(self) -> e2.AgentMessage:
         announcement = super().step_freely()
+        if slot := self._outages.note_step(self.time_us, self.network.ues.id, self.network.outage_causes()):
+            self._backlog.add_outages(slot)
         if self.time_us % 1_000_000 < self.step_us:
             self._last_second = self._scorekeeper.take()
+            kpis = encode_kpis(self._last_second)
+            self._backlog.add_second(lab.Second(from_us=self._second_from_us, to_us=self.time_us, kpis=kpis))
+            self._second_from_us = self.time_us
         return announcement
 
     def steps_for(self, duration_us: int | None) -> int:
@@ -89,7 +99,9 @@ class Emulator(Clockwork):
 
     def _apply_due_events(self) -> e2.Fault | None:
         while self._events and round(self._events[0].at_s * 1e6) <= self.network.time_us:
-            fault = events.apply(self.network, self.adapter, self._events.popleft())
+            event = self._events.popleft()
+            fault = events.apply(self.network, self.adapter, event)
+            self._backlog.add_event(self.time_us, event, SCENARIO)
             if fault is not None:
                 return fault
         return None

@@ -25,6 +25,8 @@ class Lab(Protocol):
 
     def set_speed(self, request: lab.SetSpeedRequest, /) -> lab.SetSpeedResponse: ...
 
+    def get_backlog(self, request: lab.GetBacklogRequest, /) -> lab.GetBacklogResponse: ...
+
 
 def python_name(method: MethodDescriptor) -> str:
     """`get_truth` for GetTruth."""

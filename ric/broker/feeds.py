@@ -14,9 +14,6 @@ from e2proto.v1 import e2_pb2 as e2
 from ric.broker.mailboxes import Mailbox
 from ric.broker.sessions import Session
 
-_WATCH_PERIOD_US = 200_000
-_WATCH_LEASE_S = 5
-
 
 class Reader(NamedTuple):
     session: Session
@@ -29,7 +26,7 @@ class _Feed:
     subscription: e2.Subscription
     readers: list[Reader] = field(default_factory=list)
     heard_us: int | None = None  # None before the first report, and during a gap.
-    latest: bytes = b""
+    is_watched: bool = False  # It then lasts with no reader.
     is_periodic: bool = True  # On E2. Otherwise its silence says nothing.
     number: int = 0  # That of the agent's last report on the event.
     evaluator: EventEvaluator | None = None  # For an event that the agent does not evaluate.
@@ -42,11 +39,10 @@ class _Feed:
             self.number = max(self.number, indication.number)
             return indication.report
         self.heard_us = now_us
-        self.latest = indication.report
         if self.evaluator is None:
-            return self.latest
+            return indication.report
         try:
-            return self.evaluator.filter(self.latest)
+            return self.evaluator.filter(indication.report)
         except (DecodeError, TableError) as error:
             for reader in self.readers:
                 reader.session.account.last_error = f"a report is of no use for an event: {error!s:.200}"
@@ -63,11 +59,9 @@ class Feeds:
         self._send = send
         self._ids = itertools.count(1)
         self._feeds: dict[int, _Feed] = {}
-        self._watched: _Feed | None = None
-        self._watched_at_s = 0.0
 
     def add_reader(self, wanted: e2.Subscription, reader: Reader) -> None:
-        self._feed(wanted).readers.append(reader)
+        self._feeds[self._feed_id(wanted)].readers.append(reader)
 
     def remove_readers(self, session: Session) -> None:
         for feed in self._feeds.values():
@@ -79,22 +73,21 @@ class Feeds:
         feed = self._feeds.pop(feed_id, None)
         return feed.readers if feed else []
 
-    def watch(self, now_s: float) -> bytes:
-        """The latest report of every ordinary measurement. They keep coming for a while, and queue nowhere."""
-        names = {measurement.table for measurement in self._declared.measurements if not measurement.on_request}
-        if self._watched is None and names:
-            selections = [e2.Selection(table=name, defaults=True) for name in names]
-            self._watched = self._feed(e2.Subscription(period_us=_WATCH_PERIOD_US, selections=selections))
-        self._watched_at_s = now_s
-        return self._watched.latest if self._watched else b""
+    def watch(self, wanted: e2.Subscription) -> int:
+        """Keeps a feed whose reports queue nowhere, and returns the id that they come with."""
+        feed_id = self._feed_id(wanted)
+        self._feeds[feed_id].is_watched = True
+        return feed_id
+
+    def unwatch(self, feed_id: int) -> None:
+        if feed := self._feeds.get(feed_id):
+            feed.is_watched = False
+            self._drop_unread()
 
     def distribute(self, step: e2.Step, mailboxes: Mapping[Session, Mailbox], now_s: float) -> None:
         """Gives the step's reports to their readers, and counts a gap for each feed that has lost some."""
         if not self._feeds:
             return
-        if self._watched and now_s - self._watched_at_s > _WATCH_LEASE_S:
-            self._watched = None
-            self._drop_unread()
         now_us = step.time_us
         for indication in step.indications or ():
             if feed := self._feeds.get(indication.subscription):  # It may have crossed the subscription's deletion.
@@ -113,11 +106,11 @@ class Feeds:
         feeds = self._feeds.values()
         return [feed.heard_us + 2 * feed.subscription.period_us + 1 for feed in feeds if feed.heard_us is not None]
 
-    def _feed(self, wanted: e2.Subscription) -> _Feed:
+    def _feed_id(self, wanted: e2.Subscription) -> int:
         subscription = subscriptions.spelt_out(wanted, self._declared)
-        for feed in self._feeds.values():
+        for feed_id, feed in self._feeds.items():
             if feed.subscription == subscription:
-                return feed
+                return feed_id
         request = e2.SubscriptionRequest(id=next(self._ids), subscription=subscription)
         feed = _Feed(subscription)
         if subscription.HasField("event"):
@@ -128,10 +121,10 @@ class Feeds:
                 request.subscription.ClearField("event")
         self._send(e2.RicMessage(subscription_request=request))
         self._feeds[request.id] = feed
-        return feed
+        return request.id
 
     def _drop_unread(self) -> None:
         for feed_id, feed in list(self._feeds.items()):
-            if not feed.readers and feed is not self._watched:
+            if not feed.readers and not feed.is_watched:
                 del self._feeds[feed_id]
                 self._send(e2.RicMessage(subscription_delete=e2.SubscriptionDelete(id=feed_id)))

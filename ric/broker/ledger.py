@@ -15,7 +15,6 @@ from e2proto.v1 import bus_pb2 as bus
 from e2proto.v1 import e2_pb2 as e2
 from ric.broker.accounts import Account
 from ric.broker.conflicts import Claim, Holder, Holds
-from ric.broker.journal import Journal
 from ric.broker.pacing import Pacing
 from ric.broker.sessions import MAX_OPEN_ROWS, Session
 
@@ -41,7 +40,7 @@ class Ledger:
         pacing: Pacing,
         *,
         hold_us: int,
-        audit: Journal[bus.AuditRecord],
+        audit: Callable[[bus.AuditRecord], None],
         forward: Callable[[e2.RicMessage], None],
         tell: Callable[[Session, e2.Outcome], None],
     ) -> None:
@@ -168,4 +167,4 @@ class Ledger:
                 control=sent.control,
                 outcome=outcome,
             )
-            self._audit.add(record)
+            self._audit(record)

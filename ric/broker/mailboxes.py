@@ -50,6 +50,7 @@ class InFlight:
     """When its oldest report reached the broker."""
     subscriptions: set[int]
     """Those that it has reports of."""
+    reports: list[bytes]
 
 
 class Mailbox:
@@ -122,12 +123,14 @@ class Mailbox:
             events.timers.clear()
         arrivals_s = []
         subscriptions = set()
+        reports = []
         for subscription, queue in sorted(events.reports.items()):
             for _ in range(min(len(queue), REPORTS_PER_TICK)):
                 report = queue.popleft()
                 tick.indications.add(subscription=subscription, report=report.data)
                 arrivals_s.append(report.arrived_s)
                 subscriptions.add(subscription)
+                reports.append(report.data)
         if arrivals_s:
             self._account.reports += len(arrivals_s)
             self._account.reported_at_s = now_s
@@ -141,5 +144,6 @@ class Mailbox:
             sent_at_s=now_s,
             reported_at_s=min(arrivals_s) if arrivals_s else None,
             subscriptions=subscriptions,
+            reports=reports,
         )
         return tick, in_flight

@@ -7,12 +7,14 @@ from e2proto.starting import longest_period_us
 from e2proto.v1 import bus_pb2 as bus
 from e2proto.v1 import e2_pb2 as e2
 from ric.broker.absences import Absences
+from ric.broker.chronicle import Chronicle
 from ric.broker.feeds import Feeds, Reader
 from ric.broker.journal import Journal
 from ric.broker.ledger import Ledger, Sent
 from ric.broker.mailboxes import Mailbox
 from ric.broker.pacing import Answer, Lockstep, Pacing, RealTime
 from ric.broker.sessions import Session
+from ric.broker.watch import Watch
 
 _NEVER_US = 2**63 - 1
 
@@ -23,6 +25,7 @@ class ConnectedNetwork:
         declared: e2.Network,
         send: Callable[[e2.RicMessage], None],
         audit: Journal[bus.AuditRecord],
+        chronicle: Chronicle,
         *,
         policies: Callable[[], Sequence[bus.Policy] | None],
         hold_us: int,
@@ -32,12 +35,15 @@ class ConnectedNetwork:
         """Its Setup's, with the present time."""
         self.send = send
         self.pacing: Pacing = Lockstep(self._act, send, hang_s) if declared.lockstep else RealTime(self._act)
-        self.ledger = Ledger(declared, self.pacing, hold_us=hold_us, audit=audit, forward=send, tell=self._tell)
+        self.ledger = Ledger(declared, self.pacing, hold_us=hold_us, audit=self._note, forward=send, tell=self._tell)
         self.mailboxes: dict[Session, Mailbox] = {}
         self.absences = Absences()
         self._down: list[Session] = []  # They join when their time is up.
         self._policies = policies
+        self._audit = audit
+        self._chronicle = chronicle
         self._feeds = Feeds(declared, send)
+        self._watch: Watch | None = None
         self._publications: list[tuple[bus.Publication, Session | None]] = []  # With its only reader, if it has one.
 
     def join(self, session: Session) -> None:
@@ -74,13 +80,19 @@ class ConnectedNetwork:
 
     def watch(self, now_s: float) -> bytes:
         """The latest report of every ordinary measurement."""
-        return self._feeds.watch(now_s) if self.pacing.limits.can_be_watched else b""
+        if not self.pacing.limits.can_be_watched:
+            return b""
+        if self._watch is None:
+            self._watch = Watch(self.declared, self._feeds, self._chronicle)
+        self._watch.asked_at_s = now_s
+        return self._watch.latest
 
     def close(self) -> None:
         """The network is gone."""
         for answer in self.pacing.waiting_answers():
             answer.session.count_as_unknown(answer.done)
         self.ledger.abandon()
+        self._chronicle.note(self.declared, bus.HistoryRecord(left=True))
         for session, mailbox in self.mailboxes.items():
             if mailbox.notices.HasField("joined"):  # The xApp never heard of it.
                 session.mailboxes.remove(mailbox)
@@ -89,6 +101,8 @@ class ConnectedNetwork:
 
     def subscription_answered(self, response: e2.SubscriptionResponse) -> None:
         if response.HasField("error"):
+            if self._watch:
+                self._watch.take_refusal(response)
             for reader in self._feeds.take_refused(response.id):
                 self._refuse(reader, response.error)
 
@@ -104,6 +118,8 @@ class ConnectedNetwork:
         for outcome in step.outcomes or ():
             self.ledger.settle(outcome)
         self._feeds.distribute(step, self.mailboxes, now_s)
+        if self._watch and not self._watch.take_step(step, now_s):
+            self._watch = None
         ticked = []
         for session, mailbox in self.mailboxes.items():
             for publication, only_reader in self._publications:
@@ -131,6 +147,7 @@ class ConnectedNetwork:
     def _cells_changed(self, connected: e2.ConnectedCells) -> None:
         del self.declared.cells[:]
         self.declared.cells.extend(connected.cells)
+        self._chronicle.note(self.declared, bus.HistoryRecord(cells=connected))
         for mailbox in self.mailboxes.values():
             mailbox.notices.cells.CopyFrom(connected)
 
@@ -144,12 +161,17 @@ class ConnectedNetwork:
         """Passes on an xApp's answer. From shadow, no message reaches another xApp that could act on it."""
         session = answer.session
         tick = answer.tick
+        self._chronicle.note_answer(self.declared, answer)
         for numbered in answer.done.controls or ():
             sent = Sent(numbered.control, tick.time_us, session.account, session=session, sequence=numbered.sequence)
             self.ledger.submit(sent, shadow=tick.shadow)
         for publication in answer.done.publications or ():
             publication.sender = session.name
             self._publications.append((publication, session if tick.shadow else None))
+
+    def _note(self, record: bus.AuditRecord) -> None:
+        self._audit.add(record)
+        self._chronicle.note_control(self.declared, record)
 
     def _tell(self, session: Session, outcome: e2.Outcome) -> None:
         if mailbox := self.mailboxes.get(session):

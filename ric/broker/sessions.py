@@ -78,6 +78,9 @@ class Session:
             return f"has been silent for {lease_s:g} s: its process died or froze"
         return None
 
+    def failure(self, what: str) -> e2.Error:
+        return e2.Error(cause=e2.CAUSE_XAPP_FAILED, detail=f"xApp '{self.name}' {what}")
+
     def greeted(self, hello: bus.Hello) -> None:
         if hello.grant.config != self.hello.grant.config:
             self._unproven = _to_prove(hello)

@@ -14,6 +14,7 @@ from e2proto.v1 import lab_pb2 as lab
 from e2proto.v1.table_pb2 import Table
 from e2sim.agent.protobuf import encode_report
 from e2sim.agent.reporting import Reporter
+from e2sim.lab.backlog import SCENARIO
 from e2sim.lab.clockwork import Clockwork
 from e2sim.lab.events import fault_of
 from e2sim.lab.recording import ReportBuffer
@@ -68,6 +69,7 @@ class Replay(Clockwork):
             network=self.adapter.network.name,
             time_us=self.time_us,
             speed=self.speed,
+            held_speed=self.held_speed(),
             ues=self._truth("ues", _UES),
             cells=self._truth("cells", _CELLS),
         )
@@ -83,11 +85,14 @@ class Replay(Clockwork):
                 "this network is a recording, which cannot react: "
                 "it takes only ric_restarts, xapp_crashes and xapp_stalls, and with no at_s"
             )
+        self._backlog.add_event(self.time_us, event, request.by)
         return self._inject(fault_of(event, self.time_us))
 
     def _apply_due_events(self) -> e2.Fault | None:
         if self._faults and round(self._faults[0].at_s * 1e6) <= self.time_us:
-            return fault_of(self._faults.popleft(), self.time_us)
+            event = self._faults.popleft()
+            self._backlog.add_event(self.time_us, event, SCENARIO)
+            return fault_of(event, self.time_us)
         return None
 
     def _step(self) -> None:

@@ -48,7 +48,7 @@ def test_a_watcher_gets_only_the_latest_report_and_its_subscription_lapses(bench
     for time_us in (200_000, 400_000):
         bench.report(time_us)
     assert bench.operate(network="net", watch=True).report == b"400000"
-    bench.now_s = 6
+    bench.now_s = 601
     bench.report(600_000)
     assert [delete.id for delete in bench.take("net", "subscription_delete")] == [request.id]
     assert bench.operate(network="net", watch=True).report == b""

@@ -1,6 +1,6 @@
 """The broker keeps what it gives to xApps, for an operator who has asked."""
 
-from ric.broker import core
+from ric.broker import operators
 from tests.broker.bench import Bench
 
 
@@ -31,7 +31,7 @@ def test_ticks_are_kept_from_the_first_request_until_they_are_fetched():
 
 
 def test_past_its_size_the_tap_loses_the_oldest_and_the_numbers_show_it(monkeypatch):
-    monkeypatch.setattr(core, "TAP_BYTES", 200)
+    monkeypatch.setattr(operators, "TAP_BYTES", 200)
     bench = lockstep_bench()
     bench.operate(ticks_after=0)
     for time_us in range(100):

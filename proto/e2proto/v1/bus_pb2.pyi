@@ -745,6 +745,7 @@ class OperatorRequest(_message.Message):
     CONFIGURE_FIELD_NUMBER: _builtins.int
     PERMIT_FIELD_NUMBER: _builtins.int
     HAS_ENDED_FIELD_NUMBER: _builtins.int
+    HISTORY_FIELD_NUMBER: _builtins.int
     token: _builtins.str
     """The operators' credential."""
     network: _builtins.str
@@ -752,8 +753,8 @@ class OperatorRequest(_message.Message):
     audit_after: _builtins.int
     """Asks for the audit records whose numbers are above this."""
     watch: _builtins.bool
-    """Asks for the latest report of a real-time network. The broker keeps a subscription to its ordinary measurements,
-    every 200 ms, until nobody has asked for 5 s.
+    """Asks for the latest report of a real-time network. The broker keeps a subscription to its ordinary measurements
+    until nobody has asked for 10 minutes. Its period is 200 ms, or longer for a large or fast network.
     """
     ticks_after: _builtins.int
     """Asks for the records of Ticks whose numbers are above this, and frees the others. The broker keeps such records
@@ -783,6 +784,12 @@ class OperatorRequest(_message.Message):
     def permit(self) -> Global___Permit:
         """Replaces the last one for that xApp."""
 
+    @_builtins.property
+    def history(self) -> Global___HistoryRequest:
+        """Asks for records for history. The broker keeps them, and watches every network, from the first request on until
+        nobody has asked for 10 minutes.
+        """
+
     def __init__(
         self,
         *,
@@ -798,10 +805,11 @@ class OperatorRequest(_message.Message):
         configure: Global___Grant | None = ...,
         permit: Global___Permit | None = ...,
         has_ended: _builtins.str = ...,
+        history: Global___HistoryRequest | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_audit_after", b"_audit_after", "_ticks_after", b"_ticks_after", "audit_after", b"audit_after", "configure", b"configure", "directives", b"directives", "permit", b"permit", "ticks_after", b"ticks_after"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_audit_after", b"_audit_after", "_ticks_after", b"_ticks_after", "audit_after", b"audit_after", "configure", b"configure", "directives", b"directives", "history", b"history", "permit", b"permit", "ticks_after", b"ticks_after"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_audit_after", b"_audit_after", "_ticks_after", b"_ticks_after", "audit_after", b"audit_after", "configure", b"configure", "controls", b"controls", "directives", b"directives", "forget", b"forget", "has_ended", b"has_ended", "may_leave", b"may_leave", "network", b"network", "permit", b"permit", "ticks_after", b"ticks_after", "token", b"token", "watch", b"watch"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_audit_after", b"_audit_after", "_ticks_after", b"_ticks_after", "audit_after", b"audit_after", "configure", b"configure", "controls", b"controls", "directives", b"directives", "forget", b"forget", "has_ended", b"has_ended", "history", b"history", "may_leave", b"may_leave", "network", b"network", "permit", b"permit", "ticks_after", b"ticks_after", "token", b"token", "watch", b"watch"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__audit_after: _TypeAlias = _typing.Literal["audit_after"]  # noqa: Y015
     _WhichOneofArgType__audit_after: _TypeAlias = _typing.Literal["_audit_after", b"_audit_after"]  # noqa: Y015
@@ -813,6 +821,38 @@ class OperatorRequest(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__ticks_after) -> _WhichOneofReturnType__ticks_after | None: ...
 
 Global___OperatorRequest: _TypeAlias = OperatorRequest  # noqa: Y015
+
+@_typing.final
+class HistoryRequest(_message.Message):
+    """Which of the broker's HistoryRecords the caller has."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    EPOCH_FIELD_NUMBER: _builtins.int
+    AFTER_FIELD_NUMBER: _builtins.int
+    SAVED_FIELD_NUMBER: _builtins.int
+    epoch: _builtins.int
+    """The broker that the numbers are from. Any other takes them as 0."""
+    after: _builtins.int
+    """Asks for the records whose numbers are above this. If it is absent, they are only kept."""
+    saved: _builtins.int
+    """Those up to this number are safe on disk, and the broker frees them."""
+    def __init__(
+        self,
+        *,
+        epoch: _builtins.int = ...,
+        after: _builtins.int | None = ...,
+        saved: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_after", b"_after", "after", b"after"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_after", b"_after", "after", b"after", "epoch", b"epoch", "saved", b"saved"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__after: _TypeAlias = _typing.Literal["after"]  # noqa: Y015
+    _WhichOneofArgType__after: _TypeAlias = _typing.Literal["_after", b"_after"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__after) -> _WhichOneofReturnType__after | None: ...
+
+Global___HistoryRequest: _TypeAlias = HistoryRequest  # noqa: Y015
 
 @_typing.final
 class Permit(_message.Message):
@@ -944,12 +984,16 @@ class Status(_message.Message):
     AUDIT_FIELD_NUMBER: _builtins.int
     REPORT_FIELD_NUMBER: _builtins.int
     TICKS_FIELD_NUMBER: _builtins.int
+    HISTORY_FIELD_NUMBER: _builtins.int
+    RESTARTED_BY_FAULT_FIELD_NUMBER: _builtins.int
     epoch: _builtins.int
     """Changes when the broker restarts."""
     revision: _builtins.str
     """That of the Directives in force. Empty before the first."""
     report: _builtins.bytes
     """The Report that `watch` asked for. Empty until the first has come."""
+    restarted_by_fault: _builtins.bool
+    """True if this broker's epoch began with a Fault."""
     @_builtins.property
     def networks(self) -> _containers.RepeatedCompositeFieldContainer[_e2_pb2.Network]:
         """The networks that are connected, each with its present time."""
@@ -970,6 +1014,10 @@ class Status(_message.Message):
     def ticks(self) -> _containers.RepeatedCompositeFieldContainer[Global___TickRecord]:
         """The oldest of those asked for that the broker still has."""
 
+    @_builtins.property
+    def history(self) -> _containers.RepeatedCompositeFieldContainer[Global___HistoryRecord]:
+        """The oldest of those asked for that the broker still has."""
+
     def __init__(
         self,
         *,
@@ -981,10 +1029,12 @@ class Status(_message.Message):
         audit: _abc.Iterable[Global___AuditRecord] | None = ...,
         report: _builtins.bytes = ...,
         ticks: _abc.Iterable[Global___TickRecord] | None = ...,
+        history: _abc.Iterable[Global___HistoryRecord] | None = ...,
+        restarted_by_fault: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["audit", b"audit", "epoch", b"epoch", "networks", b"networks", "report", b"report", "revision", b"revision", "stores", b"stores", "ticks", b"ticks", "xapps", b"xapps"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["audit", b"audit", "epoch", b"epoch", "history", b"history", "networks", b"networks", "report", b"report", "restarted_by_fault", b"restarted_by_fault", "revision", b"revision", "stores", b"stores", "ticks", b"ticks", "xapps", b"xapps"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1269,3 +1319,179 @@ class TickRecord(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___TickRecord: _TypeAlias = TickRecord  # noqa: Y015
+
+@_typing.final
+class HistoryRecord(_message.Message):
+    """Something that the broker has seen of one run of a network."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NUMBER_FIELD_NUMBER: _builtins.int
+    NETWORK_FIELD_NUMBER: _builtins.int
+    EPOCH_FIELD_NUMBER: _builtins.int
+    TIME_US_FIELD_NUMBER: _builtins.int
+    JOINED_FIELD_NUMBER: _builtins.int
+    LEFT_FIELD_NUMBER: _builtins.int
+    CELLS_FIELD_NUMBER: _builtins.int
+    REPORT_FIELD_NUMBER: _builtins.int
+    REFUSAL_FIELD_NUMBER: _builtins.int
+    CONTROL_FIELD_NUMBER: _builtins.int
+    ANSWERED_FIELD_NUMBER: _builtins.int
+    LOST_FIELD_NUMBER: _builtins.int
+    number: _builtins.int
+    """Rises with each record."""
+    network: _builtins.str
+    """The network's name."""
+    epoch: _builtins.int
+    """See Network.epoch."""
+    time_us: _builtins.int
+    """The network's time then."""
+    left: _builtins.bool
+    """Its stream has ended."""
+    @_builtins.property
+    def joined(self) -> _e2_pb2.Network:
+        """It has connected, or was connected when the records began."""
+
+    @_builtins.property
+    def cells(self) -> _e2_pb2.ConnectedCells:
+        """A node has come or gone."""
+
+    @_builtins.property
+    def report(self) -> Global___WatchedReport:
+        """A report of every ordinary measurement."""
+
+    @_builtins.property
+    def refusal(self) -> _e2_pb2.Error:
+        """It will not serve such reports."""
+
+    @_builtins.property
+    def control(self) -> Global___AuditRecord:
+        """Rows of a control have ended."""
+
+    @_builtins.property
+    def answered(self) -> Global___Answered:
+        """An xApp has answered reports with controls."""
+
+    @_builtins.property
+    def lost(self) -> Global___LostControls:
+        """Records of controls were not kept."""
+
+    def __init__(
+        self,
+        *,
+        number: _builtins.int = ...,
+        network: _builtins.str = ...,
+        epoch: _builtins.int = ...,
+        time_us: _builtins.int = ...,
+        joined: _e2_pb2.Network | None = ...,
+        left: _builtins.bool = ...,
+        cells: _e2_pb2.ConnectedCells | None = ...,
+        report: Global___WatchedReport | None = ...,
+        refusal: _e2_pb2.Error | None = ...,
+        control: Global___AuditRecord | None = ...,
+        answered: Global___Answered | None = ...,
+        lost: Global___LostControls | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["answered", b"answered", "cells", b"cells", "control", b"control", "joined", b"joined", "kind", b"kind", "left", b"left", "lost", b"lost", "refusal", b"refusal", "report", b"report"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["answered", b"answered", "cells", b"cells", "control", b"control", "epoch", b"epoch", "joined", b"joined", "kind", b"kind", "left", b"left", "lost", b"lost", "network", b"network", "number", b"number", "refusal", b"refusal", "report", b"report", "time_us", b"time_us"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["joined", "left", "cells", "report", "refusal", "control", "answered", "lost"]  # noqa: Y015
+    _WhichOneofArgType_kind: _TypeAlias = _typing.Literal["kind", b"kind"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType_kind) -> _WhichOneofReturnType_kind | None: ...
+
+Global___HistoryRecord: _TypeAlias = HistoryRecord  # noqa: Y015
+
+@_typing.final
+class WatchedReport(_message.Message):
+    """A report of the subscription that OperatorRequest.watch describes."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PERIOD_US_FIELD_NUMBER: _builtins.int
+    REPORT_FIELD_NUMBER: _builtins.int
+    period_us: _builtins.int
+    """The subscription's period then."""
+    report: _builtins.bytes
+    """A serialised Report."""
+    def __init__(
+        self,
+        *,
+        period_us: _builtins.int = ...,
+        report: _builtins.bytes = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["period_us", b"period_us", "report", b"report"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___WatchedReport: _TypeAlias = WatchedReport  # noqa: Y015
+
+@_typing.final
+class Answered(_message.Message):
+    """The reports of one Tick, and the controls of its Done."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SENDER_FIELD_NUMBER: _builtins.int
+    SENT_US_FIELD_NUMBER: _builtins.int
+    REPORTS_FIELD_NUMBER: _builtins.int
+    CONTROLS_FIELD_NUMBER: _builtins.int
+    sender: _builtins.str
+    """The xApp: a name, with its instance if it has one."""
+    sent_us: _builtins.int
+    """The Tick's time, which is AuditRecord.sent_us."""
+    @_builtins.property
+    def reports(self) -> _containers.RepeatedScalarFieldContainer[_builtins.bytes]:
+        """Each is a serialised Report."""
+
+    @_builtins.property
+    def controls(self) -> _containers.RepeatedCompositeFieldContainer[_e2_pb2.Control]:
+        """Without their reasons."""
+
+    def __init__(
+        self,
+        *,
+        sender: _builtins.str = ...,
+        sent_us: _builtins.int = ...,
+        reports: _abc.Iterable[_builtins.bytes] | None = ...,
+        controls: _abc.Iterable[_e2_pb2.Control] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["controls", b"controls", "reports", b"reports", "sender", b"sender", "sent_us", b"sent_us"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Answered: _TypeAlias = Answered  # noqa: Y015
+
+@_typing.final
+class LostControls(_message.Message):
+    """One xApp's controls came faster than history takes them, or nobody fetched them in time."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    XAPP_FIELD_NUMBER: _builtins.int
+    FROM_US_FIELD_NUMBER: _builtins.int
+    TO_US_FIELD_NUMBER: _builtins.int
+    xapp: _builtins.str
+    """The xApp's name."""
+    from_us: _builtins.int
+    """When the first was sent."""
+    to_us: _builtins.int
+    """When the last was sent."""
+    def __init__(
+        self,
+        *,
+        xapp: _builtins.str = ...,
+        from_us: _builtins.int = ...,
+        to_us: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["from_us", b"from_us", "to_us", b"to_us", "xapp", b"xapp"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___LostControls: _TypeAlias = LostControls  # noqa: Y015

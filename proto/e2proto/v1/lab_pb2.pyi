@@ -249,12 +249,15 @@ class GetTruthResponse(_message.Message):
     KPIS_FIELD_NUMBER: _builtins.int
     UES_FIELD_NUMBER: _builtins.int
     CELLS_FIELD_NUMBER: _builtins.int
+    HELD_SPEED_FIELD_NUMBER: _builtins.int
     network: _builtins.str
     """The network's name."""
     time_us: _builtins.int
     """Its time."""
     speed: _builtins.float
     """Simulated seconds for each wall second, as last set. 0 is paused."""
+    held_speed: _builtins.float
+    """The speed that it has really held over the last two seconds. Absent just after a change of speed."""
     @_builtins.property
     def kpis(self) -> _containers.RepeatedCompositeFieldContainer[Global___Kpi]:
         """In real time, the KPIs of the last whole simulated second."""
@@ -280,12 +283,15 @@ class GetTruthResponse(_message.Message):
         kpis: _abc.Iterable[Global___Kpi] | None = ...,
         ues: _table_pb2.Table | None = ...,
         cells: _table_pb2.Table | None = ...,
+        held_speed: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["cells", b"cells", "ues", b"ues"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_held_speed", b"_held_speed", "cells", b"cells", "held_speed", b"held_speed", "ues", b"ues"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cells", b"cells", "kpis", b"kpis", "network", b"network", "speed", b"speed", "time_us", b"time_us", "ues", b"ues"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_held_speed", b"_held_speed", "cells", b"cells", "held_speed", b"held_speed", "kpis", b"kpis", "network", b"network", "speed", b"speed", "time_us", b"time_us", "ues", b"ues"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__held_speed: _TypeAlias = _typing.Literal["held_speed"]  # noqa: Y015
+    _WhichOneofArgType__held_speed: _TypeAlias = _typing.Literal["_held_speed", b"_held_speed"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__held_speed) -> _WhichOneofReturnType__held_speed | None: ...
 
 Global___GetTruthResponse: _TypeAlias = GetTruthResponse  # noqa: Y015
 
@@ -369,16 +375,20 @@ class HappenRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     JSON_FIELD_NUMBER: _builtins.int
+    BY_FIELD_NUMBER: _builtins.int
     json: _builtins.str
     """An event as a scenario has it, without a time, such as {"event": "cell_fails", "cell": 108}."""
+    by: _builtins.str
+    """Who asks for it, for history. By default "lab"."""
     def __init__(
         self,
         *,
         json: _builtins.str = ...,
+        by: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["json", b"json"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["by", b"by", "json", b"json"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -419,7 +429,9 @@ class SetSpeedRequest(_message.Message):
     speed: _builtins.float
     """Simulated seconds for each wall second, from 0 (paused) to 1000."""
     for_us: _builtins.int
-    """Pause after this much simulated time, rounded up to whole steps. 0 for never."""
+    """Pause after this much simulated time, rounded up to whole steps. 0 for never. If the network is on its way to such
+    a pause, this is added to what is left.
+    """
     def __init__(
         self,
         *,
@@ -450,3 +462,193 @@ class SetSpeedResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___SetSpeedResponse: _TypeAlias = SetSpeedResponse  # noqa: Y015
+
+@_typing.final
+class GetBacklogRequest(_message.Message):
+    """What the caller has already."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    EPOCH_FIELD_NUMBER: _builtins.int
+    SECONDS_AFTER_US_FIELD_NUMBER: _builtins.int
+    OUTAGES_AFTER_US_FIELD_NUMBER: _builtins.int
+    EVENTS_AFTER_FIELD_NUMBER: _builtins.int
+    epoch: _builtins.int
+    """The run that the rest is about: see Network.epoch. For any other, the answer only says which run this is."""
+    seconds_after_us: _builtins.int
+    """Asks for the seconds that end after this."""
+    outages_after_us: _builtins.int
+    """Asks for the outages of the slots that end after this."""
+    events_after: _builtins.int
+    """Asks for the events whose numbers are above this."""
+    def __init__(
+        self,
+        *,
+        epoch: _builtins.int | None = ...,
+        seconds_after_us: _builtins.int = ...,
+        outages_after_us: _builtins.int = ...,
+        events_after: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_epoch", b"_epoch", "epoch", b"epoch"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_epoch", b"_epoch", "epoch", b"epoch", "events_after", b"events_after", "outages_after_us", b"outages_after_us", "seconds_after_us", b"seconds_after_us"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__epoch: _TypeAlias = _typing.Literal["epoch"]  # noqa: Y015
+    _WhichOneofArgType__epoch: _TypeAlias = _typing.Literal["_epoch", b"_epoch"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__epoch) -> _WhichOneofReturnType__epoch | None: ...
+
+Global___GetBacklogRequest: _TypeAlias = GetBacklogRequest  # noqa: Y015
+
+@_typing.final
+class GetBacklogResponse(_message.Message):
+    """See LabService.GetBacklog."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NETWORK_FIELD_NUMBER: _builtins.int
+    EPOCH_FIELD_NUMBER: _builtins.int
+    TIME_US_FIELD_NUMBER: _builtins.int
+    STEP_US_FIELD_NUMBER: _builtins.int
+    SECONDS_FIELD_NUMBER: _builtins.int
+    OUTAGES_FIELD_NUMBER: _builtins.int
+    OUTAGES_FROM_US_FIELD_NUMBER: _builtins.int
+    EVENTS_FIELD_NUMBER: _builtins.int
+    network: _builtins.str
+    """The network's name."""
+    epoch: _builtins.int
+    """See Network.epoch."""
+    time_us: _builtins.int
+    """The network's time now."""
+    step_us: _builtins.int
+    """The length of its steps."""
+    outages_from_us: _builtins.int
+    """No outage after this time is missing. Absent if the network does not know them."""
+    @_builtins.property
+    def seconds(self) -> _containers.RepeatedCompositeFieldContainer[Global___Second]:
+        """In the order of time. A recording has none."""
+
+    @_builtins.property
+    def outages(self) -> _containers.RepeatedCompositeFieldContainer[Global___OutageSlot]:
+        """The slots of 200 ms in which a UE was in outage, in the order of time."""
+
+    @_builtins.property
+    def events(self) -> _containers.RepeatedCompositeFieldContainer[Global___PastEvent]:
+        """In the order in which they happened."""
+
+    def __init__(
+        self,
+        *,
+        network: _builtins.str = ...,
+        epoch: _builtins.int = ...,
+        time_us: _builtins.int = ...,
+        step_us: _builtins.int = ...,
+        seconds: _abc.Iterable[Global___Second] | None = ...,
+        outages: _abc.Iterable[Global___OutageSlot] | None = ...,
+        outages_from_us: _builtins.int | None = ...,
+        events: _abc.Iterable[Global___PastEvent] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_outages_from_us", b"_outages_from_us", "outages_from_us", b"outages_from_us"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_outages_from_us", b"_outages_from_us", "epoch", b"epoch", "events", b"events", "network", b"network", "outages", b"outages", "outages_from_us", b"outages_from_us", "seconds", b"seconds", "step_us", b"step_us", "time_us", b"time_us"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__outages_from_us: _TypeAlias = _typing.Literal["outages_from_us"]  # noqa: Y015
+    _WhichOneofArgType__outages_from_us: _TypeAlias = _typing.Literal["_outages_from_us", b"_outages_from_us"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__outages_from_us) -> _WhichOneofReturnType__outages_from_us | None: ...
+
+Global___GetBacklogResponse: _TypeAlias = GetBacklogResponse  # noqa: Y015
+
+@_typing.final
+class Second(_message.Message):
+    """The steps up to the first that ends at or after a whole simulated second."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    FROM_US_FIELD_NUMBER: _builtins.int
+    TO_US_FIELD_NUMBER: _builtins.int
+    KPIS_FIELD_NUMBER: _builtins.int
+    from_us: _builtins.int
+    """Their start."""
+    to_us: _builtins.int
+    """Their end."""
+    @_builtins.property
+    def kpis(self) -> _containers.RepeatedCompositeFieldContainer[Global___Kpi]:
+        """Their KPIs."""
+
+    def __init__(
+        self,
+        *,
+        from_us: _builtins.int = ...,
+        to_us: _builtins.int = ...,
+        kpis: _abc.Iterable[Global___Kpi] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["from_us", b"from_us", "kpis", b"kpis", "to_us", b"to_us"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Second: _TypeAlias = Second  # noqa: Y015
+
+@_typing.final
+class OutageSlot(_message.Message):
+    """Who was in outage since the slot before, and why."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TIME_US_FIELD_NUMBER: _builtins.int
+    UES_FIELD_NUMBER: _builtins.int
+    time_us: _builtins.int
+    """Its end."""
+    @_builtins.property
+    def ues(self) -> _table_pb2.Table:
+        """The columns id, cause and duration_us, with a row for each UE and cause. Causes count from 1, in the order of
+        OUTAGE_CAUSES in e2proto/outage.py.
+        """
+
+    def __init__(
+        self,
+        *,
+        time_us: _builtins.int = ...,
+        ues: _table_pb2.Table | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["ues", b"ues"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["time_us", b"time_us", "ues", b"ues"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___OutageSlot: _TypeAlias = OutageSlot  # noqa: Y015
+
+@_typing.final
+class PastEvent(_message.Message):
+    """Something that was made to happen."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NUMBER_FIELD_NUMBER: _builtins.int
+    TIME_US_FIELD_NUMBER: _builtins.int
+    JSON_FIELD_NUMBER: _builtins.int
+    BY_FIELD_NUMBER: _builtins.int
+    number: _builtins.int
+    """Rises by one with each event."""
+    time_us: _builtins.int
+    """When."""
+    json: _builtins.str
+    """As in HappenRequest."""
+    by: _builtins.str
+    """"scenario", or HappenRequest.by."""
+    def __init__(
+        self,
+        *,
+        number: _builtins.int = ...,
+        time_us: _builtins.int = ...,
+        json: _builtins.str = ...,
+        by: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["by", b"by", "json", b"json", "number", b"number", "time_us", b"time_us"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___PastEvent: _TypeAlias = PastEvent  # noqa: Y015

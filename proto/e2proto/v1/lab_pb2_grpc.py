@@ -65,6 +65,11 @@ class LabServiceStub:
                 request_serializer=e2proto_dot_v1_dot_lab__pb2.SetSpeedRequest.SerializeToString,
                 response_deserializer=e2proto_dot_v1_dot_lab__pb2.SetSpeedResponse.FromString,
                 _registered_method=True)
+        self.GetBacklog = channel.unary_unary(
+                '/e2proto.v1.LabService/GetBacklog',
+                request_serializer=e2proto_dot_v1_dot_lab__pb2.GetBacklogRequest.SerializeToString,
+                response_deserializer=e2proto_dot_v1_dot_lab__pb2.GetBacklogResponse.FromString,
+                _registered_method=True)
 
 
 class LabServiceServicer:
@@ -114,6 +119,13 @@ class LabServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def GetBacklog(self, request, context):
+        """The truth of a real-time network's recent past, for the SMO's history. Past a bound, the oldest is lost.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_LabServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -146,6 +158,11 @@ def add_LabServiceServicer_to_server(servicer, server):
                     servicer.SetSpeed,
                     request_deserializer=e2proto_dot_v1_dot_lab__pb2.SetSpeedRequest.FromString,
                     response_serializer=e2proto_dot_v1_dot_lab__pb2.SetSpeedResponse.SerializeToString,
+            ),
+            'GetBacklog': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetBacklog,
+                    request_deserializer=e2proto_dot_v1_dot_lab__pb2.GetBacklogRequest.FromString,
+                    response_serializer=e2proto_dot_v1_dot_lab__pb2.GetBacklogResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -311,6 +328,33 @@ class LabService:
             '/e2proto.v1.LabService/SetSpeed',
             e2proto_dot_v1_dot_lab__pb2.SetSpeedRequest.SerializeToString,
             e2proto_dot_v1_dot_lab__pb2.SetSpeedResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetBacklog(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/e2proto.v1.LabService/GetBacklog',
+            e2proto_dot_v1_dot_lab__pb2.GetBacklogRequest.SerializeToString,
+            e2proto_dot_v1_dot_lab__pb2.GetBacklogResponse.FromString,
             options,
             channel_credentials,
             insecure,

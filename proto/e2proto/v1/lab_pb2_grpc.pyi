@@ -50,6 +50,8 @@ class LabServiceStub:
     """Makes something happen at the next step. Fails with INVALID_ARGUMENT if it cannot."""
     SetSpeed: _grpc.UnaryUnaryMultiCallable[_lab_pb2.SetSpeedRequest, _lab_pb2.SetSpeedResponse]
     """Pauses a real-time network, or changes its speed."""
+    GetBacklog: _grpc.UnaryUnaryMultiCallable[_lab_pb2.GetBacklogRequest, _lab_pb2.GetBacklogResponse]
+    """The truth of a real-time network's recent past, for the SMO's history. Past a bound, the oldest is lost."""
 
 @_typing.type_check_only
 class LabServiceAsyncStub(LabServiceStub):
@@ -70,6 +72,8 @@ class LabServiceAsyncStub(LabServiceStub):
     """Makes something happen at the next step. Fails with INVALID_ARGUMENT if it cannot."""
     SetSpeed: _aio.UnaryUnaryMultiCallable[_lab_pb2.SetSpeedRequest, _lab_pb2.SetSpeedResponse]  # type: ignore[assignment]
     """Pauses a real-time network, or changes its speed."""
+    GetBacklog: _aio.UnaryUnaryMultiCallable[_lab_pb2.GetBacklogRequest, _lab_pb2.GetBacklogResponse]  # type: ignore[assignment]
+    """The truth of a real-time network's recent past, for the SMO's history. Past a bound, the oldest is lost."""
 
 class LabServiceServicer(metaclass=_abc_1.ABCMeta):
     """Ground truth, and control of time."""
@@ -123,5 +127,13 @@ class LabServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_lab_pb2.SetSpeedResponse, _abc.Awaitable[_lab_pb2.SetSpeedResponse]]:
         """Pauses a real-time network, or changes its speed."""
+
+    @_abc_1.abstractmethod
+    def GetBacklog(
+        self,
+        request: _lab_pb2.GetBacklogRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_lab_pb2.GetBacklogResponse, _abc.Awaitable[_lab_pb2.GetBacklogResponse]]:
+        """The truth of a real-time network's recent past, for the SMO's history. Past a bound, the oldest is lost."""
 
 def add_LabServiceServicer_to_server(servicer: LabServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...
