@@ -64,7 +64,8 @@ def scenarios() -> Rows:
     for name in BUNDLED_SCENARIOS:
         scenario = load_scenario(name)
         counts = [str(len(open_environment(scenario, seed=1).cells)), str(scenario.ues.count)]
-        rows.append([name, *counts, ", ".join(scenario.xapps), scenario.description])
+        xapps = [*scenario.xapps, *(f"{xapp} (demo only)" for xapp in scenario.demo_xapps)]
+        rows.append([name, *counts, ", ".join(xapps), scenario.description])
     return rows
 
 

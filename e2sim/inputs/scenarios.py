@@ -130,9 +130,10 @@ def _anchored(settings: Settings, folder: Path) -> Settings:
                 name == "channel.map" and str(file).isalpha() and (str(file) in BUNDLED_MAPS or not path.exists())
             )
             settings[name] = file if is_bundled_map else path
-    xapps = settings.get("xapps", ())
-    if isinstance(xapps, str | None):
-        xapps = [xapps] if xapps else []
-    if isinstance(xapps, list):
-        settings["xapps"] = [anchored_xapp(xapp, folder) if isinstance(xapp, str) else xapp for xapp in xapps]
+    for name in ("xapps", "demo_xapps"):
+        xapps = settings.get(name, ())
+        if isinstance(xapps, str | None):
+            xapps = [xapps] if xapps else []
+        if isinstance(xapps, list):
+            settings[name] = [anchored_xapp(xapp, folder) if isinstance(xapp, str) else xapp for xapp in xapps]
     return settings

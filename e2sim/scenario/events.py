@@ -17,6 +17,7 @@ class _Timed(BaseModel):
     model_config = Section.model_config
 
     at_s: float = Field(0, ge=0, le=MAX_SECONDS)
+    every_s: float | None = Field(None, gt=0, le=MAX_SECONDS)
 
 
 class CellFails(_Timed):
@@ -170,7 +171,7 @@ def _of_a_known_kind(written: Any) -> Any:
         del keys["radius_m"]
     missing = [key for key, field in fields.items() if field.is_required() and key not in keys]
     if missing and keys.keys() <= fields.keys():  # A misspelt key is told as such.
-        own = {key: field.is_required() for key, field in fields.items() if key not in ("at_s", "event")}
+        own = {key: field.is_required() for key, field in fields.items() if key not in (*_Timed.model_fields, "event")}
         takes = listing(key if is_required else f"optionally {key}" for key, is_required in own.items())
         raise ValueError(f"{name} takes {takes}")
     return keys | {"event": name}
@@ -183,11 +184,14 @@ _EVENT: TypeAdapter[Event] = TypeAdapter(WrittenEvent, config=ConfigDict(defer_b
 
 
 def parse_event(text: str) -> Event:
-    """From a JSON object."""
+    """From a JSON object. It is one that happens once."""
     try:
-        return _EVENT.validate_json(text)
+        event = _EVENT.validate_json(text)
     except ValidationError as error:
         raise InputError(explain(error, Event, "key")) from None
+    if event.every_s is not None:
+        raise InputError("this event happens once, and takes no every_s: to repeat one, use the scenario's events")
+    return event
 
 
 def title(event: Event) -> str:

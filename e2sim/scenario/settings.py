@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from e2proto.schedulers import SchedulerName
+from e2sim.scenario.agenda import check_repeats
 from e2sim.scenario.cells import CarrierSettings, CellSettings, NamedCarrier
 from e2sim.scenario.events import WrittenEvent
 from e2sim.scenario.limits import MAX_CARRIERS, MAX_CELLS, MAX_SECONDS, MAX_SLICES, MAX_UES, check_size
@@ -244,6 +245,8 @@ class Scenario(Section):
     """Other times are rounded up to whole steps. In steps over handover.execution_ms, interruptions count in part."""
     xapps: tuple[str, ...] = ()
     """Background xApps, each written as for --xapp."""
+    demo_xapps: tuple[str, ...] = ()
+    """More of them, which only a live RIC adds: `riclab demo`, Compose and `riclab serve smo --scenario`."""
     profile: Literal["ocudu", "oai"] | None = None
     """Offer xApps only the measurements and controls that this real gNB offers."""
     dapps: tuple[str, ...] = ()
@@ -251,7 +254,7 @@ class Scenario(Section):
     slices: tuple[SliceSettings, ...] = Field((SliceSettings(sst=1),), min_length=1, max_length=MAX_SLICES)
     """Each has sst, and optionally sd, ue_share, demand_scale, min_prb_pct, max_prb_pct, traffic and scheduler."""
     events: tuple[WrittenEvent, ...] = ()
-    """Each has at_s, event, and that event's keys."""
+    """Each has at_s, event, and that event's keys. With every_s it repeats."""
     carriers: tuple[NamedCarrier, ...] = Field((), max_length=MAX_CARRIERS)
     """For several bands. Each has name and frequency_ghz, and may have its own prbs, slot_ms and thresholds."""
     carrier: CarrierSettings = Field(default_factory=CarrierSettings)
@@ -270,6 +273,7 @@ class Scenario(Section):
     @model_validator(mode="after")
     def _fits(self) -> Self:
         check_size("the scenario", self.ues.count, self.cells.count or 1)
+        check_repeats(self.events, self.step_ms)
         if len({piece.id for piece in self.slices}) < len(self.slices):
             raise ValueError("slices: two have the same sst and sd")
         total_min_pct = sum(piece.min_prb_pct for piece in self.slices)

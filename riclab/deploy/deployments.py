@@ -1,6 +1,6 @@
 """From what `riclab xapp deploy` is given to what the SMO is asked for."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from pydantic_core import to_jsonable_python
@@ -44,11 +44,13 @@ def deployment(xapp: str | None, image: str | None, name: str | None) -> Deploya
 
 
 def first_descriptors(
-    background: Iterable[str], chosen: Iterable[str], *, in_containers: bool
+    background: Sequence[str], chosen: Iterable[str], *, in_containers: bool, demo_xapps: Iterable[str] = ()
 ) -> dict[str, Descriptor]:
-    """What a new SMO starts with, by name."""
+    """What a new SMO starts with, by name. Of `demo_xapps` it takes those whose name no other has."""
+    taken = {choose(xapp).name for xapp in background}
+    added = [xapp for xapp in demo_xapps if choose(xapp).name not in taken]
     descriptors = {}
-    for name, choice in line_up(background, chosen).items():
+    for name, choice in line_up([*background, *added], chosen).items():
         described = choice.descriptor(with_files=True)
         if described.command and in_containers:
             raise InputError(f"under Compose each xApp is a container, so {choice.xapp!r} cannot run: build an image")

@@ -121,6 +121,7 @@ def _settings(recipe: _Recipe, name: str) -> dict[str, Any]:
     scenario = Scenario.model_validate(stored)
     settings = {key: value for key, value, _ in describe_settings(scenario)}
     del settings["description"]
+    del settings["demo_xapps"]
     settings["xapps"] = [_without_folders(spec) for spec in scenario.xapps]
     for key in FILE_SETTINGS:
         section, field = key.split(".")

@@ -2,6 +2,7 @@ version: 1
 description: Twelve virtual base stations whose CPU need follows sessions that come and go.
 duration_s: 120
 xapps: [a3]
+demo_xapps: [cpu-forecast]
 dapps: [flmr]
 cells:
   count: 12
