@@ -1,10 +1,13 @@
-# One image for the emulator, the broker, the SMO and the xApps.
+# One image for the emulator, the broker, the SMO, the gateway and the xApps.
 ARG PYTHON=3.11
 FROM python:${PYTHON}-slim
 
 # The dependencies first, so that a change to the source does not install them again.
 COPY pyproject.toml /src/
-RUN python -c "import tomllib; print(*tomllib.load(open('/src/pyproject.toml', 'rb'))['project']['dependencies'], sep='\n')" \
+RUN python -c "import tomllib; \
+project = tomllib.load(open('/src/pyproject.toml', 'rb'))['project']; \
+extras = project['optional-dependencies']; \
+print(*project['dependencies'], *extras['kubernetes'], *extras['e2ap'], sep='\n')" \
       > /src/requirements.txt \
  && pip install --no-cache-dir --requirement /src/requirements.txt
 

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from ric.smo.descriptor import Descriptor
 
 STOP_GRACE_S = 3
+TOKEN_VARIABLE = "RICLAB_XAPP_TOKEN"
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,7 @@ class Launch:
             "RICLAB_BUS": str(bus),
             BUS_KEY_VARIABLE: self.bus_public_key,
             "RICLAB_XAPP_NAME": self.name,
-            "RICLAB_XAPP_TOKEN": self.token,
+            TOKEN_VARIABLE: self.token,
             "RICLAB_XAPP_CONFIG": json.dumps(self.descriptor.config, ensure_ascii=False),
             "PYTHONUNBUFFERED": "1",
             "OPENBLAS_NUM_THREADS": "1",

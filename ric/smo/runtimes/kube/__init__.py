@@ -1,0 +1,1 @@
+"""xApps as pods on Kubernetes. It needs the extra [kubernetes]."""
