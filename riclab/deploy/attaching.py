@@ -38,7 +38,9 @@ def attach(xapp: str, name: str | None) -> None:
 
 def _check_program(program: Program) -> None:
     if program.descriptor.command is None:
-        raise InputError(f"{program!r} cannot run in this terminal: use `riclab xapp deploy`, with a RIC under Compose")
+        raise InputError(
+            f"{program!r} cannot run in this terminal: use `riclab xapp deploy`, under Compose or Kubernetes"
+        )
     if program.priority is not None:
         print("riclab: an attached command has the priority in its own Hello, not its descriptor's", file=sys.stderr)
 

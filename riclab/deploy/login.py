@@ -23,9 +23,13 @@ from e2proto.encryption import HandshakeError, MismatchError, check_tls, tls_con
 from e2proto.errors import InputError, RunError, listing
 from e2proto.files import read_text
 from riclab.deploy.keys import trust_in
+from riclab.deploy.tunnel import TunnelProcess
 
 FORMAT_VERSION = 1
-_HOW = "Start one with `riclab demo`, or with `docker compose up` and then `riclab login`."
+_HOW = (
+    "Start one with `riclab demo`, or with `docker compose up` and then `riclab login`. "
+    "For one on Kubernetes, run `riclab login --kubernetes`."
+)
 _WHICH_URL = (
     "If the SMO encrypts, RICLAB_URL starts with https://, and RICLAB_CA names its api/ca.crt. If not, http://."
 )
@@ -38,6 +42,8 @@ class Login:
     bus: str
     trust: Trust | None = None
     """For https. With none, the certificate must come from an authority that this system knows."""
+    tunnelled: bool = False
+    """Whether its addresses are those of the tunnel to Kubernetes."""
 
     @property
     def link(self) -> str:
@@ -64,18 +70,20 @@ class Login:
         try:
             fields = json.loads(read_text(latest, 1))
             trust = Trust(**fields["trust"]) if fields.get("trust") else None
-            return cls(fields["url"], fields["token"], fields["bus"], trust)
+            return cls(fields["url"], fields["token"], fields["bus"], trust, fields.get("tunnelled", False))
         except (ValueError, KeyError, TypeError, AttributeError):
             raise InputError(f"{latest} is damaged. {_HOW}") from None
 
     def save(self) -> None:
         self._write(riclab_home() / "login.json")
+        if not self.tunnelled:
+            TunnelProcess(riclab_home()).stop()
 
     @contextmanager
     def saved_for_now(self) -> Iterator[None]:
         """In a file of its own, which counts only while this process holds its lock. It replaces no other login."""
         file = riclab_home() / f"demo-{secrets.token_hex(8)}.json"
-        with _writing(file):
+        with writing(file):
             lock = FileLock(file.with_suffix(".lock"))
             lock.acquire()
         try:
@@ -86,7 +94,7 @@ class Login:
             _forget_demo(file)
 
     def _write(self, file: Path) -> None:
-        with _writing(file), tempfile.TemporaryDirectory(dir=file.parent) as folder:
+        with writing(file), tempfile.TemporaryDirectory(dir=file.parent) as folder:
             whole = Path(folder) / file.name  # A full disk must not cost the login that was there.
             whole.touch(mode=0o600)
             whole.write_text(json.dumps({"version": FORMAT_VERSION, **asdict(self)}), encoding="utf-8")
@@ -95,6 +103,8 @@ class Login:
             whole.replace(file)
 
     def call(self, method: str, path: str, **options: Any) -> httpx.Response:
+        if self.tunnelled:
+            TunnelProcess(riclab_home()).keep_open(self.url)
         headers = {"Authorization": f"Bearer {self.token}"}
         naming = {"sni_hostname": self.trust.name} if self.trust and self.trust.name else {}
         try:
@@ -105,7 +115,8 @@ class Login:
             self._explain(error)
             raise RunError(f"no SMO answers at {self.url}. {_HOW}") from None
         if response.status_code == httpx.codes.UNAUTHORIZED:
-            raise InputError(f"the SMO at {self.url} refused the token. Under Compose, run `riclab login` again.")
+            how = "Run `riclab login --kubernetes`" if self.tunnelled else "Under Compose, run `riclab login`"
+            raise InputError(f"the SMO at {self.url} refused the token. {how} again.")
         if response.is_error:
             is_ours = response.headers.get("content-type") == "application/problem+json"
             detail = response.json()["detail"] if is_ours else f"{self.url} answered {response.status_code}"
@@ -167,6 +178,11 @@ def from_compose(project: str | None) -> Login:
     )
 
 
+def log_out() -> None:
+    TunnelProcess(riclab_home()).stop()
+    (riclab_home() / "login.json").unlink(missing_ok=True)
+
+
 def riclab_home() -> Path:
     """The user's folder for logins, and for the data of attached xApps."""
     return Path(os.environ.get("RICLAB_HOME") or Path.home() / ".riclab").absolute()
@@ -191,7 +207,7 @@ def _forget_demo(file: Path) -> None:
 
 
 @contextmanager
-def _writing(file: Path) -> Iterator[None]:
+def writing(file: Path) -> Iterator[None]:
     try:
         file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         yield

@@ -25,6 +25,19 @@ def is_being_deleted(pod: V1Pod) -> bool:
     return bool(pod.metadata and pod.metadata.deletion_timestamp)
 
 
+def is_ready(pod: V1Pod) -> bool:
+    conditions = (pod.status and pod.status.conditions) or ()
+    return not is_being_deleted(pod) and any(each.type == "Ready" and each.status == "True" for each in conditions)
+
+
+def last_failure(pod: V1Pod) -> str:
+    """Of a pod that starts its container again by itself, as a service's does."""
+    for container in (pod.status and pod.status.container_statuses) or ():
+        if container.last_state and container.last_state.terminated:
+            return _ending(pod, container.last_state.terminated).reason
+    return ""
+
+
 def status_of(pod: V1Pod) -> InstanceStatus:
     """For a pod with one container, which may have another before it that fetches its files."""
     status = pod.status or V1PodStatus()
