@@ -43,7 +43,7 @@ services:
   emulator:
     <<: *image
     command: >-
-      riclab serve emulator ${RICLAB_SCENARIO:-demo} --secrets /secrets --host 0.0.0.0 --plaintext --ric broker:36421
+      riclab serve emulator ${RICLAB_SCENARIO:-tour} --secrets /secrets --host 0.0.0.0 --plaintext --ric broker:36421
     restart: on-failure
     volumes: [agent-secret:/secrets/agent:ro, lab-secret:/secrets/lab:ro]
     depends_on:
@@ -56,7 +56,7 @@ services:
     <<: *image
     command: >-
       riclab serve smo --secrets /secrets --host 0.0.0.0 --plaintext --state /state --compose
-      --bus broker:4560 --lab emulator:36422 --scenario ${RICLAB_SCENARIO:-demo}
+      --bus broker:4560 --lab emulator:36422 --scenario ${RICLAB_SCENARIO:-tour}
     labels: {riclab.service: smo}
     restart: on-failure
     # Docker's socket is closed to other users, and whoever has it is root anyway.

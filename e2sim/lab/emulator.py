@@ -1,7 +1,6 @@
 """One emulated network with its agent and its scorekeeper. It has the Lab's methods, and does no I/O."""
 
 import math
-from collections import deque
 from collections.abc import Mapping
 
 from e2proto.dapps import DApp
@@ -19,6 +18,7 @@ from e2sim.lab.clockwork import Clockwork
 from e2sim.lab.kpis import Scorekeeper
 from e2sim.lab.recording import RecordingBuffer
 from e2sim.ran.network import Network
+from e2sim.scenario.agenda import Agenda
 from e2sim.scenario.events import parse_event
 from e2sim.scenario.settings import DEFAULT_SECONDS, Scenario
 
@@ -32,8 +32,8 @@ class Emulator(Clockwork):
         self.agent = EmulatedAgent(self.network, dapps, lockstep=lockstep)
         self._scorekeeper = Scorekeeper(self.network)
         self._observer = everything(self.agent.declare(), on_request=True)
-        self._events = deque(sorted(scenario.events, key=lambda event: event.at_s))
-        events.check(self.network, self._environment, self._events)
+        self._agenda = Agenda(scenario.events)
+        events.check(self.network, self._environment, self._agenda.ahead())
         self._recording: RecordingBuffer | None = None
         self._last_second: Kpis = {}
         self._second_from_us = 0
@@ -73,7 +73,7 @@ class Emulator(Clockwork):
         event = parse_event(request.json)
         if event.at_s:
             raise InputError("this event happens now, and takes no at_s: for later ones, use the scenario's events")
-        events.check(self.network, self._environment, [event, *self._events])
+        events.check(self.network, self._environment, [event, *self._agenda.ahead()])
         fault = events.apply(self.network, self.adapter, event)
         self._backlog.add_event(self.time_us, event, request.by)
         return lab.HappenResponse() if fault is None else self._inject(fault)
@@ -98,8 +98,7 @@ class Emulator(Clockwork):
         return super().steps_for(duration_us)
 
     def _apply_due_events(self) -> e2.Fault | None:
-        while self._events and round(self._events[0].at_s * 1e6) <= self.network.time_us:
-            event = self._events.popleft()
+        while event := self._agenda.pop_due(self.network.time_us):
             fault = events.apply(self.network, self.adapter, event)
             self._backlog.add_event(self.time_us, event, SCENARIO)
             if fault is not None:

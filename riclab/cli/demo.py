@@ -18,7 +18,7 @@ _POLL_S = 0.1
 
 
 def demo(
-    scenario: options.Scenario = "demo",
+    scenario: options.Scenario = "tour",
     port: Annotated[int, options.port("the SMO")] = SMO_PORT,
     seconds: Annotated[float | None, typer.Option(min=0, help="Stop after this much simulated time.")] = None,
     xapp: options.XApps = None,

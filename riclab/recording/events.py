@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from e2proto.v1 import bus_pb2 as bus
+from e2sim.scenario.agenda import Agenda
+from e2sim.scenario.events import KINDS
 
 POLICY_PUT = "policy_put"
 POLICY_DELETED = "policy_deleted"
@@ -34,13 +36,20 @@ def read_events(table: pl.LazyFrame) -> list[Event]:
     return [Event(time_ms, name, json.loads(values)) for time_ms, name, values in rows]
 
 
-def planned_events(written: Iterable[Mapping[str, Any]], step_us: int) -> list[Event]:
+class PlannedEvents:
     """A scenario's, each at the time of the step after which it happens."""
-    events = []
-    for keys in sorted(written, key=lambda keys: keys["at_s"]):
-        time_us = math.ceil(round(keys["at_s"] * 1e6) / step_us) * step_us
-        events.append(event_of(time_us, keys))
-    return events
+
+    def __init__(self, written: Iterable[Mapping[str, Any]], step_us: int) -> None:
+        self._agenda = Agenda(KINDS[keys["event"]].model_validate(keys) for keys in written)
+        self._step_us = step_us
+
+    def before(self, now_us: int) -> list[Event]:
+        """Those that have happened since the last call, if the network's latest step is at that time."""
+        events = []
+        while event := self._agenda.pop_due(now_us - self._step_us):
+            time_us = math.ceil(round(event.at_s * 1e6) / self._step_us) * self._step_us
+            events.append(event_of(time_us, event.model_dump(mode="json")))
+        return events
 
 
 def event_of(time_us: int, keys: Mapping[str, Any]) -> Event:

@@ -20,7 +20,7 @@ from ric.sdk.reports import REPORTS
 from riclab.interrupts import interrupted_once
 from riclab.recording import controls
 from riclab.recording.controls import Row
-from riclab.recording.events import PolicyChanges, event_of, events_frame, planned_events
+from riclab.recording.events import PlannedEvents, PolicyChanges, event_of, events_frame
 from riclab.recording.ticks import messages_frame, ticks_frame
 from riclab.recording.writer import Writer, network_entry
 from riclab.testbed.wiring import Setup, Wiring
@@ -51,7 +51,7 @@ class Recorder:
             **setup.network.manifest(),
             "network": network_entry(status.networks[0]),
         }
-        self._planned = deque(planned_events(manifest.get("scenario", manifest)["events"], self._step_us))
+        self._planned = PlannedEvents(manifest.get("scenario", manifest)["events"], self._step_us)
         try:
             self._writer.write_manifest(manifest)
         except RunError as error:
@@ -100,10 +100,7 @@ class Recorder:
     def _take(self, response: lab.RunResponse) -> None:
         before = self._writer.waiting_bytes
         frames = dict(_frames(response))
-        happened = []
-        while self._planned and round(self._planned[0].time_ms * 1000) < response.time_us:
-            happened.append(self._planned.popleft())
-        if happened:
+        if happened := self._planned.before(response.time_us):
             frames["events"] = events_frame(happened)
         self._keep(frames)
         status = self._take_from_broker()

@@ -53,7 +53,7 @@ def test_mypy_catches_a_misspelt_column_field_or_setting(tmp_path):
 
 @pytest.fixture
 def demo():
-    with background("demo", "--port", 0, "--set", "xapps=[]") as process:
+    with background("demo", "demo", "--port", 0, "--set", "xapps=[]") as process:
         process.stdout.readline()
         yield re.search(r"Agents +(\S+), with the token in (.*)", process.stdout.readline()).groups()
 

@@ -20,7 +20,7 @@ def test_a_database_lasts_through_an_upgrade_while_each_version_reads_its_own_fi
         with closing(sqlite3.connect(data_dir / "kpm.sqlite")) as db:
             return set(db.execute("SELECT * FROM seen"))
 
-    with background("demo", "--port", 0, "--set", "xapps=[]", "--set", "ues.count=5") as demo:
+    with background("demo", "demo", "--port", 0, "--set", "xapps=[]", "--set", "ues.count=5") as demo:
         demo.stdout.readline()
         riclab("xapp", "deploy", write_logger(tmp_path, "one"), cwd=tmp_path)
         data_dir = eventually(lambda: list(tmp_path.glob("riclab-*/**/logger/one")))[0].parent

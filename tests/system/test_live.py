@@ -30,7 +30,7 @@ def applied(name):
 
 @pytest.fixture
 def empty_demo():
-    with background("demo", "--port", 0, "--set", "xapps=[]") as demo:
+    with background("demo", "demo", "--port", 0, "--set", "xapps=[]") as demo:
         assert "#token=" in demo.stdout.readline()
         yield demo
 
@@ -171,7 +171,7 @@ def test_when_one_orchestrator_is_killed_the_others_carry_on_and_its_placement_s
 
 
 def test_local_training_runs_beside_the_real_time_emulator_and_ends_with_it(torch):
-    with background("demo", "--port", 0, "--set", "xapps=['cpu-forecast,learn=true,round_ms=3000']") as demo:
+    with background("demo", "demo", "--port", 0, "--set", "xapps=['cpu-forecast,learn=true,round_ms=3000']") as demo:
         demo.stdout.readline()
         eventually(lambda: "the mean of 6 of 6" in riclab("xapp", "logs", "cpu-forecast").stdout, seconds=120)
         children = psutil.Process(demo.pid).children(recursive=True)

@@ -47,7 +47,8 @@ def smo(
     broker = links.bus(bus)
     lab_at = links.lab(lab) if lab else None
     plan = plan_network(scenario, None, seed=1) if scenario else None
-    first = first_descriptors(plan.xapps if plan else (), xapp or (), in_containers=compose)
+    demo_xapps = plan.scenario.demo_xapps if isinstance(plan, Emulated) else ()
+    first = first_descriptors(plan.xapps if plan else (), xapp or (), in_containers=compose, demo_xapps=demo_xapps)
     if isinstance(plan, Emulated):
         check_xapps(plan.scenario.events, first)
     try:
