@@ -13,7 +13,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from e2proto.credentials import matches
 from e2proto.errors import InputError, RunError
-from ric.smo.api import a1, lab, networks, page, xapps
+from ric.smo.api import a1, files, lab, networks, page, xapps
 from ric.smo.core import Smo
 from ric.smo.descriptor import MAX_FILES_MB
 from ric.smo.desired import ConflictError
@@ -36,6 +36,7 @@ def create_app(
         app.include_router(
             routes.router, dependencies=[Depends(HTTPBearer(auto_error=False))], responses={"default": refusal}
         )
+    app.include_router(files.router)
     app.add_middleware(_limit_body)
     page.add_page(app, event_schemas)
 
@@ -53,7 +54,8 @@ def create_app(
         path = request.scope["path"]
         scheme, _, given = request.headers.get("authorization", "").partition(" ")
         public = path in ("/", "/health") or path.startswith("/static/")
-        if not public and not (scheme.lower() == "bearer" and matches(given, token)):
+        checks_its_own = path.startswith(files.PREFIX)
+        if not public and not checks_its_own and not (scheme.lower() == "bearer" and matches(given, token)):
             return _problem(401, "this needs the SMO's bearer token", {"WWW-Authenticate": "Bearer"})
         if int(request.headers.get("content-length", 0)) > _MAX_BODY_BYTES:
             return _problem(413, _TOO_LARGE)

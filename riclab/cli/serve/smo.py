@@ -1,5 +1,6 @@
 """`riclab serve smo`."""
 
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Annotated
@@ -9,6 +10,7 @@ import typer
 from e2proto import BUS_PORT, SMO_PORT
 from e2proto.addresses import Endpoint
 from e2proto.errors import InputError
+from ric.extras import require_extra
 from riclab.cli import options
 from riclab.cli.serve.links import Host, Links, Plaintext, Secrets, print_ready
 from riclab.deploy import keys
@@ -23,6 +25,9 @@ def smo(
     bus: Annotated[str, typer.Option(help="The broker's bus address.")] = f"127.0.0.1:{BUS_PORT}",
     lab: Annotated[str | None, typer.Option(help="An emulator's Lab address.")] = None,
     compose: Annotated[bool, typer.Option("--compose", help="Run xApps as containers beside this one.")] = False,
+    kubernetes: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Run xApps as pods, with the settings that the chart writes.")
+    ] = None,
     scenario: Annotated[str | None, typer.Option(help="On the first start, deploy this scenario's xApps.")] = None,
     xapp: Annotated[list[str] | None, typer.Option(envvar="RICLAB_FIRST_XAPPS", help="And these.")] = None,
     plaintext: Plaintext = False,
@@ -48,7 +53,10 @@ def smo(
     lab_at = links.lab(lab) if lab else None
     plan = plan_network(scenario, None, seed=1) if scenario else None
     demo_xapps = plan.scenario.demo_xapps if isinstance(plan, Emulated) else ()
-    first = first_descriptors(plan.xapps if plan else (), xapp or (), in_containers=compose, demo_xapps=demo_xapps)
+    in_containers = compose or kubernetes is not None
+    first = first_descriptors(
+        plan.xapps if plan else (), xapp or (), in_containers=in_containers, demo_xapps=demo_xapps
+    )
     if isinstance(plan, Emulated):
         check_xapps(plan.scenario.events, first)
     try:
@@ -58,7 +66,21 @@ def smo(
     with suppress(KeyboardInterrupt), ExitStack() as stack:
         desired = DesiredState(state / "smo.sqlite", first)
         stack.callback(desired.close)
-        if compose:
+        chores: list[Callable[[], None]]
+        if kubernetes:
+            require_extra("kubernetes", "--kubernetes", "kubernetes")
+            from ric.smo.runtimes.kube.pods import Pods
+
+            pods = Pods.beside_this_one(
+                kubernetes,
+                state / "xapps",
+                bus=broker.endpoint,
+                bus_key=read_secret(secrets, "bus"),
+                api_trust=keys.read_trust(secrets, keys.API) if certificate else None,
+            )
+            runtime = Runtime(pods)
+            chores = [pods.replace_outdated]
+        elif compose:
             from ric.smo.runtimes.containers import Containers
             from ric.smo.runtimes.data import DATA_FOLDER
 
