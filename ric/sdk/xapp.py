@@ -16,9 +16,15 @@ from pydantic.fields import FieldInfo
 from e2proto.errors import InputError, explain
 from e2proto.names import hyphenate
 from ric.sdk.controls import Control
+from ric.sdk.docstrings import attribute_docstrings
 from ric.sdk.store import Store
 
 _RESERVED = ("per", "send", "publish", "now_ms", "rng", "group", "store")
+_DESCRIPTIONS = {
+    "priority": "Where two xApps control the same thing, the one with the higher priority wins.",
+    "shards": "How many processes share the xApp's sites or domains.",
+    "shard": "Which of those processes this is, counted from 0.",
+}
 
 _Value = TypeVar("_Value")
 
@@ -77,10 +83,28 @@ class _FromContext(Generic[_Value]):
         return value
 
 
+def _add_descriptions(schema: dict[str, Any], model: type["_Settings"]) -> None:
+    """From the docstrings of the xApp and its fields. Reading them waits until someone asks for the schema."""
+    for owner in model.__xapp_classes__:
+        if summary := inspect.cleandoc(owner.__doc__ or "").partition("\n\n")[0]:
+            schema.setdefault("description", " ".join(summary.split()))
+        for name, text in attribute_docstrings(owner).items():
+            if name in schema["properties"]:
+                schema["properties"][name].setdefault("description", text)
+    for name, text in _DESCRIPTIONS.items():
+        schema["properties"][name].setdefault("description", text)
+
+
 class _Settings(BaseModel):
     model_config = ConfigDict(
-        extra="forbid", allow_inf_nan=False, arbitrary_types_allowed=True, protected_namespaces=(), defer_build=True
+        extra="forbid",
+        allow_inf_nan=False,
+        arbitrary_types_allowed=True,
+        protected_namespaces=(),
+        defer_build=True,
+        json_schema_extra=_add_descriptions,
     )
+    __xapp_classes__: ClassVar[list[type]] = []  # Whose fields these are: the xApp's class, and then its bases.
 
     priority: int = Field(0, ge=-(2**31), lt=2**31)
     shards: int = Field(1, ge=1, le=64)
@@ -95,6 +119,8 @@ class _Configured:
 class XApp(_Configured):
     """Annotated fields are validated configuration. Any other attribute is state.
 
+    A string under a field describes it, as in the dashboard's forms.
+
     A class may set `per` to "site" or "domain". The SDK then keeps one object for each value of that cell
     measurement, and gives it only those cells' rows. With `shards=N` it runs as N xApps, and each `shard` serves
     the values that leave that remainder.
@@ -103,7 +129,7 @@ class XApp(_Configured):
     priority: int = 0
     shards: int = 1
     shard: int | None = None
-    settings_model: ClassVar[type[BaseModel]] = _Settings
+    settings_model: ClassVar[type[_Settings]] = _Settings
 
     data_dir = _FromContext[Path]()
     """A folder for the xApp's files, which lasts until it is removed. All the xApp's objects share it."""
@@ -124,6 +150,9 @@ class XApp(_Configured):
                 fields[name] = (field.rebuild_annotation(), vars(cls)[name])
         module = cls.__module__ if cls.__module__ in sys.modules else __name__
         cls.settings_model = create_model(cls.__name__, __base__=cls.settings_model, __module__=module, **fields)
+        cls.settings_model.__xapp_classes__ = [
+            base for base in cls.__mro__ if issubclass(base, XApp) and base is not XApp
+        ]
         for name, (_, default) in fields.items():
             if isinstance(default, FieldInfo) and not default.is_required():
                 setattr(cls, name, default.get_default(call_default_factory=True, validated_data={}))

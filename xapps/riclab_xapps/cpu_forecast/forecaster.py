@@ -33,12 +33,19 @@ class CpuForecast(XApp):
     """Gives each vBS its forecast need, plus a margin that holds a target for violations."""
 
     policy: Literal["flmr", "deepcog", "reactive", "peak"] = "flmr"
+    """A federated forecast, with the loss of `flmr` or `deepcog`; the last need (`reactive`); or all (`peak`)."""
     violation_target_pct: float = Field(default=1, ge=0.05, le=50)
-    headroom_pct: float = Field(default=7, ge=0, le=100)  # For reactive: added to the last need.
-    learn: bool = False  # Federate with the vBSs' dApps while it runs.
-    round_ms: float = Field(default=5000, gt=0)  # A vBS that takes longer is left out of that round.
-    weights: Path | None = None  # From `riclab train cpu`. By default the shipped ones.
+    """For a forecast: the share of periods in which a base station may need more CPU than its quota."""
+    headroom_pct: float = Field(default=7, ge=0, le=100)
+    """For `reactive`: the share of a full quota that is added to the last need."""
+    learn: bool = False
+    """Go on learning while it runs, by federating with a dApp in each base station."""
+    round_ms: float = Field(default=5000, gt=0)
+    """With `learn`: the length of a round. A base station that takes longer is left out of it."""
+    weights: Path | None = None
+    """A file from `riclab train cpu`. By default the shipped weights."""
     period_ms: float = Field(default=200, gt=0)
+    """How often it sets the quotas."""
 
     def __init__(self, **config: Any) -> None:
         super().__init__(**config)

@@ -11,10 +11,15 @@ class A3(Steering):
     """Hands a UE over once a neighbour has been stronger by the offset and the hysteresis for the time-to-trigger."""
 
     hysteresis_db: float = Field(default=3.0, ge=0, le=30)
+    """By how much a neighbour must be stronger than the serving cell, beyond the offset."""
     offset_db: float = Field(default=0.0, ge=-30, le=30)
+    """Event A3's offset, which adds to the hysteresis. A negative one hands over sooner."""
     ttt_ms: float = Field(default=640, ge=0, le=60_000)
-    prb_filter: bool = False  # Pass over a neighbour that has no room for the UE.
+    """The time-to-trigger: for how long the neighbour must keep its lead."""
+    prb_filter: bool = False
+    """Pass over a neighbour that has too few free PRBs for the UE."""
     period_ms: float = Field(default=20, gt=0)
+    """How often it gets a report and decides."""
 
     @on.start
     def start_timers(self) -> None:

@@ -18,8 +18,10 @@ SHIPPED = Path(__file__).with_name("ddqn.safetensors")
 class Ddqn(Steering):
     """A Q-network chooses between staying and the three strongest neighbours."""
 
-    weights: Path | None = None  # From `riclab train ddqn`. By default the shipped ones.
+    weights: Path | None = None
+    """A file from `riclab train ddqn`. By default the shipped weights."""
     period_ms: float = Field(default=20, gt=0)
+    """How often it gets a report and decides."""
 
     def __init__(self, **config: Any) -> None:
         super().__init__(**config)

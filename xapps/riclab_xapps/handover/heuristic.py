@@ -28,15 +28,25 @@ class Heuristic(Steering):
 
     # The weights and the margin are from `riclab tune heuristic`, which finds that SINR alone does best.
     rsrp_weight: float = Field(default=0, ge=0)
+    """The weight of a cell's signal strength (RSRP) in its score."""
     sinr_weight: float = Field(default=1, ge=0)
+    """The weight of the SINR that a cell would give."""
     rsrq_weight: float = Field(default=0, ge=0)
+    """The weight of a cell's signal quality (RSRQ)."""
     load_weight: float = Field(default=0, ge=0)
+    """The weight of a cell's load, which counts against it."""
     prb_weight: float = Field(default=0, ge=0)
+    """The weight of a cell's free PRBs."""
     score_margin: float = Field(default=0, ge=0)
+    """By how much a neighbour's score must be above the serving cell's."""
     radio_gain_db: float = 1
+    """The least that a handover must gain in RSRP or in SINR, whatever the scores."""
     ttt_ms: float = Field(default=480, ge=0)
+    """The time-to-trigger: for how long a neighbour must stay better."""
     fast_ttt_ms: float = Field(default=200, ge=0)
+    """The time-to-trigger for fast UEs."""
     period_ms: float = Field(default=20, gt=0)
+    """How often it gets a report and decides."""
 
     @on.start
     def start_timers(self) -> None:

@@ -33,19 +33,32 @@ class Lookahead(Steering):
     With `power`, it also lowers the power of UEs that have SINR to spare, where other cells' UEs gain by it.
     """
 
-    horizon_ms: float = Field(default=475, ge=0)  # How far ahead RSRPs are extrapolated.
+    horizon_ms: float = Field(default=475, ge=0)
+    """How far ahead RSRPs are extrapolated."""
     slope_memory_ms: float = Field(default=325, gt=0)
-    slow_mps: float = Field(default=0.652, gt=0)  # At this speed half of a slope is taken for noise.
-    softness_db: float = Field(default=1.44, gt=0)  # The doubt in a predicted SINR.
-    rate_weight: float = Field(default=0.0294, ge=0)  # The value of one more dB.
+    """The time over which the slope of an RSRP is averaged."""
+    slow_mps: float = Field(default=0.652, gt=0)
+    """At this speed, half of a slope is taken for noise."""
+    softness_db: float = Field(default=1.44, gt=0)
+    """The doubt in a predicted SINR."""
+    rate_weight: float = Field(default=0.0294, ge=0)
+    """The value of one more dB of SINR, where one UE's escape from outage is worth 1."""
     interference_weight: float = Field(default=0.12, ge=0)
-    full_price: float = Field(default=0.171, ge=0)  # For taking a cell's last PRBs.
+    """How much the interference that a UE's traffic causes to other cells' UEs counts."""
+    full_price: float = Field(default=0.171, ge=0)
+    """The cost of taking a cell's last PRBs."""
     place_value: float = Field(default=0.421, ge=0)
+    """The cost of leaving a cell that is too full to admit the UE again."""
     move_cost: float = Field(default=0.412, ge=0)
+    """The cost of any handover. A higher one makes fewer."""
     return_cost: float = Field(default=0.767, ge=0)
+    """The further cost of going back to the cell that the UE has just left."""
     period_ms: float = Field(default=100, gt=0)
+    """How often it gets a report and decides."""
     power: bool = False
-    goodput_weight: float = Field(default=0.08, ge=0)  # For `power`: the value of 1 Mbit/s.
+    """Also lower the power of UEs that have SINR to spare, where others gain by it."""
+    goodput_weight: float = Field(default=0.08, ge=0)
+    """With `power`: the value of 1 Mbit/s of goodput."""
 
     # `steer` has two subscriptions, of which one is on: without `power`, it does not ask for powers.
     @property

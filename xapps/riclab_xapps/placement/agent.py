@@ -31,8 +31,10 @@ class PpoAgent(XApp):
     """Each object is one agent. All that it knows of the others is the one number that each publishes."""
 
     policy: str
-    learn: bool = False  # Go on learning while it runs, and keep that in its data folder.
-    weights: Path | None = None  # From `riclab train`. By default the shipped ones.
+    learn: bool = False
+    """Go on learning while it runs, and keep that in its data folder. Only for a learned policy."""
+    weights: Path | None = None
+    """A file from `riclab train`. By default the shipped weights."""
     period_ms: float
 
     model: ClassVar[str]  # What files of its weights are marked as.

@@ -24,7 +24,9 @@ class Placement(PpoAgent):
     """Gives each node a controller site near its UEs, with as few controllers as pay their way."""
 
     policy: Literal["derric", "sodc", "sosc", "greedy", "optimal"] = "derric"
+    """Learned for each domain (`derric`) or for all (`sodc`); the best single site (`sosc`); or a solver."""
     period_ms: float = Field(default=1000, gt=0)
+    """How often it places the controllers."""
 
     model = "placement"
     sizes = site_policy.SIZES

@@ -25,10 +25,15 @@ class Power(PpoAgent):
     per = "site"
 
     policy: Literal["ppo", "target-sinr", "fixed", "max"] = "ppo"
-    power_price: float = Field(default=0.25, ge=0.1, le=2.5)  # For ppo: the reward is PDR less this times P / P_max.
+    """Learned (`ppo`); towards one SINR (`target-sinr`); a share of the highest power (`fixed`); or all (`max`)."""
+    power_price: float = Field(default=0.25, ge=0.1, le=2.5)
+    """For `ppo`: the reward is the packet delivery ratio, less this times the share of the highest power."""
     target_sinr_db: float = Field(default=9, ge=-20, le=60)  # From `riclab tune target-sinr`.
-    fixed_share: float = Field(default=0.1, gt=0, le=1)  # For fixed: of the highest power.
+    """For `target-sinr`: the SINR that each UE should have."""
+    fixed_share: float = Field(default=0.1, gt=0, le=1)
+    """For `fixed`: each UE's share of the highest power."""
     period_ms: float = Field(default=100, gt=0)
+    """How often it sets the powers."""
 
     model = "power"
     sizes = power_policy.SIZES

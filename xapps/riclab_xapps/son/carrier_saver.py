@@ -22,9 +22,13 @@ class CarrierSaver(XApp):
     """Empties quiet cells above the lowest band and puts them to sleep, and wakes them when cells nearby get busy."""
 
     period_ms: float = Field(2000, gt=0)
+    """How often it gets a report and decides."""
     quiet_pct: float = Field(60, ge=0, le=100)
+    """A macro cell may sleep under this load, if the cells that take its UEs stay under it too."""
     busy_pct: float = Field(90, ge=0, le=100)
+    """A cell above this load has the nearest sleeping cell woken."""
     rest_ms: float = Field(20_000, ge=0)
+    """For how long a cell is left alone after it was woken, or could not be emptied."""
 
     @on.start
     def begin(self) -> None:

@@ -29,14 +29,23 @@ class Coverage(XApp):
     """Tilts up and turns up the cells around a failed one as far as they have room, and has them hand over sooner."""
 
     period_ms: float = Field(1000, gt=0)
+    """How often it gets a report and decides."""
     confirm_ms: float = Field(1000, ge=0)
+    """For how long a cell must be off the air to count as failed."""
     most_uptilt_deg: float = Field(3, ge=0, le=30)
+    """The most by which a helping sector is tilted up."""
     most_boost_db: float = Field(3, ge=0, le=30)
+    """The most by which a helping cell's power is raised."""
     room_pct: float = Field(60, ge=0, le=100)
+    """A helping sector under this load raises its power."""
     busy_pct: float = Field(80, ge=0, le=100)
+    """A helping sector above this load lowers its power again."""
     idle_pct: float = Field(15, ge=0, le=100)
+    """A helping sector under this load tilts up, and above twice this load it tilts back."""
     hysteresis_db: float = Field(1, ge=0, le=15)
+    """The highest handover hysteresis that a cell keeps while it helps."""
     ttt_ms: float = Field(80, ge=0, le=5120)
+    """The longest time-to-trigger that a cell keeps while it helps."""
 
     @on.start
     def begin(self) -> None:

@@ -18,10 +18,15 @@ class LoadBalancer(XApp):
     """Moves the borders of busy cells inwards by offsets, and sends their weakest UEs to a lower band with room."""
 
     period_ms: float = Field(1000, gt=0)
+    """How often it gets a report and decides."""
     busy_pct: float = Field(90, gt=0, le=100)
+    """A cell above this load sheds UEs."""
     room_pct: float = Field(80, ge=0, le=100)
+    """A cell under this load may take them."""
     most_shift_db: float = Field(2, ge=0, le=_MOST_OFFSET_DB)
+    """The most by which the border between two cells is moved."""
     moves_per_cell: int = Field(2, ge=0)
+    """The most UEs that are sent to one cell of a lower band in a period."""
 
     @on.start
     def begin(self) -> None:

@@ -15,9 +15,13 @@ class MobilityRobustness(XApp):
     """Makes cells hand over sooner where links fail first, and later where handovers fail or are soon undone."""
 
     period_ms: float = Field(1000, gt=0)
+    """How often it gets a report and decides."""
     step_db: float = Field(1, gt=0, le=_MOST_HYSTERESIS_DB)
+    """By how much a cell's hysteresis changes at a time."""
     least_hysteresis_db: float = Field(1, ge=0, le=_MOST_HYSTERESIS_DB)
+    """It lowers no hysteresis below this."""
     ping_pongs_per_failure: float = Field(5, gt=0)
+    """How many ping-pongs weigh as much as one failed handover."""
 
     @on.start
     def begin(self) -> None:
