@@ -42,6 +42,25 @@ jobs:
           python-version: "3.11"
       - run: make test-lowest
 
+  # The runner comes with Docker, kind, kubectl and Helm.
+  kubernetes:
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+          cache: pip
+      - run: python -m pip install --editable ".[test,kubernetes]"
+      - run: kind create cluster --wait 2m
+      - run: python -m pytest tests/cluster
+        env:
+          RICLAB_KUBE_LOAD: kind load docker-image
+          RICLAB_NO_SKIPS: "1"
+
   lint:
     runs-on: ubuntu-latest
     timeout-minutes: 30
