@@ -15,7 +15,10 @@ ListedXApp = dict[str, Any]  # As /api/xapps gives it.
 
 _WAIT_S = 120  # Not counting the time for which the xApp is at work: the SMO limits that.
 _POLL_S = 0.1
-_WATCH_S = 1  # For which an xApp that has answered its reports is watched.
+# For which an xApp that has answered its reports is watched. One that is killed in a tick shows as busy after 1 s,
+# and Kubernetes may take longer still to say that it has ended.
+_WATCH_S = 1.5
+_SAY_WHY_S = 10  # After which it is said what a start waits for.
 _FIRST_REPORTS_S = 3  # For which its reports are waited for. The network may be paused, or their period long.
 
 
@@ -24,7 +27,9 @@ def views(ric: "Login") -> dict[str, ListedXApp]:
 
 
 def wait_while(ric: "Login", names: list[str], *states: str) -> dict[str, ListedXApp]:
-    deadline_s = time.monotonic() + _WAIT_S
+    began_s = time.monotonic()
+    deadline_s = began_s + _WAIT_S
+    said = ""
     while True:
         now = views(ric)
         waiting = [now[name] for name in names if name in now and now[name]["state"] in states]
@@ -32,13 +37,17 @@ def wait_while(ric: "Login", names: list[str], *states: str) -> dict[str, Listed
             return now
         if any(xapp["busy"] for xapp in waiting):
             deadline_s = time.monotonic() + _WAIT_S
+        reason = waiting[0]["pending_reason"]
+        if reason not in ("", said) and time.monotonic() - began_s > _SAY_WHY_S:
+            print(f"{waiting[0]['name']} is pending: {reason}", file=sys.stderr)
+            said = reason
         if time.monotonic() > deadline_s:
             name = waiting[0]["name"]
             state = waiting[0]["state"]
             why = waiting[0]["last_error"] or f"see `riclab xapp logs {name}`"
             if state == "upgrading":
                 why = "a trial needs a network that runs. The old version goes on until the new one has passed"
-            raise RunError(f"{name} is still {state} after {_WAIT_S} s: {waiting[0]['pending_reason'] or why}")
+            raise RunError(f"{name} is still {state} after {_WAIT_S} s: {reason or why}")
         time.sleep(_POLL_S)
 
 

@@ -53,7 +53,7 @@ def first_descriptors(
     for name, choice in line_up([*background, *added], chosen).items():
         described = choice.descriptor(with_files=True)
         if described.command and in_containers:
-            raise InputError(f"under Compose each xApp is a container, so {choice.xapp!r} cannot run: build an image")
+            raise InputError(f"this RIC runs each xApp in a container, so {choice.xapp!r} cannot run: build an image")
         if described.image and not in_containers:
             raise InputError(f"this RIC runs xApps as local processes, and {choice.xapp!r} needs one under Compose")
         if choice.xapp.priority:  # A class's default is in no descriptor.
