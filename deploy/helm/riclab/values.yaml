@@ -11,7 +11,7 @@ imagePullSecrets: []
 # An emulator for each. Only `scenario` is needed: a bundled one, or one of `files`.
 #   - {scenario: hex, name: north, seed: 2, set: {ues.count: 100}}
 networks:
-  - scenario: demo
+  - scenario: tour
 
 # What the SMO deploys on its first start, each as for `riclab xapp deploy`: [a3, "power,shards=2", steer.py].
 # With null, the xApps of the first network's scenario.
