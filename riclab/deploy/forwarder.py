@@ -46,7 +46,7 @@ class Forwarder:
         """Returns once it has been idle for long."""
         for port, dial, refuse in (
             (tunnel.api_port, self._dial_smo, _answer_with_problem),
-            (tunnel.bus_port, self._dial_broker, None),
+            (tunnel.bus_port, self._dial_broker, _hang_up_slowly),
         ):
             listener = listening_socket(Endpoint(LOOPBACK, port), "the tunnel")
             await asyncio.start_server(partial(self._forward, dial, refuse), sock=listener)
@@ -57,7 +57,7 @@ class Forwarder:
     async def _forward(
         self,
         dial: Callable[[], Awaitable[Stream]],
-        refuse: Callable[[Stream, str], Awaitable[None]] | None,
+        refuse: Callable[[Stream, str], Awaitable[None]],
         reader: asyncio.StreamReader,
         writer: asyncio.StreamWriter,
     ) -> None:
@@ -68,8 +68,7 @@ class Forwarder:
                     theirs = await _with_patience(dial)
                 except (RunError, InputError) as error:
                     self._note(str(error))
-                    if refuse:
-                        await refuse((reader, writer), str(error))
+                    await refuse((reader, writer), str(error))
                 else:
                     await _join((reader, writer), theirs)
         finally:
@@ -137,6 +136,11 @@ async def _answer_with_problem(client: Stream, detail: str) -> None:
     async with asyncio.timeout(TIMEOUT_S):  # Closing on an unread request would discard the answer.
         while await reader.read(_CHUNK_BYTES):
             pass
+
+
+async def _hang_up_slowly(client: Stream, detail: str) -> None:
+    """The bus has no way to say why. ZeroMQ dials again at once, and each time the API server is asked."""
+    await asyncio.sleep(1)
 
 
 def main(home: Path) -> None:

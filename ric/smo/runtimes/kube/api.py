@@ -14,18 +14,12 @@ from urllib3.exceptions import HTTPError
 from e2proto.errors import InputError, RunError
 
 TIMEOUT_S = 10
+_OUT_OF_REACH = "Kubernetes' API server is out of reach"
+_NOT_NOW = (HTTPStatus.TOO_MANY_REQUESTS, HTTPStatus.BAD_GATEWAY, HTTPStatus.SERVICE_UNAVAILABLE)
 
 
-class RefusedError(RunError):
-    """The API server has answered, and said no."""
-
-    def __init__(self, error: ApiException) -> None:
-        self.status = error.status
-        try:
-            cause = json.loads(error.body or "")["message"]
-        except (ValueError, KeyError, TypeError):  # A proxy's answer, or none at all.
-            cause = error.reason
-        super().__init__(f"Kubernetes: {cause}")
+class UnreachableError(RunError):
+    """The API server does not answer, or cannot serve anyone just now."""
 
 
 @contextmanager
@@ -34,10 +28,19 @@ def api_errors(*harmless: HTTPStatus) -> Iterator[None]:
     try:
         yield
     except ApiException as error:
+        if error.status in _NOT_NOW:
+            raise UnreachableError(f"{_OUT_OF_REACH}: {_cause(error)}") from None
         if error.status not in harmless:
-            raise RefusedError(error) from None
+            raise RunError(f"Kubernetes: {_cause(error)}") from None
     except (HTTPError, OSError) as error:
-        raise RunError(f"Kubernetes' API server is out of reach: {getattr(error, 'reason', None) or error}") from None
+        raise UnreachableError(f"{_OUT_OF_REACH}: {getattr(error, 'reason', None) or error}") from None
+
+
+def _cause(error: ApiException) -> str:
+    try:
+        return str(json.loads(error.body or "")["message"])
+    except (ValueError, KeyError, TypeError):  # A proxy's answer, or none at all.
+        return str(error.reason)
 
 
 def core_api(configuration: Configuration) -> CoreV1Api:

@@ -16,7 +16,7 @@ from e2proto.errors import RunError
 from e2proto.names import xapp_of
 from ric.smo.descriptor import Descriptor
 from ric.smo.runtimes.driver import InstanceStatus, Launch
-from ric.smo.runtimes.kube.api import TIMEOUT_S, api_errors, own_cluster
+from ric.smo.runtimes.kube.api import TIMEOUT_S, UnreachableError, api_errors, own_cluster
 from ric.smo.runtimes.kube.claims import DataClaims
 from ric.smo.runtimes.kube.labels import COMPONENT, labels_of, selector
 from ric.smo.runtimes.kube.logs import KeptLogs
@@ -30,7 +30,7 @@ log = logging.getLogger(__name__)
 _FIRST_LIST_S = 5
 _CHANGE_S = 60  # For a pod to appear, to go, or to restore files.
 _KEPT_LINES = 2000
-_AFTER_REFUSAL_S = 2
+_RETRY_S = 2
 
 
 class Pods:
@@ -44,7 +44,7 @@ class Pods:
         self._claims = DataClaims(api, settings, manifests)
         self._kept = KeptLogs(folder)
         self._kept_pods: dict[str, str] = {}  # For each instance, the uid of the last pod whose output is kept.
-        self._starting: set[str] = set()
+        self._held_up: dict[str, InstanceStatus] = {}  # The starts that wait for the API server.
         self._started_last: dict[str, str] = {}  # For each xApp, the instance whose files are in its data folder.
         labels = labels_of(XAPP, settings.release)
         del labels[COMPONENT]
@@ -64,18 +64,25 @@ class Pods:
     def start(self, launch: Launch) -> None:
         if launch.descriptor.command:
             raise RunError("this SMO runs xApps as pods: build an image, or use `riclab xapp attach`")
-        name = launch.name
-        self._starting.add(name)
         try:
-            self._watcher.wait_until(lambda: not self._watcher.outage, timeout_s=None)  # It is no fault of the xApp's.
-            self._kept.add(name)
-            self._end_pod(name)
-            self._claims.make(xapp_of(name))
-            owner_uid = self._put_tokens({name: base64.b64encode(launch.token.encode()).decode()})
-            self._started_last[xapp_of(name)] = name
-            self._create(self._manifests.xapp_pod(launch, owner_uid))
+            while True:
+                try:
+                    return self._start(launch)
+                except UnreachableError as error:  # It is no fault of the xApp's, and must not end its trial.
+                    self._held_up[launch.name] = InstanceStatus("pending", str(error))
+                time.sleep(_RETRY_S)
         finally:
-            self._starting.remove(name)
+            self._held_up.pop(launch.name, None)
+
+    def _start(self, launch: Launch) -> None:
+        name = launch.name
+        self._watcher.check_current()
+        self._kept.add(name)
+        self._end_pod(name)
+        self._claims.make(xapp_of(name))
+        owner_uid = self._put_tokens({name: base64.b64encode(launch.token.encode()).decode()})
+        self._started_last[xapp_of(name)] = name
+        self._create(self._manifests.xapp_pod(launch, owner_uid))
 
     def stop(self, name: str, *, forget: bool = False) -> None:
         with self._sparing_the_server():
@@ -123,16 +130,13 @@ class Pods:
             name = annotations_of(pod).get(INSTANCE, "")
             if pod_name == self._manifests.pod_name(name):  # Not a restorer, nor somebody's copy for debugging.
                 statuses[name] = InstanceStatus("stopping") if self._is_outdated(pod) else status_of(pod)
-        if outage := watcher.outage:
-            statuses |= dict.fromkeys(self._starting.copy(), InstanceStatus("pending", outage))
-        return statuses
+        return statuses | self._held_up
 
     def logs(self, name: str, lines: int) -> str:
         latest = b""
         pod = self._watcher.pods.get(self._manifests.pod_name(name))
         if pod and self._kept_pods.get(name) != _uid(pod):
-            if self._watcher.outage:
-                raise RunError(self._watcher.outage)
+            self._watcher.check_current()
             with api_errors(HTTPStatus.BAD_REQUEST, HTTPStatus.NOT_FOUND):  # It has not started, or has just gone.
                 latest = self._open_output(pod, lines, follow=False).read()
         if pod and self._kept_pods.get(name) == _uid(pod):
@@ -145,12 +149,11 @@ class Pods:
     @contextmanager
     def _sparing_the_server(self) -> Iterator[None]:
         """For what the reconciler asks for again as soon as it has failed."""
-        if outage := self._watcher.outage:
-            raise RunError(outage)
+        self._watcher.check_current()
         try:
             yield
         except RunError:
-            time.sleep(_AFTER_REFUSAL_S)
+            time.sleep(_RETRY_S)
             raise
 
     def _end_pod(self, name: str) -> None:
@@ -224,7 +227,8 @@ class Pods:
             return
         self._delete(pod_name)
         if not self._watcher.wait_until(lambda: pod_name not in self._watcher.pods, _CHANGE_S):
-            raise RunError(self._watcher.outage or f"the pod {pod_name} does not end: is its node out of reach?")
+            self._watcher.check_current()
+            raise RunError(f"the pod {pod_name} does not end: is its node out of reach?")
 
 
 def _uid(pod: V1Pod) -> str:

@@ -10,7 +10,7 @@ from kubernetes.client import CoreV1Api, V1Pod
 from kubernetes.watch.watch import Watch
 
 from e2proto.errors import RunError
-from ric.smo.runtimes.kube.api import TIMEOUT_S, api_errors
+from ric.smo.runtimes.kube.api import TIMEOUT_S, UnreachableError, api_errors
 from ric.smo.runtimes.kube.status import name_of
 
 log = logging.getLogger(__name__)
@@ -30,7 +30,11 @@ class PodWatcher:
         self.outage = "Kubernetes' API server has not answered yet"  # Empty while `pods` is current.
         threading.Thread(target=self._run, name="pod watcher", daemon=True).start()
 
-    def wait_until(self, condition: Callable[[], bool], timeout_s: float | None) -> bool:
+    def check_current(self) -> None:
+        if outage := self.outage:
+            raise UnreachableError(outage)
+
+    def wait_until(self, condition: Callable[[], bool], timeout_s: float) -> bool:
         with self._changed:
             return self._changed.wait_for(condition, timeout_s)
 
