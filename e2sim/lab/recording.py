@@ -83,6 +83,7 @@ def _ues(network: Network) -> Columns:
         "has_link": step.links.has_data,
         "tx_power_w": step.links.serving.power_w,
         "pdr": network.delivery_ratio(),
+        "outage_cause": network.outage_causes(),
     }
 
 

@@ -98,8 +98,8 @@ class Chronicle:
                 answered.controls.add(name=numbered.control.name, table=numbered.control.table)
             self._add(lane, network, record)
 
-    def after(self, number: int) -> list[bytes]:
-        """One page of the oldest records with a higher number, each serialised."""
+    def after(self, number: int) -> tuple[list[bytes], bool]:
+        """One page of the oldest records with a higher number, each serialised; and whether more wait."""
         self._own_up_to_losses()
         tails = []
         for lane in self._lanes.values():
@@ -110,11 +110,11 @@ class Chronicle:
         self._fetched = number
         for entry in heapq.merge(*tails):
             if len(page) == _PAGE_RECORDS or page_bytes >= _PAGE_BYTES:
-                break
+                return page, True
             page.append(entry.data)
             page_bytes += len(entry.data)
             self._fetched = entry.number
-        return page
+        return page, False
 
     def forget_up_to(self, number: int) -> None:
         for lane in self._lanes.values():

@@ -78,7 +78,8 @@ def _add_history(roster: Roster, request: bus.HistoryRequest, status: bus.Status
     if request.epoch != roster.epoch:
         request = bus.HistoryRequest()
     chronicle.forget_up_to(request.saved)
-    for data in chronicle.after(request.after):
+    page, status.has_more_history = chronicle.after(request.after)
+    for data in page:
         status.history.add().MergeFromString(data)
 
 

@@ -2,7 +2,8 @@
 
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from pydantic import JsonValue
 
@@ -13,26 +14,72 @@ from e2proto.names import xapp_of
 from e2proto.v1 import bus_pb2 as bus
 from ric.smo import settings
 from ric.smo.desired import ConflictError, DesiredState
+from ric.smo.labs import Labs
 from ric.smo.liaison import BrokerSnapshot, Liaison
+from ric.smo.notes import Notes
 from ric.smo.reconciler import STABLE_S, Observed, Reconciler, is_busy
 from ric.smo.records import Deployment, instance
 from ric.smo.runtimes.runtime import Runtime
 from ric.smo.views import Controls, State, XAppView
 
+if TYPE_CHECKING:
+    from ric.smo.history.collector import Collector
+
+HISTORY_MB = 512
 CRASH_LOOP = 3  # Failures in a row.
 _ANSWER_S = 10
 
 
 class Smo:
-    def __init__(self, desired: DesiredState, runtime: Runtime, broker: Peer, bus_key: str, lab: Lab | None) -> None:
+    def __init__(
+        self,
+        desired: DesiredState,
+        runtime: Runtime,
+        broker: Peer,
+        bus_key: str,
+        labs: Sequence[Lab] = (),
+        history_mb: int = HISTORY_MB,
+        lab: Lab | None = None,
+    ) -> None:
         self.desired = desired
         self.runtime = runtime
         self.broker = broker
         self.bus_key = bus_key
         self.lab = lab
+        self.labs = Labs([lab] if lab else labs)
+        self.notes = Notes()
         self.liaison = Liaison(desired, broker, bus_key)
-        self.reconciler = Reconciler(desired, runtime, broker, bus_key)
+        self.reconciler = Reconciler(desired, runtime, broker, bus_key, self.notes)
         self._configuring = threading.Lock()
+        self._history_bytes = history_mb * 2**20
+        self._history: Collector | None = None
+        self._opening_history = threading.Lock()
+
+    @property
+    def history(self) -> "Collector":
+        """It is opened when first used, since the xApps must not wait for polars to load."""
+        with self._opening_history:
+            if self._history is None:
+                from ric.smo.history.collector import Collector
+
+                self._history = Collector(
+                    self.desired.folder / "history",
+                    self._history_bytes,
+                    liaison=self.liaison,
+                    labs=self.labs,
+                    notes=self.notes,
+                    desired=self.desired,
+                )
+            return self._history
+
+    def keep_history(self) -> None:
+        """Call it a few times a second, from one thread."""
+        self.history.collect(time.monotonic())
+
+    def save_history(self) -> None:
+        """Once that thread has ended."""
+        if self._history:
+            self._history.save()
 
     @property
     def status(self) -> bus.Status:
@@ -174,12 +221,17 @@ def _describe(view: XAppView, wanted: Deployment, seen: Observed, session: bus.S
         view.state = _state(seen, session)
 
 
+def _has_recovered(seen: Observed, session: bus.SessionStatus | None) -> bool:
+    """One that crashes after a while works until then, so it must first outlast its earlier lives by far."""
+    return session is not None and session.proven and session.connected_s >= min(2 * seen.longest_life_s, STABLE_S)
+
+
 def _state(seen: Observed, session: bus.SessionStatus | None) -> State:
     if seen.pending_reason and seen.failures < CRASH_LOOP:
         return "pending"
     if seen.phase != "started":
         session = None
-    if seen.failures >= CRASH_LOOP and not (session and session.proven):
+    if seen.failures >= CRASH_LOOP and not _has_recovered(seen, session):
         return "crash-loop"
     if seen.phase == "backing-off":
         return "backing-off"

@@ -74,6 +74,7 @@ class DesiredState:
 
     def __init__(self, path: Path, initial: Mapping[str, Descriptor]) -> None:
         """`initial` fills a new file only, so that what a user has removed stays removed."""
+        self.folder = path.parent
         self.lock = threading.RLock()
         self.generation = 0
         rows = [Row("xapp", name, Deployment(current=Release(descriptor=given))) for name, given in initial.items()]
@@ -153,18 +154,23 @@ class DesiredState:
                     rows.append(self.xapps.row(name, wanted.but(upgrade_error=error)))
                 self.commit(rows)
 
-    def start(self, name: str) -> None:
+    def start(self, name: str) -> bool:
+        """Says whether it was stopped."""
         with self.lock:
             if (wanted := self.xapps.now.get(name)) is None or wanted.running:
-                return
+                return False
             if rivals := self.predecessors({name: wanted.current}):
                 raise ConflictError(f"{name} would act on the same cells as {listing(rivals)}: stop that first")
             self.xapps.update(name, running=True)
+            return True
 
-    def stop(self, name: str) -> None:
+    def stop(self, name: str) -> bool:
+        """Says whether it was running."""
         with self.lock:
-            if wanted := self.xapps.now.get(name):
-                self.commit([*self._ending_trials_of(name, wanted), self.xapps.row(name, wanted.but(running=False))])
+            if (wanted := self.xapps.now.get(name)) is None:
+                return False
+            self.commit([*self._ending_trials_of(name, wanted), self.xapps.row(name, wanted.but(running=False))])
+            return wanted.running
 
     def remove(self, name: str) -> None:
         with self.lock:

@@ -12,7 +12,6 @@ from e2proto.errors import InputError, RunError
 from e2proto.operator import ask_broker, operator_request
 from e2proto.policies import MAX_ID_LENGTH, declared_types
 from e2proto.v1 import bus_pb2 as bus
-from ric.smo.audit import AuditLog
 from ric.smo.desired import DesiredState
 from ric.smo.records import Release, Schema, StoredPolicy, XAppData, instance
 from ric.smo.settings import config_text
@@ -45,7 +44,6 @@ class Liaison:
         self._lock = threading.Lock()
         self._last_complaint = ""
         self._boot = secrets.token_hex(4)
-        self.audit = AuditLog()
         self.snapshot: BrokerSnapshot | None = None  # None while the broker does not answer.
         self.proposals: dict[str, str] = {}  # Configurations that instances are asked to try before they are stored.
         self.storage_error = ""  # Why the xApps' stores are not on disk, if they are not.
@@ -79,6 +77,9 @@ class Liaison:
         request = operator_request(self._bus_key, network=network, watch=True)
         return self._ask(request).report
 
+    def fetch_history(self, cursor: bus.HistoryRequest) -> bus.Status:
+        return self._ask(operator_request(self._bus_key, history=cursor))
+
     def _revision(self) -> str:
         return f"{self._boot} {self._desired.generation} {hash(frozenset(self.proposals.items()))}"
 
@@ -88,10 +89,10 @@ class Liaison:
             is_current = self.snapshot and self.snapshot.status.revision == revision
             directives = None if is_current else self._directives(revision)
             policies = self._desired.policies.now
-        request = operator_request(self._bus_key, directives=directives, audit_after=self.audit.cursor)
+        # History is slow to start, and from this request on the broker keeps all that it will ask for.
+        request = operator_request(self._bus_key, directives=directives, history=bus.HistoryRequest())
         asked_at_s = time.monotonic()
         status = self._ask(request)
-        self.audit.take(status)
         known = policies if status.revision == revision else None
         self.snapshot = BrokerSnapshot(status, (asked_at_s + time.monotonic()) / 2, known)
         self._save(self.snapshot)
@@ -123,8 +124,13 @@ class Liaison:
                 yield desired.policy_types.row(type_id, Schema(text=text))
         for name, wanted in desired.xapps.now.items():
             session = snapshot.session(instance(name, wanted.current))
-            if session and session.hello.config_schema not in ("", wanted.current.config_schema):
-                release = wanted.current.but(config_schema=session.hello.config_schema)
+            if session is None:
+                continue
+            release = wanted.current.but(
+                config_schema=session.hello.config_schema or wanted.current.config_schema,
+                policy_types=tuple(kind.id for kind in session.hello.policy_types),
+            )
+            if release != wanted.current:
                 yield desired.xapps.row(name, wanted.but(current=release))
 
     def _directives(self, revision: str) -> bus.Directives:

@@ -1,5 +1,7 @@
-"""The RIC's figures in Prometheus's format."""
+"""The RIC's figures and the networks' measurements, in Prometheus's format."""
 
+import math
+import re
 from collections.abc import Callable, Iterator
 from itertools import accumulate
 
@@ -25,6 +27,7 @@ _OF_EACH_XAPP: list[
 def exposition(smo: Smo) -> bytes:
     registry = CollectorRegistry(auto_describe=False)
     registry.register(_Figures(smo))
+    registry.register(_Networks(smo))
     return generate_latest(registry)
 
 
@@ -58,3 +61,41 @@ class _Figures(Collector):
                 buckets = zip([*map(str, counted.bounds), "+Inf"], accumulate(counted.counts), strict=True)
                 histogram.add_metric([xapp.name], list(buckets), counted.sum)
         yield from (outcomes, handler, loop)
+
+
+class _Networks(Collector):
+    """Only what is true now: a network that has left or stopped reporting has no series, and nor has a NaN."""
+
+    def __init__(self, smo: Smo) -> None:
+        self._smo = smo
+
+    def collect(self) -> Iterator[Metric]:
+        history = self._smo.history
+        families: dict[str, GaugeMetricFamily | CounterMetricFamily] = {}
+        clock = GaugeMetricFamily("ric_network_time_seconds", "By its own clock.", labels=["network"])
+        for network, run in history.store.current().items():
+            if not run.is_connected:
+                continue
+            clock.add_metric([network], run.progress.time_us / 1e6)
+            kpms = history.kpms(run)
+            for kpi, value in kpms.kpis.items():
+                name = f"ric_network_{kpi}"
+                meaning = "A true KPI of the last simulated second."
+                if value is not None:
+                    family = families.setdefault(name, GaugeMetricFamily(name, meaning, labels=["network"]))
+                    family.add_metric([network], value)
+            named = {_metric_name(each.table, each.name): each for each in kpms.series(run.progress.time_us)}
+            for name, series in named.items():
+                kind = CounterMetricFamily if series.is_total else GaugeMetricFamily
+                family = families.setdefault(name, kind(name, series.description, labels=["network", *series.labels]))
+                rows = zip(*(map(str, ids.tolist()) for ids in series.labels.values()), strict=True)
+                for labels, amount in dict(zip(rows, series.values.tolist(), strict=True)).items():
+                    if not math.isnan(amount):
+                        family.add_metric([network, *labels], amount)
+        yield clock
+        yield from families.values()
+
+
+def _metric_name(table: str, column: str) -> str:
+    """`ric_cell_load_pct`. A network's own names may hold dots, or anything else."""
+    return f"ric_{table.removesuffix('s')}_{re.sub('[^A-Za-z0-9]+', '_', column).removesuffix('_total')}"

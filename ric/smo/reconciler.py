@@ -15,6 +15,7 @@ from e2proto.v1 import bus_pb2 as bus
 from ric.smo.descriptor import Descriptor
 from ric.smo.desired import DesiredState
 from ric.smo.liaison import BrokerSnapshot
+from ric.smo.notes import SMO, Notes
 from ric.smo.records import Deployment, Release, Trial, instance
 from ric.smo.runtimes.driver import InstanceStatus, Launch
 from ric.smo.runtimes.runtime import Runtime
@@ -51,6 +52,8 @@ class Observed:
     config: str = ""  # As it was wanted in the last pass.
     restarts: int = 0
     failures: int = 0  # In a row, each soon after its start.
+    longest_life_s: float = 0  # Before one of those, with the present settings.
+    was_stopped: bool = False  # By a user, who is then also the one to start it.
     retry_at_s: float = 0
     last_error: str = ""
 
@@ -72,11 +75,12 @@ class _Pass:
 
 
 class Reconciler:
-    def __init__(self, desired: DesiredState, runtime: Runtime, broker: Peer, bus_key: str) -> None:
+    def __init__(self, desired: DesiredState, runtime: Runtime, broker: Peer, bus_key: str, notes: Notes) -> None:
         self._desired = desired
         self._runtime = runtime
         self._broker = broker
         self._bus_key = bus_key
+        self._notes = notes
         self.observed: dict[str, Observed] = {}
         self.troubles: dict[str, str] = {}  # What could not be done in the last pass, by instance or name.
         self._new_troubles: dict[str, str] = {}
@@ -146,10 +150,18 @@ class Reconciler:
             seen.phase = "stopped"
             seen.pending_reason = ""
             seen.failures = 0
+            seen.was_stopped = True
             return
         seen.retired_at_s = None
+        started_at_s = seen.started_at_s
         if fault := self._keep_running(name, wanted.current, seen, this):
             self._back_off(name, seen, fault, this.now_s)
+        if seen.started_at_s != started_at_s:
+            if not seen.was_stopped:
+                self._notes.add(
+                    "xapp_started", f"{name} is started{' again' if seen.failures else ''}.", SMO, xapp=name
+                )
+            seen.was_stopped = False
         if wanted.fallbacks:
             self._judge_settings(name, wanted, seen=seen, fault=fault, this=this)
 
@@ -159,6 +171,7 @@ class Reconciler:
         if seen.config != config:
             seen.config = config
             seen.well_since_s = None
+            seen.longest_life_s = 0
             seen.retry_at_s = this.now_s  # New settings may be the cure.
         fault = None
         status = this.statuses.get(key)
@@ -184,13 +197,15 @@ class Reconciler:
         return fault
 
     def _back_off(self, name: str, seen: Observed, fault: Fault, now_s: float) -> None:
-        is_first = now_s - seen.started_at_s >= STABLE_S
-        seen.failures = 1 if is_first else seen.failures + 1
+        life_s = now_s - seen.started_at_s
+        seen.failures = 1 if life_s >= STABLE_S else seen.failures + 1
+        seen.longest_life_s = 0 if life_s >= STABLE_S else max(life_s, seen.longest_life_s)
         wait_s = min(FIRST_BACKOFF_S * 2 ** min(seen.failures - 1, 10), MAX_BACKOFF_S)
         seen.last_error = fault.text
         seen.retry_at_s = now_s + wait_s
         seen.phase = "backing-off"
         log.warning("xApp %s: %s; next start in %g s", name, fault.text, wait_s)
+        self._notes.add("xapp_crashed", f"{name} has failed: {fault.text}", "xapp", xapp=name, error=fault.text)
 
     def _start(self, key: str, release: Release, seen: Observed, now_s: float) -> None:
         if seen.phase == "backing-off":
@@ -252,6 +267,8 @@ class Reconciler:
             replace(restored)
             seen.failures = 0
             log.warning("xApp %s: %s", name, restored.config_error)
+            text = f"{name} has its earlier settings again. {restored.config_error}"
+            self._notes.add("xapp_rolled_back", text, SMO, xapp=name, config=restored.current.descriptor.config)
         elif session and seen.well_since_s is not None:
             two_periods_s = 2 * longest_period_us(session.hello) / 1e6
             if this.now_s - seen.well_since_s >= max(STABLE_S, two_periods_s):
@@ -266,12 +283,17 @@ class Reconciler:
             # The failure is remembered, since a full disk may keep the verdict from being stored.
             seen.last_error = seen.last_error or self._failure_on_trial(name, release, seen, this)
             if seen.last_error:
-                self._desired.turn_down(revision, f"{self._runtime.logs(key, 30)}{seen.last_error}")
+                heading = f"The new {release.title} failed its trial:"
+                self._desired.turn_down(revision, f"{heading}\n{self._runtime.logs(key, 30)}{seen.last_error}")
                 log.warning("xApp %s keeps its version; the new one: %s", name, seen.last_error)
+                text = f"{name} keeps its version. {heading} {seen.last_error}"
+                self._notes.add("xapp_upgrade_failed", text, SMO, xapp=name, revision=revision, error=seen.last_error)
                 return
             passed.append(seen.well_since_s is not None and this.now_s - seen.well_since_s >= TRIAL_S)
         if all(passed):
             self._desired.promote(revision)
+            for name, release in trial.releases.items():
+                self._notes.add("xapp_upgraded", f"{name} is now {release.title}.", SMO, xapp=name, revision=revision)
 
     def _failure_on_trial(self, name: str, release: Release, seen: Observed, this: _Pass) -> str:
         if fault := self._keep_running(name, release, seen, this):

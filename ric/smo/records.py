@@ -31,6 +31,13 @@ class Release(Record):
     revision: str = Field(default_factory=new_revision)
     changed_live: frozenset[str] = frozenset()  # Fields, and "priority".
     config_schema: str = ""  # As the xApp or its deployer last gave it.
+    policy_types: tuple[str, ...] = ()  # Those that it took when it last ran.
+
+    @property
+    def title(self) -> str:
+        """How a sentence names it."""
+        version = self.descriptor.version
+        return f"version {version} (revision {self.revision})" if version else f"revision {self.revision}"
 
 
 class Fallback(Record):

@@ -1,10 +1,10 @@
 """What the API says."""
 
 from collections.abc import Mapping
-from typing import Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, JsonValue
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, model_validator
 
 from e2proto import tables
 from e2proto.kpis import Kpis
@@ -23,6 +23,22 @@ State = Literal[
     "attached",
 ]
 Tables = dict[str, dict[str, list[Any]]]  # By table and column. A value is a number, a flag, null or a list of them.
+
+MOST_VALUES = 2_000_000  # In one answer from history: rows times columns.
+_OF_REPORTS = {"time_s": "time_ms", "period_s": "period_ms"}
+HISTORY_TIMES = {
+    "kpis": {"time_s": "to_ms", "from_s": "from_ms"},
+    "ues": _OF_REPORTS,
+    "cells": _OF_REPORTS,
+    "slices": _OF_REPORTS,
+    "controls": {"time_s": "sent_ms", "ended_s": "ended_ms"},
+    "events": {"time_s": "time_ms"},
+}
+"""By table: each time that the API gives, with its column in a recording."""
+HISTORY_TABLES = tuple(HISTORY_TIMES)
+
+_Id = Annotated[int, Field(ge=-(2**63), lt=2**63)]
+_Time = Annotated[float, Field(ge=-1e12, le=1e12)]
 
 
 class ApiModel(BaseModel):
@@ -81,7 +97,7 @@ class XAppView(ApiModel):
     controls: Controls
     last_error: str
     upgrade_error: str = ""
-    """Why its last new version was turned down."""
+    """Why its last new version was turned down. The first line names that version, and the last gives the cause."""
     config_error: str = ""
     """Which change of its settings was rolled back, and why."""
     refusal: str = ""
@@ -100,6 +116,17 @@ class RolloutView(ApiModel):
     """Those that do not: they were reset or named, the new version lacks them, or the old shards differed."""
 
 
+class PolicyView(ApiModel):
+    type: str
+    id: str
+    body: dict[str, JsonValue]
+    enforced: bool
+    reason: str
+    """A1's, if it is not enforced."""
+    hint: str
+    """What is behind OTHER_REASON, as far as the SMO can tell."""
+
+
 class About(ApiModel):
     lab: bool
     """Whether this SMO has an emulator, and so serves `/api/lab`."""
@@ -112,6 +139,8 @@ class About(ApiModel):
 class MeasurementView(ApiModel):
     unit: str
     description: str
+    column: str
+    """Its name in history and in an xApp's report, where it may have another unit."""
 
 
 class ControlView(ApiModel):
@@ -123,6 +152,8 @@ class ControlView(ApiModel):
 class NetworkView(ApiModel):
     name: str
     time_s: float
+    lab: bool
+    """Whether the SMO has its emulator's Lab."""
     cells: list[int]
     measurements: dict[str, dict[str, MeasurementView]]
     """By table and name."""
@@ -138,6 +169,9 @@ class LabView(ApiModel):
     network: str
     time_s: float
     speed: float
+    """Simulated seconds for each wall second, as last set. 0 is paused."""
+    held_speed: float | None
+    """The same as the network has really held it over the last two seconds. Null just after a change."""
     ues: int
     cells: int
     kpis: Kpis
@@ -179,6 +213,79 @@ class AuditEntry(ApiModel):
     reason: str
     outcome: str
     detail: str
+
+
+class HistoryQuery(ApiModel):
+    """A row must pass each filter. A filter that is repeated takes any of its values."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    from_s: _Time | None = None
+    to_s: _Time | None = None
+    """Both are inclusive."""
+    id: list[_Id] = []
+    """For controls: any UE or cell that they name."""
+    ue: list[_Id] = []
+    cell: list[_Id] = []
+    """For UEs their serving cell. For controls any that they name, or that a handover left."""
+    slice: list[_Id] = []
+    xapp: list[str] = []
+    control: list[str] = []
+    outcome: list[str] = []
+    event: list[str] = []
+    columns: str | None = None
+    """With commas between them. `time_s`, `number` and any `id` always come."""
+    points: int | None = Field(None, ge=2, le=MOST_VALUES)
+    """At most so many rows for each id, which keep each column's highest and lowest values."""
+    after: int = Field(0, ge=0, lt=2**63)
+    """Only rows with a higher `number`."""
+    limit: int | None = Field(None, ge=1, le=MOST_VALUES)
+    """Only so many, with the lowest numbers."""
+    last: int | None = Field(None, ge=1, le=MOST_VALUES)
+    """Only so many, with the highest numbers."""
+    run: int | None = None
+    """By default the current one."""
+    format: Literal["json", "parquet"] = "json"
+
+    @model_validator(mode="after")
+    def _agree(self) -> Self:
+        if self.from_s is not None and self.to_s is not None and self.from_s > self.to_s:
+            raise ValueError(f"from_s is {self.from_s:g}, which is after to_s, {self.to_s:g}")
+        if self.limit and self.last:
+            raise ValueError("give `limit` or `last`, and not both")
+        return self
+
+
+class SpanView(ApiModel):
+    from_s: float
+    to_s: float
+
+
+class RunView(ApiModel):
+    """A network from one start to the next."""
+
+    network: str
+    run: int
+    current: bool
+    connected: bool
+    started_at: float
+    """When the SMO first saw it, in Unix seconds."""
+    from_s: float
+    to_s: float
+    """The network's times of its oldest row, and when it was last seen."""
+    bytes: int
+    tables: dict[str, SpanView]
+    """What is still kept of each that has rows."""
+    error: str
+    """Why history cannot be saved, while that is so."""
+
+
+class AnsweredView(ApiModel):
+    exact: bool
+    """Whether these are the very rows that the xApp was handed, or those of the nearest stored report."""
+    time_s: float | None
+    note: str
+    tables: dict[str, list[dict[str, JsonValue]]]
 
 
 def as_lists(encoded: Mapping[str, Table]) -> Tables:

@@ -10,8 +10,8 @@ from typing import Any
 import polars as pl
 
 import riclab
+from ric.saving import save
 from riclab.experiments.report import Report
-from riclab.saving import save
 
 FORMAT_VERSION = 1
 FILES = ("results.csv", "settings.json", "report.html", "closed_loop.csv", "gate.md")

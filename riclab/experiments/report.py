@@ -10,8 +10,8 @@ import polars as pl
 from plotly.offline import get_plotlyjs
 from plotly.subplots import make_subplots
 
+from ric.saving import save
 from riclab.experiments.statistics import Estimate, mean
-from riclab.saving import save
 
 Rows = Sequence[Sequence[str]]  # The first is the headings.
 

@@ -14,11 +14,12 @@ from e2sim.agent.controls import CONTROLS
 from e2sim.agent.face import Declaration, GlobalCellId, MeasurementType, Window
 from e2sim.agent.protobuf import encode_declaration
 from e2sim.scenario.limits import MAX_SECONDS
+from ric.recording import network_entry
 from ric.sdk.reports import REPORTS
 from riclab.importing.column_map import NEIGHBOUR_MEASUREMENTS, load_map
 from riclab.importing.reading import Log, counted
 from riclab.importing.samples import Samples
-from riclab.recording.writer import Writer, check_unused, network_entry
+from riclab.recording.writer import Writer, check_unused
 
 MAX_LOG_CELLS = 100_000
 _TEST_PLMN = "00101"  # Logs seldom say theirs, and policies name a cell with one.

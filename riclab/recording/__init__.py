@@ -10,15 +10,16 @@ import polars as pl
 
 from e2proto.errors import InputError, check_format, unknown
 from e2proto.files import read_text
+from ric.recording import FORMAT_VERSION, MANIFEST
+from ric.recording.parquet import READ_ERRORS
 from riclab.recording.ticks import reports_in
 
-FORMAT_VERSION = 2
-MANIFEST = "recording.json"
+__all__ = ["READ_ERRORS", "TABLES", "Recording"]
+
 TABLES = (
     *("ues", "cells", "slices", "controls", "kpis", "ue_steps", "cell_steps", "totals"),
     *("events", "messages", "ticks", "names"),  # Since version 2.
 )
-READ_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
 
 
 class Recording:
@@ -27,7 +28,7 @@ class Recording:
     def __init__(self, folder: str | Path) -> None:
         self.folder = Path(folder)
         if not (self.folder / MANIFEST).is_file():
-            raise InputError(f"{folder} is no recording: `riclab run --out DIR` or `riclab import` makes one")
+            raise InputError(f"{folder} is no recording: `riclab run --out`, `record` or `import` makes one")
         try:
             self.manifest: dict[str, Any] = json.loads(read_text(self.folder / MANIFEST, 16))
             version = self.manifest["version"]

@@ -1,7 +1,6 @@
 """Writes a recording's folder, whatever its rows come from."""
 
 import contextlib
-import io
 import json
 import shutil
 from collections.abc import Mapping
@@ -11,13 +10,13 @@ from pathlib import Path
 from typing import Any
 
 import polars as pl
-from google.protobuf.json_format import MessageToDict
 
 import riclab
 from e2proto.errors import InputError
-from e2proto.v1 import e2_pb2 as e2
-from riclab.recording import FORMAT_VERSION, MANIFEST, TABLES
-from riclab.saving import save
+from ric.recording import FORMAT_VERSION, MANIFEST
+from ric.recording.parquet import as_parquet
+from ric.saving import save
+from riclab.recording import TABLES
 
 
 @dataclass(frozen=True)
@@ -54,9 +53,7 @@ class Writer:
         """If this is interrupted or fails, the next call writes the same file again: no row is lost or doubled."""
         for name, file in self._next_files.items():
             if file.frames:
-                parquet = io.BytesIO()
-                pl.concat(file.frames).write_parquet(parquet)
-                save({self._folder / name / f"{file.number:06d}.parquet": parquet.getvalue()})
+                save({self._folder / name / f"{file.number:06d}.parquet": as_parquet(pl.concat(file.frames))})
                 self._next_files[name] = _NextFile(file.number + 1)
         self.waiting_bytes = 0
 
@@ -77,9 +74,3 @@ def check_unused(folder: Path) -> None:
     for name in TABLES:
         if (folder / name).exists():
             raise InputError(f"{folder} already holds '{name}', as a recording does: choose another folder")
-
-
-def network_entry(network: e2.Network) -> dict[str, Any]:
-    """What a network declares, for the manifest."""
-    declared = e2.Network(cells=network.cells, measurements=network.measurements, controls=network.controls)
-    return MessageToDict(declared, preserving_proto_field_name=True)

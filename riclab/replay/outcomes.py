@@ -9,11 +9,12 @@ from typing import NamedTuple
 
 import polars as pl
 
+from e2proto.audit import control_rows, ended_rows
 from e2proto.errors import cause_name
 from e2proto.v1 import bus_pb2 as bus
 from e2proto.v1 import e2_pb2 as e2
+from ric.recording.controls import checksums
 from riclab.recording import Recording
-from riclab.recording.controls import contents
 from riclab.replay.agent import NOT_RECORDED
 
 _WINDOW_US = 5_000_000  # So much of the table is in memory.
@@ -58,7 +59,9 @@ class RecordedOutcomes:
         may_be_pending = self._may_be_pending(name, request.time_us)
         unrecorded = _Recorded(request.time_us, -1, e2.CAUSE_NOT_RECORDED, NOT_RECORDED, "")
         due = []
-        for row, (values, reason, checksum) in enumerate(contents(bus.AuditRecord(control=request.control))):
+        record = bus.AuditRecord(control=request.control)
+        contents = zip(control_rows(record), checksums(ended_rows(record)), strict=True)
+        for row, ((values, reason), checksum) in enumerate(contents):
             if matches := window.get(_key(request.time_us, name, values, checksum if self._has_checksums else None)):
                 # Of equal rows, the one that was sent first went furthest, and the others were refused for it.
                 match = max(matches, key=lambda match: (match.reason == reason, match.ended_us, -match.place))

@@ -14,8 +14,9 @@ from e2sim.agent.controls import CONTROLS
 from e2sim.agent.face import ControlType, Declaration, Entity, GlobalCellId, MeasurementType, Parameter, Window
 from e2sim.agent.measurements import MEASUREMENTS
 from e2sim.lab.recording import REPORT_PERIOD_US
+from ric.recording import MANIFEST
 from ric.sdk.reports import REPORTS
-from riclab.recording import MANIFEST, Recording
+from riclab.recording import Recording
 
 LOGGED_UES = "logged_ues"
 _LOGGED_UES = MeasurementType("UEs", Window.INSTANT, "How many of the log's UEs the cell serves.")

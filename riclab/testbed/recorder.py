@@ -14,28 +14,29 @@ from e2proto import tables
 from e2proto.errors import InputError, RunError
 from e2proto.kpis import decode_kpis
 from e2proto.v1 import bus_pb2 as bus
-from e2proto.v1 import e2_pb2 as e2
 from e2proto.v1 import lab_pb2 as lab
-from ric.sdk.reports import REPORTS
+from ric.recording import network_entry
+from ric.recording.controls import controls_frame
+from ric.recording.kpis import kpis_frame
+from ric.recording.reports import cause_names, columns_frame, report_columns
 from riclab.interrupts import interrupted_once
-from riclab.recording import controls
-from riclab.recording.controls import Row
 from riclab.recording.events import PlannedEvents, PolicyChanges, event_of, events_frame
 from riclab.recording.ticks import messages_frame, ticks_frame
-from riclab.recording.writer import Writer, network_entry
+from riclab.recording.writer import Writer
 from riclab.testbed.wiring import Setup, Wiring
 
 FLUSH_S = 1  # So a kill loses about a second of work.
 FLUSH_BYTES = 16 * 2**20  # So memory does not grow.
 _BYTES_PER_CALL = 4 * 2**20
 _MOST_STEPS_PER_CALL = 50
+_LAST_CONTROLS = 20
 
 
 class Recorder:
     def __init__(self, folder: Path, setup: Setup, wiring: Wiring) -> None:
         self._writer = Writer(folder)
         self.folder = folder
-        self.last_controls: deque[Row] = deque(maxlen=20)
+        self.last_controls: deque[dict[str, Any]] = deque(maxlen=_LAST_CONTROLS)
         self._wiring = wiring
         self._policies = PolicyChanges()
         self._flushed_at_s = time.monotonic()
@@ -126,11 +127,10 @@ class Recorder:
     def _take_controls(self, status: bus.Status) -> None:
         if status.audit[0].number != self._last_audit_number + 1:
             raise RunError("the xApps send more controls than can be recorded: over 8 MB in one simulated second")
-        declared = {control.name: control for network in status.networks for control in network.controls}
-        rows = [row for record in status.audit for row in controls.rows(record, declared.get(record.control.name))]
-        self._keep({"controls": pl.DataFrame(rows, schema=controls.SCHEMA)})
+        rows = controls_frame(status.audit, [control for network in status.networks for control in network.controls])
+        self._keep({"controls": rows})
         self._last_audit_number = status.audit[-1].number
-        self.last_controls.extend(rows)
+        self.last_controls.extend(rows.tail(_LAST_CONTROLS).to_dicts())
 
     def _take_ticks(self, records: Sequence[bus.TickRecord]) -> None:
         if records[0].number != self._last_tick_number + 1:
@@ -151,21 +151,15 @@ class Recorder:
 def _frames(response: lab.RunResponse) -> Iterator[tuple[str, pl.DataFrame]]:
     """What a piece of a run adds to each table, by the table's name."""
     for name, table in response.truth.items():
-        yield name, pl.DataFrame(tables.decode(table))
+        rows = pl.DataFrame(tables.decode(table))
+        yield name, rows.with_columns(cause_names()) if name == "ue_steps" else rows
     if response.reports:
         for name in response.reports[0].tables:
-            yield name, _reports_frame(name, response.reports)
+            yield name, columns_frame([report_columns(report, name) for report in response.reports])
 
 
 def _kpis_frame(response: lab.RunResponse, status: bus.Status) -> pl.DataFrame:
-    span = {"from_ms": (response.time_us - response.duration_us) / 1000, "to_ms": response.time_us / 1000}
     pending = sum(xapp.sent - sum(xapp.outcomes.values()) for xapp in status.xapps)
-    kpis = pl.DataFrame([span | decode_kpis(response.kpis) | {"controls_pending": pending}]).cast(pl.Float64)
-    return kpis.with_columns(digest=pl.lit(response.digest))
-
-
-def _reports_frame(table: str, encoded: Sequence[e2.Report]) -> pl.DataFrame:
-    reports = [REPORTS[table].decode(report.tables[table], report.time_us) for report in encoded]
-    columns = {column: np.concatenate([report[column] for report in reports]) for column in reports[0].columns}
-    times_ms = np.repeat([report.time_ms for report in reports], [len(report) for report in reports])
-    return pl.DataFrame({"time_ms": times_ms, **columns})
+    kpis = decode_kpis(response.kpis) | {"controls_pending": pending}
+    rows = kpis_frame([(response.time_us - response.duration_us, response.time_us, kpis)])
+    return rows.with_columns(digest=pl.lit(response.digest))

@@ -62,7 +62,7 @@ class Rig:
 
     def start_smo(self):
         self.desired = DesiredState(self.folder / "smo.sqlite", {})
-        self.smo = core.Smo(self.desired, Runtime(self, self._spawn), Peer(Endpoint("127.0.0.1", 0)), "key", None)
+        self.smo = core.Smo(self.desired, Runtime(self, self._spawn), Peer(Endpoint("127.0.0.1", 0)), "key")
         self.http = TestClient(api.create_app(self.smo, "t"), headers={"Authorization": "Bearer t"})
 
     def restart_smo(self):

@@ -24,7 +24,7 @@ def test_schemathesis_finds_no_server_error(tmp_path):
     """No reconciler or notifier runs here, so nothing that the requests dream up is started or contacted."""
     desired = DesiredState(tmp_path / "db", {})
     nowhere = Endpoint("127.0.0.1", 0)
-    smo = Smo(desired, Runtime(Processes(tmp_path, nowhere)), Peer(nowhere), "key", None)
+    smo = Smo(desired, Runtime(Processes(tmp_path, nowhere)), Peer(nowhere), "key")
     smo.liaison.sync = lambda: smo.liaison._directives("")
     schema = schemathesis.openapi.from_asgi(
         "/openapi.json", create_app(smo, "t"), headers={"Authorization": "Bearer t"}

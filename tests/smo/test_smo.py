@@ -45,7 +45,7 @@ def processes(tmp_path):
 def smo(tmp_path, processes, monkeypatch):
     monkeypatch.setattr(liaison, "TIMEOUT_S", 0.001)  # There is no broker here.
     desired = DesiredState(tmp_path / "smo.sqlite", {})
-    yield Smo(desired, Runtime(processes, at_once), Peer(BUS), "key", None)
+    yield Smo(desired, Runtime(processes, at_once), Peer(BUS), "key")
     desired.close()
 
 
@@ -176,7 +176,7 @@ def test_a_new_smo_adopts_what_is_running(smo, tmp_path):
     smo.reconciler.reconcile(0, None)
     eventually(lambda: smo.runtime.logs(key(smo, "x"), 9) == "up\n")
     adopted = Processes(tmp_path, BUS)
-    heir = Smo(smo.desired, Runtime(adopted), Peer(BUS), "key", None)
+    heir = Smo(smo.desired, Runtime(adopted), Peer(BUS), "key")
     heir.reconciler.reconcile(0, None)
     assert (is_alive(heir, "x"), heir.runtime.logs(key(smo, "x"), 9)) == (True, "up\n")
     adopted.stop_all()

@@ -986,6 +986,7 @@ class Status(_message.Message):
     TICKS_FIELD_NUMBER: _builtins.int
     HISTORY_FIELD_NUMBER: _builtins.int
     RESTARTED_BY_FAULT_FIELD_NUMBER: _builtins.int
+    HAS_MORE_HISTORY_FIELD_NUMBER: _builtins.int
     epoch: _builtins.int
     """Changes when the broker restarts."""
     revision: _builtins.str
@@ -994,6 +995,8 @@ class Status(_message.Message):
     """The Report that `watch` asked for. Empty until the first has come."""
     restarted_by_fault: _builtins.bool
     """True if this broker's epoch began with a Fault."""
+    has_more_history: _builtins.bool
+    """True if `history` is a full page, and more records wait."""
     @_builtins.property
     def networks(self) -> _containers.RepeatedCompositeFieldContainer[_e2_pb2.Network]:
         """The networks that are connected, each with its present time."""
@@ -1031,10 +1034,11 @@ class Status(_message.Message):
         ticks: _abc.Iterable[Global___TickRecord] | None = ...,
         history: _abc.Iterable[Global___HistoryRecord] | None = ...,
         restarted_by_fault: _builtins.bool = ...,
+        has_more_history: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["audit", b"audit", "epoch", b"epoch", "history", b"history", "networks", b"networks", "report", b"report", "restarted_by_fault", b"restarted_by_fault", "revision", b"revision", "stores", b"stores", "ticks", b"ticks", "xapps", b"xapps"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["audit", b"audit", "epoch", b"epoch", "has_more_history", b"has_more_history", "history", b"history", "networks", b"networks", "report", b"report", "restarted_by_fault", b"restarted_by_fault", "revision", b"revision", "stores", b"stores", "ticks", b"ticks", "xapps", b"xapps"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -4,12 +4,12 @@ import json
 from typing import Annotated, Any
 from urllib.parse import quote
 
-from fastapi import APIRouter, Depends, HTTPException, Query, Response
+from fastapi import APIRouter, Depends, Header, HTTPException, Query, Response
 from pydantic import AnyHttpUrl
 
 from e2proto.errors import unknown
 from e2proto.policies import STATUS_SCHEMA, checked_policy, policy_status
-from ric.smo.api.context import TheSmo
+from ric.smo.api.context import By, TheSmo
 from ric.smo.records import StoredPolicy
 
 PREFIX = "/A1-P/v2"
@@ -60,16 +60,23 @@ def put_policy(
     body: dict[str, Any],
     smo: TheSmo,
     response: Response,
+    by: By,
     notify: Annotated[AnyHttpUrl | None, Query(alias="notificationDestination")] = None,
+    if_none_match: Annotated[str | None, Header(description="With `*`, it refuses to replace a policy.")] = None,
 ) -> dict[str, Any]:
     """Creates or updates a policy. Each change of its status is posted to `notificationDestination`."""
     key = f"{type_id}/{policy_id}"
     schema = smo.desired.policy_types.now[type_id].text
     text = checked_policy(type_id, schema, policy_id, body).json
     with smo.desired.lock:
+        if if_none_match == "*" and key in smo.desired.policies.now:
+            raise HTTPException(412, f"there is a policy '{policy_id}' already: choose another id, or edit that one")
         _check_id_is_free(type_id, policy_id, smo)
         _check_room(key, text, smo)
         replaced = smo.desired.policies.put(key, StoredPolicy(body=text, notify=notify and str(notify)))
+    if replaced is None or replaced.body != text:
+        sentence = f"The policy {policy_id} is {'replaced' if replaced else 'created'}."
+        smo.notes.add("policy_put", sentence, by, type=type_id, id=policy_id, body=body)
     if replaced is None:
         response.status_code = 201
         response.headers["Location"] = f"{router.prefix}/{quote(type_id)}/policies/{quote(policy_id)}"
@@ -95,8 +102,9 @@ def get_policy(policy: ThePolicy) -> Any:
 
 
 @router.delete("/{type_id}/policies/{policy_id}", status_code=204)
-def delete_policy(type_id: Type, policy_id: str, _: ThePolicy, smo: TheSmo) -> None:
+def delete_policy(type_id: Type, policy_id: str, _: ThePolicy, smo: TheSmo, by: By) -> None:
     smo.desired.policies.put(f"{type_id}/{policy_id}", None)
+    smo.notes.add("policy_deleted", f"The policy {policy_id} is deleted.", by, type=type_id, id=policy_id)
     smo.liaison.sync()
 
 

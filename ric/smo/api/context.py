@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from fastapi import Depends, Request
+from fastapi import Depends, Query, Request
 
 from ric.smo.core import Smo
 
@@ -13,3 +13,12 @@ def _smo(request: Request) -> Smo:
 
 
 TheSmo = Annotated[Smo, Depends(_smo)]
+
+
+def _caller(
+    by: Annotated[str, Query(min_length=1, max_length=63, description="Who asks for this, for history.")] = "api",
+) -> str:
+    return by
+
+
+By = Annotated[str, Depends(_caller)]

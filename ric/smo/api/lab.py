@@ -4,23 +4,27 @@ import json
 import math
 from typing import Annotated
 
-from fastapi import APIRouter, Body, Depends, HTTPException
+from fastapi import APIRouter, Body, Depends, HTTPException, Query
 from pydantic import JsonValue
 
 from e2proto.errors import InputError, unknown
 from e2proto.kpis import decode_kpis
 from e2proto.lab import Lab
 from e2proto.v1 import lab_pb2
-from ric.smo.api.context import TheSmo
+from ric.smo.api.context import By, TheSmo
+from ric.smo.labs import NoLabError
 from ric.smo.views import LabView, TruthView, WorldView, as_lists
 
 router = APIRouter(prefix="/api/lab", tags=["lab"])
 
 
-def _lab(smo: TheSmo) -> Lab:
-    if smo.lab is None:
-        raise HTTPException(404, "this SMO has no emulator")
-    return smo.lab
+def _lab(
+    smo: TheSmo, network: Annotated[str | None, Query(description="Needed if there are several emulators.")] = None
+) -> Lab:
+    try:
+        return smo.labs.of(network)
+    except NoLabError as error:
+        raise HTTPException(404, str(error)) from None
 
 
 TheLab = Annotated[Lab, Depends(_lab)]
@@ -44,6 +48,7 @@ def _view(truth: lab_pb2.GetTruthResponse) -> LabView:
         network=truth.network,
         time_s=truth.time_us / 1e6,
         speed=truth.speed,
+        held_speed=round(truth.held_speed, 3) if truth.HasField("held_speed") else None,
         ues=truth.ues.rows,
         cells=truth.cells.rows,
         kpis=decode_kpis(truth.kpis),
@@ -58,7 +63,7 @@ def lab_world(lab: TheLab) -> WorldView:
 
 
 @router.post("/events", status_code=204)
-def happen(event: dict[str, JsonValue], lab: TheLab, smo: TheSmo) -> None:
+def happen(event: dict[str, JsonValue], lab: TheLab, smo: TheSmo, by: By) -> None:
     """Makes an event happen now. It is written as in a scenario, without a time."""
     # The emulator knows neither of these, and the broker hears of a fault only after this has answered.
     xapp = event.get("xapp")
@@ -67,10 +72,10 @@ def happen(event: dict[str, JsonValue], lab: TheLab, smo: TheSmo) -> None:
     hits_the_ric = xapp is not None or str(event.get("event")).lower() == "ric_restarts"
     if hits_the_ric and len(smo.status.networks) > 1:
         raise InputError("this fault follows one network's clock, and the RIC serves more than one")
-    lab.happen(lab_pb2.HappenRequest(json=json.dumps(event)))
+    lab.happen(lab_pb2.HappenRequest(json=json.dumps(event), by=by))
 
 
 @router.put("/speed", status_code=204)
 def set_speed(lab: TheLab, speed: Annotated[float, Body()], for_ms: Annotated[float, Body(ge=0, le=1e12)] = 0) -> None:
-    """Simulated seconds for each wall second. 0 pauses, and so does the end of `for_ms`, if that is given."""
+    """Simulated seconds for each wall second. 0 pauses, and so does the end of `for_ms`. Those add up."""
     lab.set_speed(lab_pb2.SetSpeedRequest(speed=speed, for_us=math.ceil(for_ms * 1000)))

@@ -9,9 +9,10 @@ from pydantic import JsonValue
 from e2proto.credentials import OPERATOR, peer_token
 from e2proto.errors import InputError, unknown
 from e2proto.names import NAME_PATTERN, NAME_RULE
-from ric.smo.api.context import TheSmo
+from ric.smo.api.context import By, TheSmo
 from ric.smo.descriptor import DeployRequest
 from ric.smo.desired import ConflictError, split
+from ric.smo.notes import listed
 from ric.smo.records import instance
 from ric.smo.views import RolloutView, XAppView
 
@@ -45,6 +46,7 @@ def deploy_xapp(
     name: Name,
     request: DeployRequest,
     smo: TheSmo,
+    by: By,
     shadow: bool = False,
     reset: Annotated[bool, Query(description="Drops the settings that were changed live.")] = False,
     shards: Annotated[int, Query(ge=1, le=64, description="Runs it as NAME-0, NAME-1 and so on.")] = 1,
@@ -57,38 +59,50 @@ def deploy_xapp(
     rollout = smo.desired.deploy(
         name, descriptor, shadow=shadow, reset=reset, shards=shards, config_schema=request.config_schema
     )
+    for part in rollout.names:
+        text = f"A new version of {part} is deployed, and on trial." if rollout.predecessors else f"{part} is deployed."
+        smo.notes.add("xapp_deployed", text, by, xapp=part, revision=rollout.revision, config=descriptor.config)
     return RolloutView(**vars(rollout))
 
 
 @router.patch("/xapps/{name}/config", status_code=204)
-def configure_xapp(name: Deployed, changes: dict[str, JsonValue], smo: TheSmo) -> None:
+def configure_xapp(name: Deployed, changes: dict[str, JsonValue], smo: TheSmo, by: By) -> None:
     """Changes some settings. If it refuses them, nothing changes; if it then fails, see its `config_error`."""
     smo.configure(name, changes)
+    if changes:
+        smo.notes.add("xapp_changed", f"{name} now has {listed(changes):.300}.", by, xapp=name, changes=changes)
 
 
 @router.put("/xapps/{name}/shadow", status_code=204)
-def shadow_xapp(name: Deployed, shadow: Annotated[bool, Body(embed=True)], smo: TheSmo) -> None:
+def shadow_xapp(name: Deployed, shadow: Annotated[bool, Body(embed=True)], smo: TheSmo, by: By) -> None:
     """In shadow it gets its reports, and its controls are recorded and not applied."""
-    smo.desired.xapps.update(name, shadow=shadow)
+    before = smo.desired.xapps.change(name, lambda old: old and old.but(shadow=shadow))
+    if before and shadow and not before.shadow:
+        smo.notes.add("xapp_shadowed", f"{name} is in shadow: its controls are not applied.", by, xapp=name)
+    elif before and before.shadow and not shadow:
+        smo.notes.add("xapp_unshadowed", f"{name} is out of shadow, and acts.", by, xapp=name)
     smo.liaison.sync()
 
 
 @router.post("/xapps/{name}/stop", status_code=204)
-def stop_xapp(name: Deployed, smo: TheSmo) -> None:
+def stop_xapp(name: Deployed, smo: TheSmo, by: By) -> None:
     """Stops it, and keeps its descriptor, its store, its data folder and its log. An upgrade under way ends."""
-    smo.desired.stop(name)
+    if smo.desired.stop(name):
+        smo.notes.add("xapp_stopped", f"{name} is stopped.", by, xapp=name)
 
 
 @router.post("/xapps/{name}/start", status_code=204)
-def start_xapp(name: Deployed, smo: TheSmo) -> None:
+def start_xapp(name: Deployed, smo: TheSmo, by: By) -> None:
     """Starts one that was stopped."""
-    smo.desired.start(name)
+    if smo.desired.start(name):
+        smo.notes.add("xapp_started", f"{name} is started.", by, xapp=name)
 
 
 @router.delete("/xapps/{name}", status_code=204)
-def remove_xapp(name: Deployed, smo: TheSmo) -> None:
+def remove_xapp(name: Deployed, smo: TheSmo, by: By) -> None:
     """Stops it, and forgets it with its store and its data folder."""
     smo.desired.remove(name)
+    smo.notes.add("xapp_removed", f"{name} is removed.", by, xapp=name)
 
 
 @router.get("/xapps/{name}/logs", response_class=PlainTextResponse)
