@@ -131,7 +131,7 @@ def test_the_smo_listens_on_ipv6(rig):
         raise SystemExit
 
     with pytest.raises(SystemExit):
-        server.serve(rig.smo, Endpoint("::1", 0), token="t", bundled={}, chores=[], ready=ready)
+        server.serve(rig.smo, Endpoint("::1", 0), token="t", certificate=None, bundled={}, chores=[], ready=ready)
 
 
 @pytest.mark.parametrize("is_newer", [False, True])
