@@ -39,14 +39,12 @@ class Smo:
         bus_key: str,
         labs: Sequence[Lab] = (),
         history_mb: int = HISTORY_MB,
-        lab: Lab | None = None,
     ) -> None:
         self.desired = desired
         self.runtime = runtime
         self.broker = broker
         self.bus_key = bus_key
-        self.lab = lab
-        self.labs = Labs([lab] if lab else labs)
+        self.labs = Labs(labs)
         self.notes = Notes()
         self.liaison = Liaison(desired, broker, bus_key)
         self.reconciler = Reconciler(desired, runtime, broker, bus_key, self.notes)

@@ -63,7 +63,7 @@ def serve(
 
     # Each of these can wait long for a peer, and must not hold up the others.
     threads = [threading.Thread(target=server.run, args=[[listener]])]
-    loops = [smo.liaison.sync, Notifier(smo).notify, *chores]
+    loops = [smo.liaison.sync, smo.keep_history, Notifier(smo).notify, *chores]
     threads += [threading.Thread(target=repeat, args=[work]) for work in loops]
     try:
         for thread in threads:
@@ -78,3 +78,4 @@ def serve(
         stopping.set()
         for thread in threads:
             thread.join()
+        smo.save_history()

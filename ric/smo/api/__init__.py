@@ -13,7 +13,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from e2proto.credentials import matches
 from e2proto.errors import InputError, RunError
-from ric.smo.api import a1, files, lab, networks, page, xapps
+from ric.smo.api import a1, files, history, lab, networks, page, policies, xapps
 from ric.smo.core import Smo
 from ric.smo.descriptor import MAX_FILES_MB
 from ric.smo.desired import ConflictError
@@ -31,7 +31,7 @@ def create_app(
     app = FastAPI(title="riclab SMO", version="1", docs_url=None, redoc_url=None)  # Those two pages load from a CDN.
     app.state.smo = smo
     refusal = {"description": "Refused", "content": {_PROBLEM: {"schema": Problem.model_json_schema()}}}
-    for routes in (xapps, networks, lab, a1, page):
+    for routes in (xapps, networks, history, lab, policies, a1, page):
         # The dependency only documents the token. It is checked before routing, so that no path can lack the check.
         app.include_router(
             routes.router, dependencies=[Depends(HTTPBearer(auto_error=False))], responses={"default": refusal}
@@ -42,7 +42,7 @@ def create_app(
 
     @app.get("/api/about", dependencies=[Depends(HTTPBearer(auto_error=False))], responses={"default": refusal})
     def about() -> About:
-        return About(lab=smo.lab is not None, bundled=dict(bundled), python=sysconfig.get_python_version())
+        return About(lab=len(smo.labs) > 0, bundled=dict(bundled), python=sysconfig.get_python_version())
 
     @app.get("/health")
     def health() -> dict[str, str]:

@@ -11,7 +11,6 @@ from e2proto.tables import TableError
 from e2proto.v1 import e2_pb2 as e2
 from e2proto.v1 import lab_pb2
 from ric.recording.names import column_name
-from ric.smo.api import history, policies
 from ric.smo.api.context import TheSmo
 from ric.smo.core import Smo
 from ric.smo.metrics import exposition
@@ -22,9 +21,6 @@ router = APIRouter(tags=["networks"])
 _ENTITIES = {e2.ENTITY_UE: "ue", e2.ENTITY_CELL: "cell", e2.ENTITY_SLICE: "slice"}
 _FIRST_REPORT_S = 1.5
 _POLL_S = 0.1
-
-router.include_router(history.router)
-router.include_router(policies.router)
 
 
 @router.get("/api/networks")

@@ -23,13 +23,16 @@ def smo(
     host: Host = "127.0.0.1",
     port: Annotated[int, options.port("the API")] = SMO_PORT,
     bus: Annotated[str, typer.Option(help="The broker's bus address.")] = f"127.0.0.1:{BUS_PORT}",
-    lab: Annotated[str | None, typer.Option(help="An emulator's Lab address.")] = None,
+    lab: Annotated[list[str] | None, typer.Option(help="An emulator's Lab address. Repeat it for several.")] = None,
     compose: Annotated[bool, typer.Option("--compose", help="Run xApps as containers beside this one.")] = False,
     kubernetes: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Run xApps as pods, with the settings that the chart writes.")
     ] = None,
     scenario: Annotated[str | None, typer.Option(help="On the first start, deploy this scenario's xApps.")] = None,
     xapp: Annotated[list[str] | None, typer.Option(envvar="RICLAB_FIRST_XAPPS", help="And these.")] = None,
+    history_mb: Annotated[
+        int, typer.Option(min=16, envvar="RICLAB_HISTORY_MB", help="The most that history takes of the disk.")
+    ] = 512,
     plaintext: Plaintext = False,
 ) -> None:
     """Keep xApps running, and serve the API."""
@@ -50,7 +53,7 @@ def smo(
     token = read_secret(secrets, "api")
     certificate = links.certificate(keys.API, own)
     broker = links.bus(bus)
-    lab_at = links.lab(lab) if lab else None
+    labs_at = [links.lab(address) for address in dict.fromkeys(lab or ())]
     plan = plan_network(scenario, None, seed=1) if scenario else None
     demo_xapps = plan.scenario.demo_xapps if isinstance(plan, Emulated) else ()
     in_containers = compose or kubernetes is not None
@@ -92,10 +95,9 @@ def smo(
             chores = [processes.enforce_limits]
             stack.callback(processes.stop_all)
             stack.callback(runtime.wait)  # First, or a process that is just being started would be left behind.
-        emulator = None
-        if lab_at:
-            emulator = stack.enter_context(connect_lab(lab_at, read_secret(secrets, "lab"), TIMEOUT_S))
-        parts = Smo(desired, runtime, broker=broker, bus_key=read_secret(secrets, "bus"), lab=emulator)
+        labs = [stack.enter_context(connect_lab(peer, read_secret(secrets, "lab"), TIMEOUT_S)) for peer in labs_at]
+        bus_key = read_secret(secrets, "bus")
+        parts = Smo(desired, runtime, broker=broker, bus_key=bus_key, labs=labs, history_mb=history_mb)
         serve(
             parts,
             own,
