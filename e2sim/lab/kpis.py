@@ -94,7 +94,7 @@ class Scorekeeper:
             return
         outages = Outages(
             row=rows,
-            step=block.step_of(rows),
+            step=block.step[rows],
             cell=ues.cell[rows],
             is_stopped=~(ues.has_data[rows] & is_too_slow[rows]),
             mode=np.concatenate([step.links.mode for step in block.steps])[rows],

@@ -91,17 +91,15 @@ class Block:
         self.flowing_share = _flowing_share(self.steps)
         """For each row of `ues`, or None if no interruption was shorter than its step."""
         cell_count = self.cells.host.shape[1]
-        self._step_offset: Indexes = np.repeat(np.arange(len(steps)) * cell_count, ue_counts)
+        self.step: Indexes = np.repeat(np.arange(len(steps)), ue_counts)
+        """For each row of `ues`, counted from the block's first."""
+        self._step_offset: Indexes = self.step * cell_count
         self._flat_cell: Indexes = self._step_offset + self.ues.cell
 
     @property
     def controller(self) -> Indexes:
         """For each row of `ues`, a number that it shares with the UEs under the same controller in the same step."""
         return self._step_offset + self.cells.host.take(self._flat_cell)
-
-    def step_of(self, rows: Indexes) -> Indexes:
-        """For those rows of `ues`, counted from the block's first step."""
-        return self._step_offset[rows] // self.cells.host.shape[1]
 
     def by_cell(self, values: Array) -> Values:
         """(steps, cells): sums a value of each UE over the cell that serves it, or last did."""

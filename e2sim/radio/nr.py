@@ -116,6 +116,10 @@ class LinkTable:
         """The highest level that each linear SINR supports."""
         return np.asarray(self._thresholds.searchsorted(sinr, "right"))
 
+    def goodput(self, mode: Indexes, prbs: Counts) -> Values:
+        """In Mbit/s. Taking from the flattened table is about twice as quick as indexing it by rows and columns."""
+        return self.goodput_mbps.take(mode * (self.most_prbs + 1) + prbs)
+
     def prbs_for(self, mode: Indexes, mbps: Values) -> Counts:
         """The fewest PRBs that carry `mbps`: the whole carrier if none do, and none at level 0."""
         rung = self._ladder.searchsorted(np.minimum(mbps, self.carrier_mbps[mode]) + self._floor[mode])

@@ -30,12 +30,13 @@ class Reception:
         self.received_mw = received_mw
         self._cells = cells
         self.activity = activity
-        self._total_mw = self._by_carrier(activity)
+        self.total_mw = self._by_carrier(activity)
+        """(UEs, carriers): all that the cells radiate."""
 
     def sinr(self, pairs: Pairs) -> Values:
         """Linear, at full power: a cell's power over noise plus what the other cells radiate on its carrier."""
         signal_mw = self.received_mw.take(pairs.in_cells)
-        others_mw = self._total_mw.take(pairs.in_carriers) - signal_mw * self.activity[pairs.cell]
+        others_mw = self.total_mw.take(pairs.in_carriers) - signal_mw * self.activity[pairs.cell]
         return signal_mw / (np.maximum(others_mw, _NO_POWER) + pairs.noise_mw)
 
     def rsrq(self, pairs: Pairs) -> Values:

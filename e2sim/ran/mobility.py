@@ -7,12 +7,12 @@ from enum import Enum, auto
 import numpy as np
 
 from e2proto.arrays import Counts, Flags, Indexes, Values
-from e2proto.outage import CONGESTION, COVERAGE, INTERRUPTION, LATE_HANDOVER
+from e2proto.outage import CONGESTION, INTERRUPTION
 from e2sim.radio.cells import Cells
 from e2sim.radio.reception import Pairs, Reception
 from e2sim.ran.availability import Availability
-from e2sim.ran.link_faults import link_faults
 from e2sim.ran.mishaps import Mishap, Mishaps
+from e2sim.ran.outage import why_no_link
 from e2sim.ran.outcomes import Cause, Outcomes, Tickets
 from e2sim.ran.ues import COMPLETING, CONNECTED, DETACHED, EXECUTING, NEVER, PREPARING, Ues
 from e2sim.scenario.settings import Scenario
@@ -76,7 +76,10 @@ class Mobility:
         self._ping_pong_steps = scenario.steps(handover.ping_pong_ms)
         self._t310_steps = scenario.steps(link_failure.t310_ms)
         self._q_out = np.float32(10 ** (link_failure.q_out_db / 10))
-        self._q_in = q_in = np.float32(10 ** (link_failure.q_in_db / 10))
+        q_in = np.float32(10 ** (link_failure.q_in_db / 10))
+        self._q_in = q_in
+        self._loud_mw = q_in * cells.noise_mw
+        self._every_cell = np.arange(len(cells))
         self._t310_runs_under = np.array([self._q_out, np.nextafter(q_in, np.inf)])  # Until it has started, and after.
         self.admissible_prbs: Counts = (cells.prbs * (1 - scenario.traffic.admission_margin) + 1e-9).astype(np.int64)
 
@@ -148,7 +151,7 @@ class Mobility:
             self._end_handover(expired[table.phase[expired] == PREPARING], Cause.PREPARATION_FAILED, "T310 expired")
             self._end_handover(expired[table.phase[expired] == COMPLETING], Cause.COMPLETION_FAILED, "T310 expired")
             self._lose_link(expired)
-            table.set_stop_cause(expired, self._why_no_link(expired, reception))
+            self._note_why_no_link(expired, reception, *self._prospects(expired, reception))
 
     def count(self, milestone: Milestone) -> Counts:
         """(cells,): how often it was reached in the latest step."""
@@ -210,38 +213,38 @@ class Mobility:
 
     def _reestablish(self, ues: Indexes, reception: Reception) -> None:
         """Each tries the strongest cell that is above Qout and has room. One that finds none waits again."""
-        every_cell = Pairs(self._cells, ues[:, None], np.arange(len(self._cells)))
-        is_usable = reception.sinr(every_cell) >= self._q_out
-        is_usable &= self._ues.reserved_prbs[ues, None] <= self.free_prbs()
+        sinr, has_room = self._prospects(ues, reception)
+        is_usable = (sinr >= self._q_out) & has_room
         self._enter(ues, DETACHED)
         can_try = is_usable.any(axis=1)
-        if not can_try.all():
-            self._ues.set_stop_cause(ues[~can_try], self._why_no_link(ues[~can_try], reception))
+        stuck = (~can_try).nonzero()[0]
+        if len(stuck):
+            self._note_why_no_link(ues[stuck], reception, sinr[stuck], has_room[stuck])
         if can_try.any():
             best = np.where(is_usable, reception.received_mw[ues], 0).argmax(axis=1)[can_try]
             ues = ues[can_try]
             fits = self._fit(ues, best)
-            self._ues.set_stop_cause(ues[~fits], CONGESTION)
+            if not fits.all():
+                self._ues.set_stop_cause(ues[~fits], CONGESTION)
             ues = ues[fits]
             self.mishaps.note_reestablishment(ues, best[fits])
             self._ues.move(ues, best[fits])
             self._enter(ues, CONNECTED)
             self._interrupt(ues, self._reestablishment_share)
 
-    def _why_no_link(self, ues: Indexes, reception: Reception) -> Counts:
-        """The cause of outage for UEs whose link has failed, or that have found no cell to come back to."""
-        cell = self._ues.cell[ues]
-        causes, targets = link_faults(
-            self._cells,
-            received_mw=reception.received_mw[ues],
-            activity=np.broadcast_to(reception.activity, (len(ues), len(self._cells))),
-            cell=cell,
-            is_enough=lambda sinr, _: sinr > self._q_in,
+    def _prospects(self, ues: Indexes, reception: Reception) -> tuple[Values, Flags]:
+        """(UEs, cells): the SINR that each cell would give, and whether it has room."""
+        every_cell = Pairs(self._cells, ues[:, None], self._every_cell)
+        return reception.sinr(every_cell), self._ues.reserved_prbs[ues, None] <= self.free_prbs()
+
+    def _note_why_no_link(self, ues: Indexes, reception: Reception, sinr: Values, has_room: Flags) -> None:
+        causes = why_no_link(
+            is_on_air=self._availability.on_air[self._ues.cell[ues]],
+            is_loud=reception.received_mw.take(ues, axis=0) > self._loud_mw,
+            is_clear=sinr > self._q_in,
+            has_room=has_room,
         )
-        has_no_room = self._ues.reserved_prbs[ues] > self.free_prbs()[targets]
-        causes[~self._availability.on_air[cell]] = COVERAGE
-        causes[has_no_room & (causes == LATE_HANDOVER)] = CONGESTION
-        return causes
+        self._ues.set_stop_cause(ues, causes)
 
     def _interrupt(self, ues: Indexes, share: float) -> None:
         """Takes that share of a long step from them."""

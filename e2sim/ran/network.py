@@ -237,7 +237,7 @@ class Network:
         return Allocation(requested_prbs, prbs, (radiated_prbs / self.cells.prbs).astype(np.float32))
 
     def _deliver(self, links: Links, arrived_mbps: Values, allocation: Allocation) -> Delivery:
-        radio_mbps = self.link_adaptation.table.goodput_mbps[links.mode, allocation.prbs]
+        radio_mbps = self.link_adaptation.table.goodput(links.mode, allocation.prbs)
         if links.flowing_share is not None:
             radio_mbps *= links.flowing_share
         working_share = self.base_stations.state.throughput_share * self.availability.capacity_share

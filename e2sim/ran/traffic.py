@@ -65,7 +65,7 @@ class FixedPrbs:
         """This demand never changes."""
 
     def offered_mbps(self, ues: Ues, mode: Indexes) -> Values:
-        return self._table.goodput_mbps[mode, ues.reserved_prbs]
+        return self._table.goodput(mode, ues.reserved_prbs)
 
     def arrivals_mbps(self, ues: Ues) -> Values:
         return ues.downlink_demand_mbps
