@@ -75,7 +75,7 @@ def compare(
         checks = gate.check_all(results, stored, limits)
         folder.write_gate(gate_summary.as_markdown(checks, stored, failures(results)))
     if not all_crashed(results):
-        report = Report(f"{', '.join(arms)} on {seeds} paired seeds")
+        report = Report(f"{' vs '.join(arms)}, on {seeds} paired seeds")
         if stored:
             gate_summary.draw(checks, stored, report)
         comparison.draw(results, report)

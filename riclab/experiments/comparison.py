@@ -15,12 +15,13 @@ from e2sim.inputs.scenarios import load_scenario, named_files
 from e2sim.inputs.xapp_paths import COMMAND
 from e2sim.lab.emulator import Emulator
 from riclab.catalogue import dapps
-from riclab.deploy.choices import AnyXApp, Choice, line_up
+from riclab.deploy.choices import Choice, line_up
 from riclab.deploy.packaging import users_code
 from riclab.deploy.programs import Program
-from riclab.experiments.report import Bad, Good, Report, Rows, arms_figure
+from riclab.deploy.settings import all_settings
+from riclab.experiments.report import KPI_TITLES, Bad, Good, Report, Rows, arms_figure, causes_figure
 from riclab.experiments.runs import Job, failures
-from riclab.experiments.statistics import LEAST_PAIRS, Estimate, difference, mean
+from riclab.experiments.statistics import LEAST_PAIRS, Estimate, difference, mean, number
 from riclab.testbed.bed import microseconds
 
 # 1 where more is better, -1 where less is, and 0 where it depends.
@@ -58,13 +59,14 @@ DIRECTIONS = {
     "cpu_under_pct": -1,
     "cpu_violation_pct": -1,
 }
-# The KPIs that lead a comparison: the first two always, and each other group if its first moves.
-_KPIS_OF_SERVICE = ["outage_pct", "goodput_mean_mbps"]
+_CPU_QUOTA_PCT = pl.col("cpu_need_pct") + pl.col("cpu_over_pct") - pl.col("cpu_under_pct")
+# The KPIs that lead a comparison: the first two always, and each loop's if the arms differ in what that loop sets.
+_SERVICE = {"outage_pct": ("outage", "%"), "goodput_mean_mbps": ("goodput", " Mbit/s")}
 _KPIS_OF_LOOPS = [
-    ["handover_attempts", "ping_pong_pct"],
-    ["controllers", "transport_latency_ms"],
-    ["tx_power_mean_w", "pdr_pct"],
-    ["cpu_over_pct", "cpu_violation_pct"],
+    (pl.col("handover_attempts"), ["handover_attempts", "ping_pong_pct"]),
+    (pl.col("controllers"), ["controllers", "transport_latency_ms"]),
+    (pl.col("tx_power_mean_w"), ["tx_power_mean_w", "pdr_pct"]),
+    (_CPU_QUOTA_PCT, ["cpu_over_pct", "cpu_violation_pct"]),
 ]
 _PANELS_IN_A_ROW = 4
 _CLOSED_QUOTES = re.compile(r"""(?:[^'"]|'[^']*'|"[^"]*")*""")
@@ -118,7 +120,7 @@ def plan(
     configurations = {}
     for (name, scenario), (label, specs) in product(loaded.items(), arms.items()):
         choices = line_up(scenario.xapps, specs).values()
-        fields = [_fields(choice.xapp) for choice in choices]
+        fields = [all_settings(choice.xapp) for choice in choices]
         configurations[f"{name}: {label}"] = fields
         files |= {file for choice in choices for file in _files(choice)}
         files |= {value for config in fields for value in config.values() if isinstance(value, Path)}
@@ -146,33 +148,62 @@ def _files(choice: Choice) -> list[Path]:
     return files + choice.xapp.scripts()
 
 
-def _fields(xapp: AnyXApp) -> dict[str, Any]:
-    if isinstance(xapp, Program):
-        return {"program": repr(xapp), **xapp.config, "priority": xapp.priority}
-    return {"class": type(xapp).__name__, **{key: getattr(xapp, key) for key in xapp.settings_model.model_fields}}
-
-
 def draw(results: pl.DataFrame, report: Report) -> None:
     """Each scenario's arms against its first."""
-    report.paragraph(METHOD)
+    by_scenario = results.partition_by("scenario", as_dict=True)
+    scenarios = {name: runs for (name,), runs in by_scenario.items() if runs["error"].is_null().any()}
+    for scenario, runs in scenarios.items():
+        report.paragraph(_finding(scenario, runs))
     for failure in failures(results):
         report.verbatim(failure)
-    for (scenario,), runs in results.group_by("scenario", maintain_order=True):
-        if runs["error"].is_not_null().all():
-            continue
-        moved = [kpis for kpis in _KPIS_OF_LOOPS if _differs_between_arms(runs, kpis[0])]
-        headline = [kpi for group in [_KPIS_OF_SERVICE, *moved] for kpi in group]
+    for scenario, runs in scenarios.items():
+        moved = [kpis for setting, kpis in _KPIS_OF_LOOPS if _differs_between_arms(runs, setting)]
+        headline = [kpi for group in [list(_SERVICE), *moved] for kpi in group]
+        headings, *rows = against_first(runs, headline, scenario)
+        report.summary.append([headings, *rows])
         report.heading(scenario)
+        report.table([["KPI", *headings[1:]], *([KPI_TITLES.get(kpi, kpi), *cells] for kpi, *cells in rows)])
         for start in range(0, len(headline), _PANELS_IN_A_ROW):
             figure = arms_figure(runs, headline[start : start + _PANELS_IN_A_ROW])
             report.figure(figure, height=120 + 40 * runs["arm"].n_unique())
-        report.summary.append(against_first(runs, headline, scenario))
-        report.table(against_first(runs, list(DIRECTIONS), "KPI"))
+        if (runs["outage_pct"] > 0).any():
+            report.figure(causes_figure(runs), height=130 + 40 * runs["arm"].n_unique())
+        with report.folded("All KPIs"):
+            report.table(against_first(runs, list(DIRECTIONS), "KPI"))
+    report.heading("Method")
+    report.paragraph(METHOD)
 
 
-def _differs_between_arms(runs: pl.DataFrame, kpi: str) -> bool:
+def _finding(scenario: str, runs: pl.DataFrame) -> str:
+    """What became of outage and goodput, in a sentence for each arm."""
+    first, *others = runs["arm"].unique(maintain_order=True)
+    if not others:
+        figures = [f"{word} of {number(mean(runs, first, kpi).mean)}{unit}" for kpi, (word, unit) in _SERVICE.items()]
+        return f"In {scenario}, {first} has a mean {' and a mean '.join(figures)}."
+    sentences = []
+    for arm in others:
+        changes = " and ".join(_change_in_words(runs, arm, first, kpi) for kpi in _SERVICE)
+        place = "" if sentences else f" in {scenario}"
+        sentences.append(f"Compared with {first}{place}, {arm} has {changes}.")
+    if runs["seed"].n_unique() < LEAST_PAIRS:
+        sentences.append(f"It takes at least {LEAST_PAIRS} seeds to call a difference clear.")
+    return " ".join(sentences)
+
+
+def _change_in_words(runs: pl.DataFrame, arm: str, first: str, kpi: str) -> str:
+    word, unit = _SERVICE[kpi]
+    change = difference(runs, arm, first, kpi)
+    if change.count == 0:
+        return f"no {word} to compare"
+    ours = number(mean(runs, arm, kpi).mean)
+    theirs = number(mean(runs, first, kpi).mean)
+    verdict = {-1: "less", 0: "no clear difference in", 1: "more"}[change.sign]
+    return f"{verdict} {word} ({ours}{unit} against {theirs}{unit})"
+
+
+def _differs_between_arms(runs: pl.DataFrame, value: pl.Expr) -> bool:
     """On any one seed."""
-    by_seed = runs.group_by("seed").agg(distinct=pl.col(kpi).drop_nulls().round(6).n_unique())
+    by_seed = runs.group_by("seed").agg(distinct=value.drop_nulls().round(6).n_unique())
     return (by_seed["distinct"] > 1).any()
 
 

@@ -47,6 +47,7 @@ class NetworkPlan(Protocol):
 class Emulated:
     scenario: Scenario
     seed: int
+    scenario_name: str = ""
 
     @property
     def step_ms(self) -> float:
@@ -63,7 +64,8 @@ class Emulated:
         return [write_scenario(self.scenario, folder), "--seed", self.seed]
 
     def manifest(self) -> dict[str, Any]:
-        return {"seed": self.seed, "scenario": self.scenario.model_dump(mode="json")}
+        scenario = self.scenario.model_dump(mode="json")
+        return {"seed": self.seed, "scenario_name": self.scenario_name, "scenario": scenario}
 
     def recorded_policies(self) -> None:
         return None
@@ -83,4 +85,4 @@ def plan_network(scenario: str | Path, settings: Mapping[str, Any] | None, seed:
         from riclab.replay.plan import Replayed  # Only a recording needs polars.
 
         return Replayed(Path(scenario).expanduser(), settings, seed)
-    return Emulated(load_scenario(scenario, settings), seed)
+    return Emulated(load_scenario(scenario, settings), seed, Path(scenario).name)
