@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from pydantic_core import to_jsonable_python
 
 from e2proto import tables
 from e2proto.errors import InputError, RunError
@@ -19,6 +20,7 @@ from ric.recording import network_entry
 from ric.recording.controls import controls_frame
 from ric.recording.kpis import kpis_frame
 from ric.recording.reports import cause_names, columns_frame, report_columns
+from riclab.deploy.settings import all_settings
 from riclab.interrupts import interrupted_once
 from riclab.recording.events import PlannedEvents, PolicyChanges, event_of, events_frame
 from riclab.recording.ticks import messages_frame, ticks_frame
@@ -47,8 +49,10 @@ class Recorder:
         self._time_us = 0
         self._has_steps = False
         status = wiring.operate(ticks_after=0)  # The broker keeps ticks from this request on.
+        settings = {name: all_settings(xapp) for name, xapp in setup.xapps.items()}
         manifest: dict[str, Any] = {
             "xapps": {name: repr(xapp) for name, xapp in setup.xapps.items()},
+            "xapp_settings": to_jsonable_python(settings, fallback=repr, bytes_mode="base64"),
             **setup.network.manifest(),
             "network": network_entry(status.networks[0]),
         }
