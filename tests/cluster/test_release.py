@@ -231,7 +231,7 @@ def test_the_loop_goes_on_while_the_api_server_is_out_of_reach(ric):
         riclab("xapp", "config", "a3", "ttt_ms=40")
         assert acts("power")
         assert [xapps()[name]["state"] for name in BUNDLED] == ["running"] * len(BUNDLED)
-        assert "API server is out of reach" in riclab("xapp", "logs", "a3", code=1).stderr
+        assert "API server is out of reach" in riclab("xapp", "logs", "a3").stdout
 
         ric.kubectl("delete", "pods", ric.selector("smo"))  # Nor does one that starts now take them for ended.
         soon(lambda: "API server is out of reach" in xapps()["a3"]["pending_reason"])
@@ -302,7 +302,10 @@ def test_a_second_release_runs_four_networks_and_four_shards_and_leaves_no_pod(r
     values = {
         "image": images.values,
         "secrets": {kind: f"own-{kind}" for kind in ("api", "bus", "agent", "lab")},
-        "files": {"town.yaml": "{version: 1, cells: {count: 4}}", "pod_xapps.py": POD_XAPPS.read_text()},
+        "files": {
+            "town.yaml": "{version: 1, cells: {count: 4}, transport: {orchestrators: 4}}",
+            "pod_xapps.py": POD_XAPPS.read_text(),
+        },
         "networks": [{"scenario": "town.yaml", "name": name, "set": {"ues": {"count": 8}}} for name in names],
         "xapps": ["pod_xapps.py:Tally,shards=4"],
     }

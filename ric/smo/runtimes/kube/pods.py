@@ -14,6 +14,7 @@ from kubernetes.client import CoreV1Api, V1Pod
 from e2proto.addresses import Endpoint, Trust
 from e2proto.errors import RunError
 from e2proto.names import xapp_of
+from ric.process import failure_line
 from ric.smo.descriptor import Descriptor
 from ric.smo.runtimes.driver import InstanceStatus, Launch
 from ric.smo.runtimes.kube.api import TIMEOUT_S, UnreachableError, api_errors, own_cluster
@@ -134,14 +135,22 @@ class Pods:
 
     def logs(self, name: str, lines: int) -> str:
         latest = b""
-        pod = self._watcher.pods.get(self._manifests.pod_name(name))
-        if pod and self._kept_pods.get(name) != _uid(pod):
+        if pod := self._watcher.pods.get(self._manifests.pod_name(name)):
+            latest = self._latest_output(pod, lines)
+            if self._kept_pods.get(name) == _uid(pod):
+                latest = b""
+        return b"".join((self._kept.read(name) + latest).splitlines(keepends=True)[-lines:]).decode(errors="replace")
+
+    def _latest_output(self, pod: V1Pod, lines: int) -> bytes:
+        """Or why it cannot be had: a trial must be able to end without it."""
+        try:
             self._watcher.check_current()
             with api_errors(HTTPStatus.BAD_REQUEST, HTTPStatus.NOT_FOUND):  # It has not started, or has just gone.
-                latest = self._open_output(pod, lines, follow=False).read()
-        if pod and self._kept_pods.get(name) == _uid(pod):
-            latest = b""  # It has been kept meanwhile.
-        return b"".join((self._kept.read(name) + latest).splitlines(keepends=True)[-lines:]).decode(errors="replace")
+                output: bytes = self._open_output(pod, lines, follow=False).read()
+                return output
+        except RunError as error:
+            return failure_line(f"cannot read the log of the pod {name_of(pod)}. {error}").encode()
+        return b""
 
     def _is_outdated(self, pod: V1Pod) -> bool:
         return annotations_of(pod).get(SETUP, self._manifests.setup) != self._manifests.setup
