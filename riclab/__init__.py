@@ -1,10 +1,11 @@
-"""riclab's front door: run xApps against an emulated network with `Testbed`."""
+"""riclab's front door: run xApps against an emulated network with `Testbed`, or `connect` to a running RIC."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from e2proto.errors import InputError, RunError
+    from riclab.client import Client, connect
     from riclab.recording import Recording
     from riclab.testbed.bed import Testbed
     from riclab.testbed.results import Result
@@ -12,13 +13,15 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 MODES = ("inproc", "processes", "docker")
 _HOMES = {
+    "Client": "riclab.client",
     "InputError": "e2proto.errors",
     "Recording": "riclab.recording",
     "Result": "riclab.testbed.results",
     "RunError": "e2proto.errors",
     "Testbed": "riclab.testbed.bed",
+    "connect": "riclab.client",
 }
-__all__ = ["InputError", "Recording", "Result", "RunError", "Testbed"]
+__all__ = ["Client", "InputError", "Recording", "Result", "RunError", "Testbed", "connect"]
 
 
 def __getattr__(name: str) -> Any:

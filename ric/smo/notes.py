@@ -5,7 +5,7 @@ import time
 from collections import deque
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 SMO = "smo"
 _MOST_WAITING = 1000
@@ -22,8 +22,23 @@ _LAB_SENTENCES = {
     "node_disconnects": "The node of cell {cell} loses its E2 link.",
     "node_reconnects": "The node of cell {cell} has its E2 link again.",
     "ric_restarts": "The broker is made to restart, and stays down for {down_ms:g} ms.",
-    "xapp_crashes": "{xapp} is made to crash.",
-    "xapp_stalls": "{xapp} is made to stall for {for_ms:g} ms.",
+    "xapp_crashes": "The xApp {xapp} is made to crash.",
+    "xapp_stalls": "The xApp {xapp} is made to stall for {for_ms:g} ms.",
+}
+
+
+class _Normal(NamedTuple):
+    """The keys with which an event undoes an earlier one."""
+
+    values: Mapping[str, float]
+    sentence: str
+
+
+_BACK_TO_NORMAL = {
+    "cell_degrades": _Normal({"factor": 1}, "Cell {cell} has its full capacity again."),
+    "traffic_surges": _Normal({"factor": 1}, "Traffic{slice} is back to normal."),
+    "link_slows": _Normal({"extra_ms": 0}, "Transport from cell {cell}{to} is back to normal."),
+    "e2_degrades": _Normal({"delay_ms": 0, "jitter_ms": 0, "loss": 0}, "E2 is back to normal."),
 }
 
 
@@ -54,11 +69,15 @@ def lab_note(written: str, by: str) -> Note:
     """From an event's JSON."""
     values = json.loads(written)
     event = values.pop("event")
+    if (normal := _BACK_TO_NORMAL.get(event)) and normal.values.items() <= values.items():
+        sentence = normal.sentence
+    else:
+        sentence = _LAB_SENTENCES.get(event, "The event {event} happens.")
     optional = {
         "slice": f" in slice {values['slice']}" if "slice" in values else "",
         "to": f" to cell {values['to']}" if "to" in values else "",
     }
-    text = _LAB_SENTENCES.get(event, "The event {event} happens.").format_map({**values, **optional, "event": event})
+    text = sentence.format_map({**values, **optional, "event": event})
     return Note(event, text, by, values)
 
 

@@ -145,6 +145,7 @@ class Reconciler:
             if this.is_alive(key):
                 if self._has_drained(key, seen, this):
                     seen.phase = "stopping"
+                    seen.was_stopped = True
                     self._runtime.stop(key)
                 return
             seen.phase = "stopped"
@@ -159,7 +160,7 @@ class Reconciler:
         if seen.started_at_s != started_at_s:
             if not seen.was_stopped:
                 self._notes.add(
-                    "xapp_started", f"{name} is started{' again' if seen.failures else ''}.", SMO, xapp=name
+                    "xapp_started", f"{name} has started{' again' if seen.failures else ''}.", SMO, xapp=name
                 )
             seen.was_stopped = False
         if wanted.fallbacks:
@@ -205,7 +206,9 @@ class Reconciler:
         seen.retry_at_s = now_s + wait_s
         seen.phase = "backing-off"
         log.warning("xApp %s: %s; next start in %g s", name, fault.text, wait_s)
-        self._notes.add("xapp_crashed", f"{name} has failed: {fault.text}", "xapp", xapp=name, error=fault.text)
+        self._notes.add(
+            "xapp_crashed", f"The xApp {name} has failed: {fault.text}", "xapp", xapp=name, error=fault.text
+        )
 
     def _start(self, key: str, release: Release, seen: Observed, now_s: float) -> None:
         if seen.phase == "backing-off":
@@ -267,7 +270,7 @@ class Reconciler:
             replace(restored)
             seen.failures = 0
             log.warning("xApp %s: %s", name, restored.config_error)
-            text = f"{name} has its earlier settings again. {restored.config_error}"
+            text = f"The xApp {name} has its earlier settings again. {restored.config_error}"
             self._notes.add("xapp_rolled_back", text, SMO, xapp=name, config=restored.current.descriptor.config)
         elif session and seen.well_since_s is not None:
             two_periods_s = 2 * longest_period_us(session.hello) / 1e6
@@ -286,14 +289,16 @@ class Reconciler:
                 heading = f"The new {release.title} failed its trial:"
                 self._desired.turn_down(revision, f"{heading}\n{self._runtime.logs(key, 30)}{seen.last_error}")
                 log.warning("xApp %s keeps its version; the new one: %s", name, seen.last_error)
-                text = f"{name} keeps its version. {heading} {seen.last_error}"
+                text = f"The xApp {name} keeps its version. {heading} {seen.last_error}"
                 self._notes.add("xapp_upgrade_failed", text, SMO, xapp=name, revision=revision, error=seen.last_error)
                 return
             passed.append(seen.well_since_s is not None and this.now_s - seen.well_since_s >= TRIAL_S)
         if all(passed):
             self._desired.promote(revision)
             for name, release in trial.releases.items():
-                self._notes.add("xapp_upgraded", f"{name} is now {release.title}.", SMO, xapp=name, revision=revision)
+                self._notes.add(
+                    "xapp_upgraded", f"The xApp {name} is now {release.title}.", SMO, xapp=name, revision=revision
+                )
 
     def _failure_on_trial(self, name: str, release: Release, seen: Observed, this: _Pass) -> str:
         if fault := self._keep_running(name, release, seen, this):

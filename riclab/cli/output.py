@@ -3,12 +3,15 @@
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING
 
 from rich import box
 from rich.console import Console
 from rich.progress import Progress
 from rich.table import Table
+
+if TYPE_CHECKING:
+    from ric.smo.views import XAppView
 
 
 def console() -> Console:
@@ -65,20 +68,20 @@ def failures(failed: Mapping[str, int]) -> str:
     return ", ".join(f"{count} {cause}" for cause, count in failed.items()) or "0"
 
 
-def xapp_table(xapps: Iterable[Mapping[str, Any]]) -> Table:
+def xapp_table(xapps: Iterable["XAppView"]) -> Table:
     headings = ["xApp", "state", "restarts", "reports", "dropped", "gaps", "age s", "sent", "applied", "failed"]
     rows = [
         [
-            xapp["name"],
-            f"{xapp['state']}, in shadow" if xapp["shadow"] else xapp["state"],
-            xapp["restarts"],
-            xapp["reports"],
-            xapp["dropped"],
-            xapp["gaps"],
-            None if xapp["report_age_s"] is None else f"{xapp['report_age_s']:.1f}",
-            xapp["controls"]["sent"],
-            xapp["controls"]["applied"],
-            failures(xapp["controls"]["failed"]),
+            xapp.name,
+            f"{xapp.state}, in shadow" if xapp.shadow else xapp.state,
+            xapp.restarts,
+            xapp.reports,
+            xapp.dropped,
+            xapp.gaps,
+            None if xapp.report_age_s is None else f"{xapp.report_age_s:.1f}",
+            xapp.controls.sent,
+            xapp.controls.applied,
+            failures(xapp.controls.failed),
         ]
         for xapp in xapps
     ]

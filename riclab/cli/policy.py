@@ -1,22 +1,23 @@
 """`riclab policy` and `riclab audit`."""
 
 import json
+import sys
 from pathlib import Path
 from typing import Annotated, Any
-from urllib.parse import quote
 
 import typer
 
 from e2proto import TRAFFIC_STEERING
 from e2proto.errors import InputError
 from e2proto.files import read_text
-from riclab.cli.options import Json, group, ric
+from e2proto.policies import status_object
+from riclab.cli.client import ric
+from riclab.cli.options import Json, group
 
 app = group("Set A1 policies on a running RIC.")
 
 Id = Annotated[str, typer.Argument(metavar="ID", help="Any name for it.")]
 Type = Annotated[str, typer.Option("--type", help="The policy's type.")]
-_TYPES = "/A1-P/v2/policytypes"
 
 
 def read_policy(file: Path) -> Any:
@@ -39,31 +40,25 @@ def read_policy(file: Path) -> Any:
         return parse_yaml(text, file)
 
 
-def _path(policy_type: str, *more: str) -> str:
-    # Dots are escaped too, or an id of ".." would be taken for a step up the path.
-    parts = [quote(part, safe="").replace(".", "%2E") for part in (policy_type, "policies", *more)]
-    return "/".join([_TYPES, *parts])
-
-
 @app.command()
 def put(
     id_: Id, file: Annotated[Path, typer.Argument(help="Its body, in JSON or YAML.")], type_: Type = TRAFFIC_STEERING
 ) -> None:
     """Create or replace a policy."""
-    created = ric().call("PUT", _path(type_, id_), json=read_policy(file)).status_code == 201
+    created = ric().put_policy(id_, read_policy(file), type_)
     print(f"{id_} is {'created' if created else 'replaced'}")
 
 
 @app.command()
 def get(id_: Id, type_: Type = TRAFFIC_STEERING) -> None:
     """Print a policy's body."""
-    print(json.dumps(ric().call("GET", _path(type_, id_)).json(), indent=2))
+    print(json.dumps(ric().policy(id_, type_), indent=2))
 
 
 @app.command()
 def delete(id_: Id, type_: Type = TRAFFIC_STEERING) -> None:
     """Delete a policy."""
-    ric().call("DELETE", _path(type_, id_))
+    ric().delete_policy(id_, type_)
     print(f"{id_} is deleted")
 
 
@@ -72,16 +67,17 @@ def list_() -> None:
     """Show every type and policy, and whether each is enforced."""
     from riclab.cli.output import show, table
 
-    smo = ric()
-    rows = []
-    for kind in smo.call("GET", _TYPES).json():
-        ids = smo.call("GET", _path(kind)).json()
-        for id_ in ids:
-            status = smo.call("GET", _path(kind, id_, "status")).json()
-            rows.append([kind, id_, " ".join(status.values())])
-        if not ids:
+    client = ric()
+    policies = client.policies()
+    rows: list[list[str | None]] = []
+    for kind in client.policy_types():
+        own = [policy for policy in policies if policy.type == kind]
+        rows += [[kind, policy.id, " ".join(status_object(policy.reason).values())] for policy in own]
+        if not own:
             rows.append([kind, None, None])
     show(table(["type", "policy", "status"], rows))
+    for hint in dict.fromkeys(f"{policy.type}: {policy.hint}" for policy in policies if policy.hint):
+        print(hint, file=sys.stderr)
 
 
 def audit(
@@ -94,16 +90,14 @@ def audit(
     """Show the latest controls of a running RIC. Each has who sent it, why, and its outcome."""
     from riclab.cli import output
 
-    filters = {"xapp": xapp, "ue": ue, "cell": cell, "limit": lines}
-    asked = {key: value for key, value in filters.items() if value is not None}
-    entries = ric().call("GET", "/api/audit", params=asked).json()[::-1]
+    entries = ric().audit(xapp=xapp, ue=ue, cell=cell, limit=lines)[::-1]
     if as_json:
-        print(json.dumps(entries))
+        print(json.dumps([entry.model_dump(mode="json") for entry in entries]))
         return
     rows = []
     for entry in entries:
-        values = [f"{key}={output.cell(value)}" for key, value in entry["values"].items()]
-        control = " ".join([entry["control"], *values])
-        outcome = f"{entry['outcome']}: {entry['detail']}" if entry["detail"] else entry["outcome"]
-        rows.append([f"{entry['sent_s']:.2f}", entry["xapp"], control, outcome, entry["reason"]])
+        values = [f"{key}={output.cell(value)}" for key, value in entry.values.items()]
+        control = " ".join([entry.control, *values])
+        outcome = f"{entry.outcome}: {entry.detail}" if entry.detail else entry.outcome
+        rows.append([f"{entry.sent_s:.2f}", entry.xapp, control, outcome, entry.reason])
     output.show(output.table(["time s", "xApp", "control", "outcome", "reason"], rows))

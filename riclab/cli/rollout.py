@@ -1,17 +1,16 @@
 """Follows an xApp through a deployment, a start or a change of settings, and says in which state that leaves it."""
 
-import json
 import sys
 import time
-from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from e2proto.errors import RunError
+from ric.smo.notes import listed
 
 if TYPE_CHECKING:
-    from riclab.deploy.login import Login
-
-ListedXApp = dict[str, Any]  # As /api/xapps gives it.
+    from ric.smo.views import RolloutView, XAppView
+    from riclab.client import Client
 
 _WAIT_S = 120  # Not counting the time for which the xApp is at work: the SMO limits that.
 _POLL_S = 0.1
@@ -22,57 +21,53 @@ _SAY_WHY_S = 10  # After which it is said what a start waits for.
 _FIRST_REPORTS_S = 3  # For which its reports are waited for. The network may be paused, or their period long.
 
 
-def views(ric: "Login") -> dict[str, ListedXApp]:
-    return {xapp["name"]: xapp for xapp in ric.call("GET", "/api/xapps").json()}
-
-
-def wait_while(ric: "Login", names: list[str], *states: str) -> dict[str, ListedXApp]:
+def wait_while(ric: "Client", names: list[str], *states: str) -> dict[str, "XAppView"]:
     began_s = time.monotonic()
     deadline_s = began_s + _WAIT_S
     said = ""
     while True:
-        now = views(ric)
-        waiting = [now[name] for name in names if name in now and now[name]["state"] in states]
+        now = ric.xapps()
+        waiting = [now[name] for name in names if name in now and now[name].state in states]
         if not waiting:
             return now
-        if any(xapp["busy"] for xapp in waiting):
+        if any(xapp.busy for xapp in waiting):
             deadline_s = time.monotonic() + _WAIT_S
-        reason = waiting[0]["pending_reason"]
+        reason = waiting[0].pending_reason
         if reason not in ("", said) and time.monotonic() - began_s > _SAY_WHY_S:
-            print(f"{waiting[0]['name']} is pending: {reason}", file=sys.stderr)
+            print(f"{waiting[0].name} is pending: {reason}", file=sys.stderr)
             said = reason
         if time.monotonic() > deadline_s:
-            name = waiting[0]["name"]
-            state = waiting[0]["state"]
-            why = waiting[0]["last_error"] or f"see `riclab xapp logs {name}`"
+            name = waiting[0].name
+            state = waiting[0].state
+            why = waiting[0].last_error or f"see `riclab xapp logs {name}`"
             if state == "upgrading":
                 why = "a trial needs a network that runs. The old version goes on until the new one has passed"
             raise RunError(f"{name} is still {state} after {_WAIT_S} s: {reason or why}")
         time.sleep(_POLL_S)
 
 
-def watch(ric: "Login", name: str) -> ListedXApp:
-    """Returns once the xApp has shown whether it works. An empty view means that it was removed."""
+def watch(ric: "Client", name: str) -> "XAppView | None":
+    """Returns once the xApp has shown whether it works. None means that it was removed."""
     idle_since_s = time.monotonic()
     unproven_at_s = idle_since_s
     while True:
-        xapp = wait_while(ric, [name], "pending", "starting").get(name, {})
+        xapp = wait_while(ric, [name], "pending", "starting").get(name)
         now_s = time.monotonic()
-        if xapp.get("state") != "running":
+        if xapp is None or xapp.state != "running":
             return xapp
-        if xapp["busy"]:
+        if xapp.busy:
             idle_since_s = now_s
-        if xapp["busy"] or not xapp["proven"]:
+        if xapp.busy or not xapp.proven:
             unproven_at_s = now_s
-        if now_s - unproven_at_s > _WATCH_S or (not xapp["proven"] and now_s - idle_since_s > _FIRST_REPORTS_S):
+        if now_s - unproven_at_s > _WATCH_S or (not xapp.proven and now_s - idle_since_s > _FIRST_REPORTS_S):
             return xapp
         time.sleep(_POLL_S)
 
 
-def watch_settings(ric: "Login", name: str) -> ListedXApp:
+def watch_settings(ric: "Client", name: str) -> "XAppView":
     """Returns once the xApp has shown whether it works with its new settings, and the SMO has acted on that."""
     xapp = watch(ric, name)
-    if xapp and xapp["state"] not in ("running", "stopped") and not xapp["config_error"]:
+    if xapp and xapp.state not in ("running", "stopped") and not xapp.config_error:
         time.sleep(_WATCH_S)  # The SMO's next pass rolls them back, or starts a failing xApp with them.
         xapp = watch(ric, name)
     if not xapp:
@@ -80,52 +75,52 @@ def watch_settings(ric: "Login", name: str) -> ListedXApp:
     return xapp
 
 
-def state_line(xapp: ListedXApp) -> str:
+def state_line(xapp: "XAppView") -> str:
     states = {
         "refused": "is running without its reports",
         "backing-off": "has failed, and waits for its next start",
         "crash-loop": "is in a crash loop",
     }
-    line = f"{xapp['name']} {states.get(xapp['state'], 'is ' + xapp['state'])}"
-    if xapp["shadow"]:
-        return f"{line}, in shadow: its controls are not applied until `riclab xapp shadow {xapp['name']} --off`"
-    return f"{line}, and its controls are applied" if xapp["state"] == "running" else line
+    line = f"{xapp.name} {states.get(xapp.state, 'is ' + xapp.state)}"
+    if xapp.shadow:
+        return f"{line}, in shadow: its controls are not applied until `riclab xapp shadow {xapp.name} --off`"
+    return f"{line}, and its controls are applied" if xapp.state == "running" else line
 
 
-def report_start(ric: "Login", names: list[str], hints: Callable[[], list[str]] = list) -> None:
+def report_start(ric: "Client", names: list[str], hints: Callable[[], list[str]] = list) -> None:
     """Prints the state of each that works, and raises for the others."""
     failures = []
     for name in names:
         if not (xapp := watch(ric, name)):
             failures.append(f"{name} was removed meanwhile")
-        elif xapp["state"] == "refused":
-            failures.append(f"{state_line(xapp)}, because a subscription was refused:\n{xapp['refusal']}")
-        elif xapp["state"] in ("backing-off", "crash-loop"):
-            log = ric.call("GET", f"/api/xapps/{name}/logs", params={"lines": 30}).text.strip()
-            reasons = [log] if xapp["last_error"].startswith("exited") and log else [log, xapp["last_error"]]
+        elif xapp.state == "refused":
+            failures.append(f"{state_line(xapp)}, because a subscription was refused:\n{xapp.refusal}")
+        elif xapp.state in ("backing-off", "crash-loop"):
+            log = ric.logs(name, 30).strip()
+            reasons = [log] if xapp.last_error.startswith("exited") and log else [log, xapp.last_error]
             retries = f"The SMO keeps trying, until you deploy it again or run `riclab xapp remove {name}`."
             failures += [f"{name} did not start:", *filter(None, reasons), *hints(), retries]
         else:
             print(state_line(xapp))
-            if xapp["refusal"]:
-                print(f"{name} does not get all its reports from {xapp['refusal']}")
+            if xapp.refusal:
+                print(f"{name} does not get all its reports from {xapp.refusal}")
     if failures:
         raise RunError("\n".join(failures))
 
 
-def report_rollout(ric: "Login", rollout: Mapping[str, Any], *, in_rics_image: bool) -> None:
+def report_rollout(ric: "Client", rollout: "RolloutView", *, in_rics_image: bool) -> None:
     def hints() -> list[str]:
         found = _python_hint(ric) if in_rics_image else []
-        if kept := {key: value for settings in rollout["kept"].values() for key, value in settings.items()}:
-            found.append(f"It had the settings that were changed live: {_listed(kept)}. --reset drops them.")
+        if kept := {key: value for settings in rollout.kept.values() for key, value in settings.items()}:
+            found.append(f"It had the settings that were changed live: {listed(kept)}. --reset drops them.")
         return found
 
-    names: list[str] = rollout["names"]
-    predecessors: list[str] = rollout["predecessors"]
+    names = rollout.names
+    predecessors = rollout.predecessors
     now = wait_while(ric, names, "upgrading")
-    if any(now.get(name, {}).get("revision") != rollout["revision"] for name in names):
+    if any(name not in now or now[name].revision != rollout.revision for name in names):
         old = [now[name] for name in predecessors if name in now]
-        error = next((xapp["upgrade_error"] for xapp in old if xapp["upgrade_error"]), None)
+        error = next((xapp.upgrade_error for xapp in old if xapp.upgrade_error), None)
         if error is None:
             lines = ["this deployment was overtaken by another, or by a stop"]
         else:
@@ -133,18 +128,18 @@ def report_rollout(ric: "Login", rollout: Mapping[str, Any], *, in_rics_image: b
             lines = [f"{', '.join(predecessors)} {keeps}, because the new one failed:", error, *hints()]
         raise RunError("\n".join([*lines, *map(state_line, old)]))
     for name in names:
-        if kept := rollout["kept"][name]:
-            print(f"{name} keeps the settings that were changed live: {_listed(kept)}. --reset drops them.")
-        if dropped := rollout["dropped"][name]:
-            print(f"{name} no longer has these settings that were changed live: {_listed(dropped)}")
+        if kept := rollout.kept[name]:
+            print(f"{name} keeps the settings that were changed live: {listed(kept)}. --reset drops them.")
+        if dropped := rollout.dropped[name]:
+            print(f"{name} no longer has these settings that were changed live: {listed(dropped)}")
     for name in predecessors:
         if name not in names:
             print(f"{name} is replaced and stopped. `riclab xapp remove {name}` deletes it with its data.")
     report_start(ric, names, hints)
 
 
-def _python_hint(ric: "Login") -> list[str]:
-    theirs = ric.call("GET", "/api/about").json()["python"]
+def _python_hint(ric: "Client") -> list[str]:
+    theirs = ric.about().python
     if sys.version_info[:2] <= tuple(map(int, theirs.split("."))):
         return []
     ours = f"{sys.version_info[0]}.{sys.version_info[1]}"
@@ -152,7 +147,3 @@ def _python_hint(ric: "Login") -> list[str]:
         f"The RIC runs xApps on Python {theirs}, and this one loaded here on {ours}. If it needs {ours}, start the RIC "
         f"with `RICLAB_PYTHON={ours} docker compose up --build`, or deploy it with an --image of its own."
     ]
-
-
-def _listed(settings: Mapping[str, Any]) -> str:
-    return ", ".join(f"{key}={json.dumps(value, ensure_ascii=False)}" for key, value in settings.items())

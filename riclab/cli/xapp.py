@@ -3,14 +3,18 @@
 import json
 import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from e2proto.errors import RunError
 from e2proto.names import checked_name
 from riclab.cli import options, rollout
+from riclab.cli.client import ric
 from riclab.cli.options import Json, group
+
+if TYPE_CHECKING:
+    from ric.smo.views import XAppView
 
 app = group("Make an xApp, or work with those of a running RIC.")
 
@@ -37,7 +41,7 @@ def attach(
     if reload:
         from riclab.deploy.reloading import attach_and_reload
 
-        options.ric().call("GET", "/health")
+        ric().about()
         attach_and_reload(xapp, ["--name", checked_name(name)] if name else [])
     from riclab.deploy import attaching
 
@@ -58,12 +62,9 @@ def deploy(
     from riclab.deploy.deployments import deployment
 
     wanted = deployment(xapp, image, name and checked_name(name))
-    ric = options.ric()
-    # What is left unset is not named, and so keeps the value that it was given live.
-    request = wanted.descriptor.model_dump(mode="json", exclude_unset=True) | {"config_schema": wanted.config_schema}
-    params = {"shadow": shadow, "reset": reset, "shards": wanted.shards}
-    answer = ric.call("PUT", _path(wanted.name), json=request, params=params).json()
-    rollout.report_rollout(ric, answer, in_rics_image=not (wanted.descriptor.image or wanted.descriptor.command))
+    client = ric()
+    begun = client.deploy(wanted, shadow=shadow, reset=reset)
+    rollout.report_rollout(client, begun, in_rics_image=not (wanted.descriptor.image or wanted.descriptor.command))
 
 
 @app.command()
@@ -76,30 +77,30 @@ def config(
     from riclab.catalogue import split_fields
 
     name = name.lower()
-    ric = options.ric()
-    ric.call("GET", f"{_path(name)}/logs", params={"lines": 1})  # It names the nearest, if there is no such xApp.
-    xapp = rollout.views(ric)[name]
+    client = ric()
+    client.logs(name, 1)  # It names the nearest, if there is no such xApp.
+    xapp = client.xapps()[name]
     if changes:
         values = {
             key: text if _fields(xapp).get(key, {}).get("type") == "string" else parse_yaml(text, key)
             for key, text in split_fields(",".join([name, *changes]))[1].items()
         }
-        ric.call("PATCH", f"{_path(name)}/config", json=values)
-        xapp = rollout.watch_settings(ric, name)
-        if xapp["config_error"]:
-            raise RunError(f"{name} has its earlier settings again. {xapp['config_error']}")
+        client.configure(name, **values)
+        xapp = rollout.watch_settings(client, name)
+        if xapp.config_error:
+            raise RunError(f"{name} has its earlier settings again. {xapp.config_error}")
     defaults = {key: field.get("default") for key, field in _fields(xapp).items()}
-    print(json.dumps(defaults | xapp["config"] | {"priority": xapp["priority"]}, indent=2))
-    if xapp["config_error"]:
-        print(f"{name}: {xapp['config_error']}", file=sys.stderr)
-    if xapp["state"] != "running":
+    print(json.dumps(defaults | xapp.config | {"priority": xapp.priority}, indent=2))
+    if xapp.config_error:
+        print(f"{name}: {xapp.config_error}", file=sys.stderr)
+    if xapp.state != "running":
         print(rollout.state_line(xapp), file=sys.stderr)
 
 
 @app.command("shadow")
 def set_shadow(name: Name, off: Annotated[bool, typer.Option("--off", help="Let it act again.")] = False) -> None:
     """Record an xApp's controls, and apply none. `riclab audit` shows them."""
-    options.ric().call("PUT", f"{_path(name)}/shadow", json={"shadow": not off})
+    ric().set_shadow(name, not off)
     print(f"{name} {'acts' if off else 'is in shadow'}")
 
 
@@ -108,56 +109,53 @@ def list_(as_json: Json = False) -> None:
     """Show each xApp's state, reports and controls."""
     from riclab.cli.output import cell, show, xapp_table
 
-    xapps = options.ric().call("GET", "/api/xapps").json()
+    xapps = ric().xapps().values()
     if as_json:
-        print(json.dumps(xapps))
+        print(json.dumps([xapp.model_dump(mode="json") for xapp in xapps]))
         return
     show(xapp_table(xapps))
     for xapp in xapps:
-        if xapp["pending_reason"]:
-            print(f"{xapp['name']}, pending: {cell(xapp['pending_reason'])}")
-        for key in ("last_error", "upgrade_error", "config_error"):
-            if xapp[key].strip():
-                print(f"{xapp['name']}, {key.replace('_', ' ')}: {cell(xapp[key].strip().splitlines()[-1])}")
+        if xapp.pending_reason:
+            print(f"{xapp.name}, pending: {cell(xapp.pending_reason)}")
+        errors = {"last error": xapp.last_error, "upgrade error": xapp.upgrade_error, "config error": xapp.config_error}
+        for kind, text in errors.items():
+            if text.strip():
+                print(f"{xapp.name}, {kind}: {cell(text.strip().splitlines()[-1])}")
 
 
 @app.command()
 def logs(name: Name, lines: Annotated[int, typer.Option(min=1, max=10_000, help="From the end.")] = 100) -> None:
     """Show a deployed xApp's output."""
-    print(options.ric().call("GET", f"{_path(name)}/logs", params={"lines": lines}).text, end="")
+    print(ric().logs(name, lines), end="")
 
 
 @app.command()
 def stop(name: Name) -> None:
     """Stop a deployed xApp, and keep it for `start`."""
-    ric = options.ric()
-    ric.call("POST", f"{_path(name)}/stop")
-    rollout.wait_while(ric, [name.lower()], "stopping")
+    client = ric()
+    client.stop(name)
+    rollout.wait_while(client, [name.lower()], "stopping")
     print(f"{name} is stopped")
 
 
 @app.command()
 def start(name: Name) -> None:
     """Start an xApp that was stopped."""
-    ric = options.ric()
-    ric.call("POST", f"{_path(name)}/start")
-    rollout.report_start(ric, [name.lower()])
+    client = ric()
+    client.start(name)
+    rollout.report_start(client, [name.lower()])
 
 
 @app.command()
 def remove(name: Name) -> None:
     """Stop and delete an xApp, with its store and data."""
-    ric = options.ric()
-    ric.call("DELETE", _path(name))
-    rollout.wait_while(ric, [name.lower()], "stopping")
+    client = ric()
+    client.remove(name)
+    rollout.wait_while(client, [name.lower()], "stopping")
     print(f"{name} is removed")
 
 
-def _path(name: str) -> str:
-    return f"/api/xapps/{checked_name(name.lower())}"
-
-
-def _fields(xapp: rollout.ListedXApp) -> dict[str, Any]:
+def _fields(xapp: "XAppView") -> dict[str, Any]:
     """The schema of each of its fields."""
-    fields: dict[str, Any] = (xapp["config_schema"] or {}).get("properties", {})
-    return fields
+    fields = (xapp.config_schema or {}).get("properties")
+    return fields if isinstance(fields, dict) else {}

@@ -32,8 +32,9 @@ def events_frame(events: Iterable[Event]) -> pl.DataFrame:
 
 def read_events(table: pl.LazyFrame) -> list[Event]:
     """In the order in which they happened."""
-    rows = sorted(table.collect().rows(), key=lambda row: row[0])
-    return [Event(time_ms, name, json.loads(values)) for time_ms, name, values in rows]
+    rows = table.collect()
+    happened = sorted(rows.select(_SCHEMA.keys()).rows() if len(rows) else [], key=lambda row: row[0])
+    return [Event(time_ms, name, json.loads(values)) for time_ms, name, values in happened]
 
 
 class PlannedEvents:

@@ -36,11 +36,8 @@ class Outline:
     declaration: Declaration
     sampled: dict[str, dict[str, str]]
     """By table: each measurement that it has a column for, and that column."""
-
-    @property
-    def start_us(self) -> int:
-        """Before this, the tables have nothing to report."""
-        return 0 if self.is_log else REPORT_PERIOD_US
+    start_us: int
+    """Before this, the tables have nothing to report."""
 
     def has(self, table: str, name: str) -> bool:
         """False for a measurement that was declared, but is in no table."""
@@ -77,16 +74,27 @@ def _outline(recording: Recording) -> Outline:
         declaration = Declaration(declaration.cells, {**declaration.measurements, "cells": cells}, declaration.controls)
     scenario = manifest.get("scenario", {})
     step_us = round((scenario or manifest)["step_ms"] * 1000)
-    report_us = math.ceil(REPORT_PERIOD_US / step_us) * step_us
+    if is_log:
+        start_us = 0
+        max_age_us = round(manifest["max_age_ms"] * 1000) + 1
+    elif "live" in manifest:
+        if "first_report_ms" not in manifest["live"]:
+            raise InputError(f"{recording.folder} is a part of the SMO's history: save it with `riclab record` first")
+        start_us = round(manifest["live"]["first_report_ms"] * 1000)
+        max_age_us = max(round(manifest["max_age_ms"] * 1000), step_us)
+    else:
+        start_us = REPORT_PERIOD_US
+        max_age_us = math.ceil(REPORT_PERIOD_US / step_us) * step_us
     return Outline(
         description=(scenario or manifest)["description"],
         seed=manifest.get("seed"),
         step_us=step_us,
         end_us=round(end_ms * 1000),
-        max_age_us=round(manifest["max_age_ms"] * 1000) + 1 if is_log else report_us,
+        max_age_us=max_age_us,
         is_log=is_log,
         declaration=declaration,
         sampled=sampled,
+        start_us=start_us,
     )
 
 
@@ -112,10 +120,10 @@ def _declared(entry: dict[str, object]) -> Declaration:
     network = ParseDict(entry, e2.Network(), ignore_unknown_fields=True)
     measurements: defaultdict[str, dict[str, MeasurementType]] = defaultdict(dict)
     for declared in network.measurements:
-        standard = MEASUREMENTS[declared.table].get(declared.name)
+        standard = MEASUREMENTS.get(declared.table, {}).get(declared.name)
         measurements[declared.table][declared.name] = MeasurementType(
             unit=declared.unit,
-            window=Window[e2.Window.Name(declared.window).removeprefix("WINDOW_")],
+            window=Window[e2.Window.Name(declared.window or e2.WINDOW_INSTANT).removeprefix("WINDOW_")],
             description=declared.description,
             dtype=standard.dtype if standard else np.float64,
             on_request=declared.on_request,

@@ -21,6 +21,7 @@ from ric.smo import api, core, liaison
 from ric.smo.desired import DesiredState
 from ric.smo.runtimes.driver import InstanceStatus
 from ric.smo.runtimes.runtime import Runtime
+from riclab.client import Client
 
 STEP_S = 0.2
 
@@ -30,6 +31,18 @@ class StuckError(BaseException):
 
     def __init__(self, *, starting=False):
         self.starting = starting
+
+
+def client_of(http, name="test"):
+    """`riclab.connect()`, without the socket."""
+
+    def call(method, path, **options):
+        response = http.request(method, path, **options)
+        if response.is_error:
+            raise (InputError if response.is_client_error else RunError)(response.json()["detail"])
+        return response
+
+    return Client(SimpleNamespace(call=call), name)
 
 
 class Rig:
@@ -55,15 +68,21 @@ class Rig:
         monkeypatch.setattr(liaison, "time", clock)
         monkeypatch.setattr(core, "time", clock)
         monkeypatch.setattr(liaison, "ask_broker", self._ask)
-        self.broker = Broker("agents", "key", self._to_agent, lambda *sent: self._to_peers.append(sent), Rules(0))
+        self.smo_options = {}
+        self.start_broker()
+        self.start_smo()
+
+    def start_broker(self):
+        self.broker = Broker("agents", "key", self._to_agent, self._to_peer, Rules(0))
         network = {"name": "net", "controls": [{"name": "CpuQuota", "key": "cell"}]}
         self._from_agent(setup={"protocol_version": 1, "token": "agents", "network": network})
-        self.start_smo()
 
     def start_smo(self):
         self.desired = DesiredState(self.folder / "smo.sqlite", {})
-        self.smo = core.Smo(self.desired, Runtime(self, self._spawn), Peer(Endpoint("127.0.0.1", 0)), "key")
+        nowhere = Peer(Endpoint("127.0.0.1", 0))
+        self.smo = core.Smo(self.desired, Runtime(self, self._spawn), nowhere, "key", **self.smo_options)
         self.http = TestClient(api.create_app(self.smo, "t"), headers={"Authorization": "Bearer t"})
+        self.client = client_of(self.http)
 
     def restart_smo(self):
         self.desired.close()
@@ -74,9 +93,7 @@ class Rig:
             self._pass(STEP_S)
             self._finish_slow_jobs()
             if not self.paused:
-                self._time_us += round(STEP_S * 1e6)
-                outcomes, self._outcomes = self._outcomes, []
-                self._from_agent(step={"time_us": self._time_us, "outcomes": outcomes})
+                self._step_network()
             for name, runtime in list(self.processes.items()):
                 if name in self.stuck:
                     self._send(name, keep_alive={"session": runtime.welcome.session, "starting": self.stuck[name]})
@@ -84,8 +101,16 @@ class Rig:
                     self._send(name, hello=runtime.hello.hello)
             self.broker.check_clocks(self.now_s)
             self._deliver()
-            self.smo.liaison.sync()
-            self.smo.reconciler.reconcile(self.now_s, self.smo.liaison.snapshot)
+            self._run_smo()
+
+    def _step_network(self):
+        self._time_us += round(STEP_S * 1e6)
+        outcomes, self._outcomes = self._outcomes, []
+        self._from_agent(step={"time_us": self._time_us, "outcomes": outcomes})
+
+    def _run_smo(self):
+        self.smo.liaison.sync()
+        self.smo.reconciler.reconcile(self.now_s, self.smo.liaison.snapshot)
 
     def deploy(self, cls, name="x", params=None, settle_s=4, **config):
         body = {"entry": f"{cls.__module__}:{cls.__name__}", "config": config, "config_schema": config_schema(cls)}
@@ -181,6 +206,9 @@ class Rig:
     def _from_agent(self, **message):
         self.broker.from_agent("net", e2.AgentMessage(**message).SerializeToString(), self.now_s)
 
+    def _to_peer(self, *sent):
+        self._to_peers.append(sent)
+
     def _to_agent(self, _, message):
         if message.HasField("control_request"):
             request = message.control_request
@@ -190,8 +218,11 @@ class Rig:
     def _ask(self, _address, request, _timeout_s):
         self._deliver()
         self.broker.from_peer(b"smo", request, self.now_s)
-        (answer,) = (message for peer, message in self._to_peers if peer == b"smo")
+        answers = [message for peer, message in self._to_peers if peer == b"smo"]
         self._deliver()
+        if not answers:
+            raise RunError("the broker does not answer")
+        (answer,) = answers
         return status_of(answer)
 
     def _deliver(self):

@@ -11,6 +11,7 @@ from e2proto.addresses import Endpoint
 from ric.sdk import PolicyType, XApp, on
 from ric.smo import api, notifier, server
 from ric.smo.records import Schema
+from ric.smo.views import RolloutView
 from riclab.cli import rollout
 
 TYPES = "/A1-P/v2/policytypes"
@@ -142,5 +143,5 @@ def test_a_failed_deployment_names_the_rics_older_python(rig, monkeypatch, is_ne
     rig.deploy(Judge)
     answer = rig.deploy(Judge, unknown=1)
     with pytest.raises(rollout.RunError, match="x is running, and its controls are applied") as failure:
-        rollout.report_rollout(SimpleNamespace(call=rig.http.request), answer, in_rics_image=True)
+        rollout.report_rollout(rig.client, RolloutView(**answer), in_rics_image=True)
     assert (f"RICLAB_PYTHON={major}.{ours} docker compose" in str(failure.value)) == is_newer

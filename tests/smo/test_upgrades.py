@@ -1,5 +1,7 @@
 """Deployments, trials, shards and removals, on a moved clock."""
 
+from itertools import groupby
+
 import pytest
 
 from e2proto.starting import MAX_START_S
@@ -191,3 +193,33 @@ def test_a_priority_that_the_class_sets_holds_under_the_smo(rig):
     rig.desired.deploy("x", Descriptor(entry=rig.view().entry, priority=0))
     rig.run(4)
     assert rig.view().priority == 0
+
+
+def test_a_failed_upgrade_says_whose_error_it_is(rig):
+    rig.deploy(Worker)
+    body = {"entry": "tests.smo.workers:Worker", "version": "0.2", "config": {"fault": "crash"}}
+    revision = rig.http.put("/api/xapps/x", json=body).json()["revision"]
+    rig.run(2)
+    first, *_, last = rig.view().upgrade_error.splitlines()
+    assert (first, "no luck" in last) == (f"The new version 0.2 (revision {revision}) failed its trial:", True)
+
+
+class ShortLived(XApp):
+    lives: int = 0
+
+    @on.timer(period_ms=200)
+    def count(self):
+        self.store["ticks"] = self.store.get("ticks", 0) + 1
+        if self.store["ticks"] % 15 == 0 and self.store["ticks"] <= 15 * self.lives:
+            raise ValueError("no luck")
+
+
+def test_a_crash_loop_reads_so_during_its_short_lives_until_one_lasts(rig):
+    rig.deploy(ShortLived, settle_s=0, lives=5)
+    states = []
+    while len(states) < 300:
+        rig.run(0.2)
+        states.append(rig.view().state)
+    looping = states[states.index("crash-loop") :]
+    assert rig.view().restarts == 5
+    assert [state for state, _ in groupby(looping)] == ["crash-loop", "running"]

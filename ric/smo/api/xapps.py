@@ -60,7 +60,8 @@ def deploy_xapp(
         name, descriptor, shadow=shadow, reset=reset, shards=shards, config_schema=request.config_schema
     )
     for part in rollout.names:
-        text = f"A new version of {part} is deployed, and on trial." if rollout.predecessors else f"{part} is deployed."
+        trial = ", and its new version is on trial" if rollout.predecessors else ""
+        text = f"The xApp {part} is deployed{trial}."
         smo.notes.add("xapp_deployed", text, by, xapp=part, revision=rollout.revision, config=descriptor.config)
     return RolloutView(**vars(rollout))
 
@@ -70,7 +71,9 @@ def configure_xapp(name: Deployed, changes: dict[str, JsonValue], smo: TheSmo, b
     """Changes some settings. If it refuses them, nothing changes; if it then fails, see its `config_error`."""
     smo.configure(name, changes)
     if changes:
-        smo.notes.add("xapp_changed", f"{name} now has {listed(changes):.300}.", by, xapp=name, changes=changes)
+        smo.notes.add(
+            "xapp_changed", f"The xApp {name} now has {listed(changes):.300}.", by, xapp=name, changes=changes
+        )
 
 
 @router.put("/xapps/{name}/shadow", status_code=204)
@@ -78,9 +81,9 @@ def shadow_xapp(name: Deployed, shadow: Annotated[bool, Body(embed=True)], smo: 
     """In shadow it gets its reports, and its controls are recorded and not applied."""
     before = smo.desired.xapps.change(name, lambda old: old and old.but(shadow=shadow))
     if before and shadow and not before.shadow:
-        smo.notes.add("xapp_shadowed", f"{name} is in shadow: its controls are not applied.", by, xapp=name)
+        smo.notes.add("xapp_shadowed", f"The xApp {name} is in shadow: its controls are not applied.", by, xapp=name)
     elif before and before.shadow and not shadow:
-        smo.notes.add("xapp_unshadowed", f"{name} is out of shadow, and acts.", by, xapp=name)
+        smo.notes.add("xapp_unshadowed", f"The xApp {name} is out of shadow, and acts.", by, xapp=name)
     smo.liaison.sync()
 
 
@@ -88,21 +91,21 @@ def shadow_xapp(name: Deployed, shadow: Annotated[bool, Body(embed=True)], smo: 
 def stop_xapp(name: Deployed, smo: TheSmo, by: By) -> None:
     """Stops it, and keeps its descriptor, its store, its data folder and its log. An upgrade under way ends."""
     if smo.desired.stop(name):
-        smo.notes.add("xapp_stopped", f"{name} is stopped.", by, xapp=name)
+        smo.notes.add("xapp_stopped", f"The xApp {name} is stopped.", by, xapp=name)
 
 
 @router.post("/xapps/{name}/start", status_code=204)
 def start_xapp(name: Deployed, smo: TheSmo, by: By) -> None:
     """Starts one that was stopped."""
     if smo.desired.start(name):
-        smo.notes.add("xapp_started", f"{name} is started.", by, xapp=name)
+        smo.notes.add("xapp_started", f"The xApp {name} is started.", by, xapp=name)
 
 
 @router.delete("/xapps/{name}", status_code=204)
 def remove_xapp(name: Deployed, smo: TheSmo, by: By) -> None:
     """Stops it, and forgets it with its store and its data folder."""
     smo.desired.remove(name)
-    smo.notes.add("xapp_removed", f"{name} is removed.", by, xapp=name)
+    smo.notes.add("xapp_removed", f"The xApp {name} is removed.", by, xapp=name)
 
 
 @router.get("/xapps/{name}/logs", response_class=PlainTextResponse)

@@ -141,9 +141,9 @@ class Collector:
         run = self.store.start_run(network, epoch)
         run.progress.broker_epoch = self._cursor.epoch
         if run.number == 1:
-            notes = [Note("network_started", f"{network} has started.", "network", {"run": run.number})]
+            notes = [Note("network_started", f"The network {network} has started.", "network", {"run": run.number})]
         else:
-            text = f"{network} has started over, as run {run.number}."
+            text = f"The network {network} has started over, as run {run.number}."
             notes = [Note("network_restarted", text, "network", {"run": run.number})]
         for key, policy in self._desired.policies.now.items():
             type_id, policy_id = key.split("/")
@@ -164,14 +164,14 @@ class Collector:
         for xapp in status.xapps:
             sessions = [session for session in xapp.sessions if session.hello.name == xapp.name]
             if sessions and xapp.name not in self._attached_at_s and not is_first_look:
-                self._notes.add("xapp_started", f"{xapp.name} is attached.", "xapp", xapp=xapp.name)
+                self._notes.add("xapp_started", f"The xApp {xapp.name} is attached.", "xapp", xapp=xapp.name)
             if sessions:
                 self._attached_at_s[xapp.name] = now_s
         for name, seen_s in list(self._attached_at_s.items()):
             self._attached_at_s[name] = min(seen_s, now_s)
             if now_s - seen_s > _DETACHED_S:
                 del self._attached_at_s[name]
-                self._notes.add("xapp_stopped", f"{name} is no longer attached.", "xapp", xapp=name)
+                self._notes.add("xapp_stopped", f"The xApp {name} is no longer attached.", "xapp", xapp=name)
 
     def _file_notes(self) -> None:
         """They wait while there is no network."""

@@ -72,19 +72,22 @@ class Intake:
                 run.declare(record.joined)
                 if run.progress.has_left:
                     run.note(
-                        [Note("network_returned", f"{run.network} is connected again.", "network")], record.time_us
+                        [Note("network_returned", f"The network {run.network} is connected again.", "network")],
+                        record.time_us,
                     )
                 run.progress.has_left = False
                 self._take_cells(record.joined.cells, record.time_us)
             case "left":
                 run.progress.has_left = True
-                run.note([Note("network_left", f"{run.network} has left the RIC.", "network")], record.time_us)
+                run.note(
+                    [Note("network_left", f"The network {run.network} has left the RIC.", "network")], record.time_us
+                )
             case "cells":
                 self._take_cells(record.cells.cells, record.time_us)
             case "report":
                 self._take_report(record.report)
             case "refusal":
-                text = f"{run.network} refuses to report for history: {record.refusal.detail[:500]}"
+                text = f"The network {run.network} refuses to report for history: {record.refusal.detail[:500]}"
                 run.note([Note("reports_refused", text, "network")], record.time_us)
             case "control":
                 self._controls.append(record.control)

@@ -157,7 +157,7 @@ def _matches(table: str, query: HistoryQuery) -> Iterator[Match]:
         if values := getattr(query, name):
             if name not in _FILTERS[table]:
                 raise InputError(
-                    f"{table} cannot be filtered by `{name}`, only by time and: {listing(_FILTERS[table])}"
+                    f"{table} has no filter `{name}`. It has: {listing(['from_s', 'to_s', *_FILTERS[table]])}"
                 )
             yield Match(_FILTERS[table][name], values)
 

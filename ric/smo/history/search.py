@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 import polars as pl
@@ -44,7 +45,7 @@ class _MergedAwayError(Exception):
 
 
 def find(run: Run, search: Search) -> pl.DataFrame:
-    """In the order of their numbers. With none, there may be no columns either."""
+    """In the order of their numbers. A table that has never had a row has no columns either."""
     for _ in range(_TRIES - 1):
         try:
             return _find(run, search, skips_gone=False)
@@ -58,7 +59,7 @@ def known_columns(run: Run, table: str, wanted: Sequence[str]) -> list[str]:
     known: dict[str, None] = {}
     for source in reversed(run.sources(table)):
         try:
-            known |= dict.fromkeys(source.columns)
+            known |= dict.fromkeys(source.schema)
         except READ_ERRORS:
             continue
         if known.keys() >= set(wanted):
@@ -69,7 +70,7 @@ def known_columns(run: Run, table: str, wanted: Sequence[str]) -> list[str]:
 def _find(run: Run, search: Search, *, skips_gone: bool) -> pl.DataFrame:
     sources = [source for source in run.sources(search.table, search.xapp) if _may_have_rows(source, search)]
     if not sources:
-        return pl.DataFrame()
+        return _no_rows(run, search)
     span_ms = (
         max(search.from_ms, min(source.extent.from_ms for source in sources)),
         min(search.to_ms, max(source.extent.to_ms for source in sources)),
@@ -98,7 +99,7 @@ def _find(run: Run, search: Search, *, skips_gone: bool) -> pl.DataFrame:
         elif not search.points and not most_rows:
             _check_size(values)
     if not frames:
-        return pl.DataFrame()
+        return _no_rows(run, search)
     rows = _cut(frames, search)
     if search.points and len(rows):
         if most_rows:
@@ -107,6 +108,14 @@ def _find(run: Run, search: Search, *, skips_gone: bool) -> pl.DataFrame:
         rows = thinned(rows, search.table, search.points, span_ms)
     _check_size(_count_values(rows))
     return rows
+
+
+def _no_rows(run: Run, search: Search) -> pl.DataFrame:
+    """With the table's columns, so that a program can treat it like any other answer."""
+    for source in reversed(run.sources(search.table)):
+        with suppress(*READ_ERRORS):
+            return pl.DataFrame(schema=source.schema)
+    return pl.DataFrame()
 
 
 def _may_have_rows(source: Source, search: Search) -> bool:
@@ -132,12 +141,12 @@ def _within_count(rows: pl.LazyFrame, search: Search) -> pl.LazyFrame:
 
 def _read(source: Source, search: Search, *, skips_gone: bool) -> pl.DataFrame | None:
     try:
-        present = source.columns
+        present = source.schema
         time_ms = pl.col(time_column(search.table))
         conditions = [pl.col("number") > search.after, time_ms >= search.from_ms, time_ms <= search.to_ms]
         for match in search.matches:
             hits = [pl.col(name).is_in(match.values) for name in match.columns if name in present]
-            if not hits:
+            if not hits or _lacks_controls(source, match):
                 return None
             conditions.append(pl.any_horizontal(hits))
         columns = [name for name in search.columns or present if name in present]
@@ -149,6 +158,10 @@ def _read(source: Source, search: Search, *, skips_gone: bool) -> pl.DataFrame |
                 raise _MergedAwayError from None
             source.is_suspect = True
         return None
+
+
+def _lacks_controls(source: Source, match: Match) -> bool:
+    return isinstance(source, Part) and list(match.columns) == ["control"] and source.controls.isdisjoint(match.values)
 
 
 def _count_values(rows: pl.DataFrame) -> int:

@@ -70,6 +70,8 @@ class Store:
             self._make_room()
             for run in self.runs:
                 if not run.is_saved:
+                    run.save()
+                if run in self._losses:  # Only now that there is room, or each try would mark its own.
                     self._mark_losses(run)
                     run.save()
             current = self.current()
@@ -153,7 +155,7 @@ class Store:
             losses[largest.table] = (min(from_ms, oldest.extent.from_ms), max(to_ms, oldest.extent.to_ms))
 
     def _mark_losses(self, run: Run) -> None:
-        for table, (from_ms, to_ms) in self._losses.pop(run, {}).items():
+        for table, (from_ms, to_ms) in self._losses.pop(run).items():
             run.note_gap([table], round(from_ms * 1000), round(to_ms * 1000), "there was no room to save them")
 
 

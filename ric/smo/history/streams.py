@@ -50,8 +50,8 @@ class Waiting:
     rows: pl.DataFrame
 
     @property
-    def columns(self) -> list[str]:
-        return self.rows.columns
+    def schema(self) -> pl.Schema:
+        return self.rows.schema
 
     def scan(self) -> pl.LazyFrame:
         return self.rows.lazy()
@@ -77,8 +77,13 @@ class Part:
         return cls(path, Extent(first, last, from_ms, to_ms), level, match[6], on_disk(path.stat().st_size))
 
     @cached_property
-    def columns(self) -> list[str]:
-        return self.scan().collect_schema().names()
+    def schema(self) -> pl.Schema:
+        return self.scan().collect_schema()
+
+    @cached_property
+    def controls(self) -> set[str]:
+        """The kinds that a file of controls has. Most searches for one kind need open few files."""
+        return set(self.scan().select(pl.col("control").unique()).collect()["control"])
 
     def scan(self) -> pl.LazyFrame:
         return pl.scan_parquet(self.path, glob=False, hive_partitioning=False)
