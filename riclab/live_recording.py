@@ -68,7 +68,7 @@ class _Stretch:
         self._origin_s = math.floor(from_s)  # So periods and KPIs stay on whole seconds.
         self._reached_s = from_s
         self._manifest = ric.manifest(run)
-        self._configs = {name: xapp.config for name, xapp in ric.xapps().items()} if run.current else {}
+        self._configs = {name: xapp.settings for name, xapp in ric.xapps().items()} if run.current else {}
         self._numbers = dict.fromkeys(HISTORY_TIMES, 0)
         self._layouts: dict[str, pl.DataFrame] = {}
         self._first_report_ms = math.inf
@@ -117,7 +117,8 @@ class _Stretch:
         self._writer.write_manifest(  # Last, so that half a stretch never passes for a recording.
             {
                 **self._manifest,
-                "xapps": {name: json.dumps(self._configs[name]) if name in self._configs else "" for name in names},
+                "xapps": dict.fromkeys(names, ""),
+                "xapp_settings": self._configs,
                 "end_ms": steps * step_ms,
                 "max_age_ms": self._longest_period_ms,
                 "live": self._manifest["live"] | live,

@@ -103,6 +103,18 @@ class XAppView(ApiModel):
     refusal: str = ""
     """Why a network refused one of its subscriptions."""
 
+    @property
+    def fields(self) -> dict[str, Any]:
+        """The JSON Schema of each of its settings, as far as that is known."""
+        fields = (self.config_schema or {}).get("properties")
+        return fields if isinstance(fields, dict) else {}
+
+    @property
+    def settings(self) -> dict[str, JsonValue]:
+        """All that it runs with, the defaults too."""
+        defaults = {key: field.get("default") for key, field in self.fields.items()}
+        return defaults | self.config | {"priority": self.priority}
+
 
 class RolloutView(ApiModel):
     revision: str

@@ -3,7 +3,7 @@
 import json
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -12,9 +12,6 @@ from e2proto.names import checked_name
 from riclab.cli import options, rollout
 from riclab.cli.client import ric
 from riclab.cli.options import Json, group
-
-if TYPE_CHECKING:
-    from ric.smo.views import XAppView
 
 app = group("Make an xApp, or work with those of a running RIC.")
 
@@ -82,15 +79,14 @@ def config(
     xapp = client.xapps()[name]
     if changes:
         values = {
-            key: text if _fields(xapp).get(key, {}).get("type") == "string" else parse_yaml(text, key)
+            key: text if xapp.fields.get(key, {}).get("type") == "string" else parse_yaml(text, key)
             for key, text in split_fields(",".join([name, *changes]))[1].items()
         }
         client.configure(name, **values)
         xapp = rollout.watch_settings(client, name)
         if xapp.config_error:
             raise RunError(f"{name} has its earlier settings again. {xapp.config_error}")
-    defaults = {key: field.get("default") for key, field in _fields(xapp).items()}
-    print(json.dumps(defaults | xapp.config | {"priority": xapp.priority}, indent=2))
+    print(json.dumps(xapp.settings, indent=2))
     if xapp.config_error:
         print(f"{name}: {xapp.config_error}", file=sys.stderr)
     if xapp.state != "running":
@@ -153,9 +149,3 @@ def remove(name: Name) -> None:
     client.remove(name)
     rollout.wait_while(client, [name.lower()], "stopping")
     print(f"{name} is removed")
-
-
-def _fields(xapp: "XAppView") -> dict[str, Any]:
-    """The schema of each of its fields."""
-    fields = (xapp.config_schema or {}).get("properties")
-    return fields if isinstance(fields, dict) else {}
