@@ -12,6 +12,9 @@ if TYPE_CHECKING:
 
 _LAST_PORT = 65_535
 
+# In a cluster, an attempt that was routed to a pod just as that ended stays routed there. A new one finds the next.
+CONNECT_TIMEOUT_MS = 2000
+
 
 @dataclass(frozen=True)
 class Trust:
@@ -67,6 +70,7 @@ def connect_bus(dealer: "zmq.Socket[bytes]", endpoint: Endpoint) -> None:
     import zmq
 
     dealer.ipv6 = endpoint.is_ipv6
+    dealer.connect_timeout = CONNECT_TIMEOUT_MS
     if endpoint.trust:
         dealer.curve_serverkey = endpoint.trust.key.encode()
         dealer.curve_publickey, dealer.curve_secretkey = zmq.curve_keypair()  # Its token says who it is.

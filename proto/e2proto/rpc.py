@@ -10,7 +10,7 @@ import grpc
 from google.protobuf.message import Message
 
 from e2proto import MAX_MESSAGE_BYTES
-from e2proto.addresses import Endpoint, busy_port
+from e2proto.addresses import CONNECT_TIMEOUT_MS, Endpoint, busy_port
 from e2proto.encryption import Certificate, Peer, check_tls
 from e2proto.errors import InputError, RunError
 from e2proto.lab import SERVICE, Lab, python_name
@@ -36,6 +36,7 @@ _CLIENT_OPTIONS = [
     ("grpc.max_metadata_size", 2**17),
     ("grpc.initial_reconnect_backoff_ms", 100),
     ("grpc.max_reconnect_backoff_ms", 1000),
+    ("grpc.min_reconnect_backoff_ms", 2 * CONNECT_TIMEOUT_MS),  # In fact the time for an attempt, with its handshake.
     ("grpc.dns_min_time_between_resolutions_ms", 500),  # A restarted container may have a new address.
 ]
 
