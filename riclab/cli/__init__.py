@@ -7,7 +7,7 @@ import typer
 
 import riclab
 from ric.process import run_main
-from riclab.cli import check, demo, experiments, login, policy, run, serve, train, tune, xapp
+from riclab.cli import check, demo, experiments, login, policy, record, run, serve, train, tune, xapp
 from riclab.cli.importing import import_log
 from riclab.cli.map import make_map
 from riclab.cli.options import group
@@ -18,6 +18,7 @@ app.command()(run.run)
 app.command()(check.check)
 app.command()(run.describe)
 app.command()(run.report)
+app.command()(record.record)
 app.command("import")(import_log)
 app.command()(experiments.compare)
 app.command()(experiments.reproduce)

@@ -12,7 +12,6 @@ from e2proto.errors import InputError, unknown
 from e2proto.names import hyphenate
 
 if TYPE_CHECKING:
-    from riclab.deploy.login import Login
     from riclab.experiments.runs import Runner
 
 XAPP_FORMS = "A bundled xApp, path.py:Class, module:Class, a descriptor or its folder, image:NAME or command:LINE"
@@ -76,12 +75,6 @@ def chosen(kind: str, name: str, valid: Collection[str]) -> str:
 
 def port(purpose: str) -> Any:
     return typer.Option(min=0, max=65535, metavar="N", help=f"The port for {purpose}. 0 picks a free one.")
-
-
-def ric() -> "Login":
-    from riclab.deploy.login import Login
-
-    return Login.current()
 
 
 def group(purpose: str) -> typer.Typer:
