@@ -158,12 +158,18 @@ class Outcome:
     rows: Indexes
     """Their places in the control."""
     cause: str
-    """`applied`, or why not: `unknown_ue`, `admission_refused` and so on."""
+    """`applied`, `acknowledged`, or why not: `unknown_ue`, `admission_refused` and so on."""
     detail: str
 
     @property
     def applied(self) -> bool:
+        """The network has changed."""
         return self.cause == "applied"
+
+    @property
+    def accepted(self) -> bool:
+        """It was applied, or acknowledged by a real node, which does not say whether anything changed."""
+        return self.cause in ("applied", "acknowledged")
 
     def __len__(self) -> int:
         return len(self.rows)

@@ -173,6 +173,8 @@ class _CauseEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Cause.ValueType
     """The network changed."""
     CAUSE_UNKNOWN: _Cause.ValueType  # 2
     """The network or the broker was lost first. The row may or may not have been applied."""
+    CAUSE_ACKNOWLEDGED: _Cause.ValueType  # 3
+    """A real node acknowledged the row, and does not say whether the network changed. Only its reports can tell."""
     CAUSE_MALFORMED: _Cause.ValueType  # 10
     """The message cannot be read, lacks a part, or is out of order."""
     CAUSE_TOO_LARGE: _Cause.ValueType  # 11
@@ -231,6 +233,8 @@ class _CauseEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Cause.ValueType
     """The new link failed before the UE confirmed the handover."""
     CAUSE_NODE_DISCONNECTED: _Cause.ValueType  # 50
     """The row names a cell whose node has lost its E2 link, or a UE that such a cell serves."""
+    CAUSE_NODE_REFUSED: _Cause.ValueType  # 51
+    """A real node refused the row. The detail has E2AP's cause."""
 
 class Cause(_Cause, metaclass=_CauseEnumTypeWrapper):
     """How a row of a control ended, or why a message was refused."""
@@ -241,6 +245,8 @@ CAUSE_APPLIED: Cause.ValueType  # 1
 """The network changed."""
 CAUSE_UNKNOWN: Cause.ValueType  # 2
 """The network or the broker was lost first. The row may or may not have been applied."""
+CAUSE_ACKNOWLEDGED: Cause.ValueType  # 3
+"""A real node acknowledged the row, and does not say whether the network changed. Only its reports can tell."""
 CAUSE_MALFORMED: Cause.ValueType  # 10
 """The message cannot be read, lacks a part, or is out of order."""
 CAUSE_TOO_LARGE: Cause.ValueType  # 11
@@ -299,6 +305,8 @@ CAUSE_COMPLETION_FAILED: Cause.ValueType  # 45
 """The new link failed before the UE confirmed the handover."""
 CAUSE_NODE_DISCONNECTED: Cause.ValueType  # 50
 """The row names a cell whose node has lost its E2 link, or a UE that such a cell serves."""
+CAUSE_NODE_REFUSED: Cause.ValueType  # 51
+"""A real node refused the row. The detail has E2AP's cause."""
 Global___Cause: _TypeAlias = Cause  # noqa: Y015
 
 @_typing.final
