@@ -1,10 +1,8 @@
-"""Logs measurements of each cell to SQLite, under their TS 28.552 names."""
+"""Logs whatever a network measures of its cells and UEs to SQLite, under the TS 28.552 name where there is one."""
 
 import sqlite3
 
-from ric.sdk import CellReport, XApp, on
-
-KPMS = ["RRU.PrbTotDl", "RRC.ConnMean", "DRB.UEThpDl", "DRB.PdcpSduVolumeDL", "MM.HoExeInterSucc"]
+from ric.sdk import CellReport, UeReport, XApp, on
 
 
 class KpmLogger(XApp):
@@ -14,16 +12,26 @@ class KpmLogger(XApp):
     def connect(self) -> None:
         self.db = sqlite3.connect(self.database)
         self.db.execute("CREATE TABLE IF NOT EXISTS kpm (time_ms REAL, cell INTEGER, name TEXT, value REAL)")
+        self.db.execute("CREATE TABLE IF NOT EXISTS ue_kpm (time_ms REAL, ue INTEGER, name TEXT, value REAL)")
 
-    @on.cells(period_ms=1000, measurements=KPMS)
+    @on.cells(period_ms=1000)  # It names no measurements, so it gets those that the network has.
     def log(self, cells: CellReport) -> None:
+        self.insert("kpm", cells)
+
+    @on.ues(period_ms=1000, cell_measurements=[])
+    def log_ues(self, ues: UeReport) -> None:
+        self.insert("ue_kpm", ues)
+
+    def insert(self, table: str, report: CellReport | UeReport) -> None:
+        """An unknown value becomes NULL. Columns of vectors, such as the neighbours', are left out."""
         rows = [
-            (cells.time_ms, cell, name, value)
-            for name in KPMS
-            for cell, value in zip(cells.id.tolist(), cells[name].tolist(), strict=True)
+            (report.time_ms, row_id, name, value)
+            for name in map(report.measurement, report.columns)
+            if name != "id" and report[name].ndim == 1
+            for row_id, value in zip(report.id.tolist(), report[name].tolist(), strict=True)
         ]
         with self.db:
-            self.db.executemany("INSERT INTO kpm VALUES (?, ?, ?, ?)", rows)
+            self.db.executemany(f"INSERT INTO {table} VALUES (?, ?, ?, ?)", rows)
 
     @on.stop
     def close(self) -> None:

@@ -1,6 +1,7 @@
 """The agent of the emulated network."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from e2sim.agent.dapps import DAppHost
 from e2sim.agent.face import Declaration, GlobalCellId, Request
 from e2sim.agent.measurements import MEASUREMENTS, Measurement
 from e2sim.agent.observation import Observation
+from e2sim.agent.profiles import PROFILES
 from e2sim.agent.transit import Transit
 from e2sim.ran.network import Network
 from e2sim.ran.outcomes import Outcome
@@ -27,12 +29,22 @@ class EmulatedAgent:
         self._controls = CONTROLS | {name: host.control for name, host in self._hosts.items()}
         replies = {name: host.measurement for name, host in self._hosts.items()}
         self._measurements = MEASUREMENTS | {"cells": MEASUREMENTS["cells"] | replies}
+        self._offered = self._measurements
+        if network.scenario.profile:
+            profile = PROFILES[network.scenario.profile]
+            self._offered = profile.measurements()
+            self._measurements = {name: own | self._offered.get(name, {}) for name, own in self._measurements.items()}
+            self._controls = {name: CONTROLS[name] for name in profile.controls}
         self._transit = Transit(network, self._controls)
 
     def declare(self) -> Declaration:
         plmn = self._network.scenario.cells.plmn
         cells = [GlobalCellId(plmn, nci) for nci in self._network.cells.id.tolist()]
-        return Declaration(cells=cells, measurements=self._measurements, controls=self._controls)
+        return Declaration(cells=cells, measurements=self._offered, controls=self._controls)
+
+    def declare_to_lab(self) -> Declaration:
+        """With every measurement: a profile limits xApps, and not whoever tests them."""
+        return replace(self.declare(), measurements=self._measurements)
 
     def read(self) -> "_Reading":
         return _Reading(self._network, self._measurements)

@@ -24,6 +24,8 @@ PERIOD = Window.PERIOD
 FILTERED = Window.FILTERED
 SUM = Window.SUM
 
+_AGE = "How long ago the row's oldest value reached the gateway. 0 in the emulator."
+
 # fmt: off
 _UES = {
     "serving_cell": Measurement("", INSTANT, "The serving cell's id, or -1 after a link failure.",
@@ -82,6 +84,16 @@ _UES = {
         read=lambda o: o.links.serving.power_w),
     "pdr_pct": Measurement("%", PERIOD, "The packet delivery ratio. NaN on a trace.",
         read=lambda o: o.delivery_ratio * 100, on_request=True),
+    "RRU.PrbTotDl": Measurement("%", PERIOD, "Its share of its cell's downlink PRBs.",
+        read=lambda o: o.allocation.prbs * (100 / o.cells.prbs[o.ues.cell]), on_request=True),
+    "RRU.PrbTotUl": Measurement("%", PERIOD, "The same on the uplink.",
+        read=lambda o: o.ue_uplink_prb_share * 100, on_request=True),
+    "RRU.PrbUsedUl": Measurement("PRBs", PERIOD, "Its uplink PRBs.",
+        read=lambda o: o.ue_uplink_prb_share * o.cells.prbs[o.ues.cell], on_request=True),
+    "DRB.PdcpSduVolumeUL": Measurement("Mbit", SUM, "Uplink data received.",
+        read=lambda o: o.uplink_mbps * o.step_s, on_request=True),
+    "age_ms": Measurement("ms", INSTANT, _AGE,
+        read=lambda o: np.zeros(len(o.ues)), on_request=True),
 }
 _CELLS = {
     "RRU.PrbUsedDl": Measurement("PRBs", PERIOD, "Downlink PRBs in use.",
@@ -202,6 +214,12 @@ _CELLS = {
         "The UEs' mean latency to the best single site for the network.",
         read=lambda o: np.full(len(o.cells), o.transport.best_single_latency_ms(o.users)),
         dtype=np.float64, on_request=True),
+    "DRB.UEThpUl": Measurement("kbit/s", PERIOD, "The mean uplink throughput of its UEs. NaN if there are none.",
+        read=lambda o: mean(o.by_cell(o.uplink_mbps) * 1000, o.users), on_request=True),
+    "RRU.PrbAvailUl": Measurement("PRBs", INSTANT, "Uplink PRBs of the carrier, used or not.",
+        read=lambda o: o.cells.prbs, on_request=True),
+    "age_ms": Measurement("ms", INSTANT, _AGE,
+        read=lambda o: np.zeros(len(o.cells)), on_request=True),
 }
 _SLICES = {
     "cell": Measurement("", INSTANT, "A row is one slice in one cell. This is the cell's id.",
@@ -234,6 +252,8 @@ _SLICES = {
         read=lambda o: o.slices.max_pct),
     "scheduler": Measurement("", INSTANT, "How its UEs share its PRBs, by the numbers of the control Scheduler.",
         read=lambda o: o.slices.scheduler, dtype=np.int64),
+    "age_ms": Measurement("ms", INSTANT, _AGE,
+        read=lambda o: np.zeros(len(o.cells) * len(o.slices)), on_request=True),
 }
 # fmt: on
 MEASUREMENTS = {"ues": _UES, "cells": _CELLS, "slices": _SLICES}

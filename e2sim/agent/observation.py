@@ -169,6 +169,12 @@ class Observation:
         """(cells,)"""
         return np.where(self.availability.on_air, self.base_stations.load.prb_share[UPLINK], 0)
 
+    @cached_property
+    def ue_uplink_prb_share(self) -> Values:
+        """The uplink has no scheduler, so a cell's use is shared out by its UEs' traffic."""
+        per_mbps = mean(self.uplink_prb_share, self.by_cell(self.uplink_mbps))
+        return self.uplink_mbps * np.nan_to_num(per_mbps)[self.ues.cell]
+
     @property
     def delivery_ratio(self) -> Values:
         return self._network.delivery_ratio()

@@ -72,6 +72,10 @@ class ProtobufAdapter:
         self._disconnected: Ids = np.empty(0, np.int64)
         self._cells_have_changed = False
 
+    def read(self) -> Reading:
+        """The agent's latest step, with any disconnected nodes in it."""
+        return self._agent.read()
+
     @property
     def has_announced(self) -> bool:
         return self._announced_us is not None

@@ -8,8 +8,9 @@ import numpy as np
 
 from e2proto.arrays import Counts, Ids
 from e2proto.errors import listing, unknown
+from e2proto.tables import Array
 from e2sim.agent.controls import ControlHandler
-from e2sim.agent.face import Entity, Request
+from e2sim.agent.face import ControlType, Entity, Request
 from e2sim.agent.rows import Rows
 from e2sim.ran.network import Network
 from e2sim.ran.outcomes import Cause, issue_tickets
@@ -38,7 +39,7 @@ class Transit:
         if control is None:
             outcomes.close_all(request.number, Cause.UNKNOWN_CONTROL, unknown("control", request.name, self._controls))
             return
-        if fault := _fault_in_columns(request, control):
+        if fault := fault_in_columns(request.name, request.columns, control):
             outcomes.close_all(request.number, Cause.MALFORMED, fault)
             return
 
@@ -98,12 +99,12 @@ class Transit:
         return arrival
 
 
-def _fault_in_columns(request: Request, control: ControlHandler) -> str | None:
+def fault_in_columns(name: str, columns: Mapping[str, Array], control: ControlType) -> str | None:
     names = [parameter.name for parameter in control.parameters]
-    if request.columns.keys() != set(names):
-        return f"{request.name} takes the columns {listing(names)}, not {listing(request.columns)}"
+    if columns.keys() != set(names):
+        return f"{name} takes the columns {listing(names)}, not {listing(columns)}"
     for parameter in control.parameters:
-        values = request.columns[parameter.name]
+        values = columns[parameter.name]
         if parameter.vector and values.ndim != 2:
             return f"{parameter.name} takes a vector a row"
         if not parameter.vector and (values.ndim != 1 or (parameter.entity and values.dtype == bool)):

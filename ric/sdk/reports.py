@@ -75,6 +75,10 @@ class CellReport(Table):
     node_index = IdColumn()
     best_single_latency_ms = PreciseColumn()
 
+    uplink_mbps = ValueColumn("DRB.UEThpUl", per_unit=1000)
+    uplink_prbs_available = ValueColumn("RRU.PrbAvailUl")
+    age_ms = ValueColumn()
+
 
 class InCells(Table):
     """Rows that each belong to a cell."""
@@ -116,6 +120,7 @@ class SliceReport(InCells):
     max_prb_pct = ValueColumn()
     mcs_dl = ValueColumn()
     scheduler = IdColumn()
+    age_ms = ValueColumn()
 
 
 class UeReport(InCells):
@@ -152,6 +157,12 @@ class UeReport(InCells):
     in_handover = FlagColumn()
     tx_power_w = ValueColumn()
     pdr_pct = ValueColumn()
+
+    load_pct = ValueColumn("RRU.PrbTotDl")
+    uplink_load_pct = ValueColumn("RRU.PrbTotUl")
+    uplink_prbs_used = ValueColumn("RRU.PrbUsedUl")
+    uplink_volume_mbit = ValueColumn("DRB.PdcpSduVolumeUL")
+    age_ms = ValueColumn()
 
 
 class EventReport(UeReport):
