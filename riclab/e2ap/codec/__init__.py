@@ -1,0 +1,1 @@
+"""E2AP and its service models, to and from bytes. Nothing here does I/O, and all of it must stay on one thread."""
