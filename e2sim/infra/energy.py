@@ -33,14 +33,21 @@ _SMALL_CELLS = {"micro": _Model(2, 56, 2.6, 39), "pico": _Model(2, 6.8, 4.0, 4.3
 _SECTORS_OF_A_MACRO_SITE = 3
 
 
-def power_draw(energy: EnergySettings, cells: Cells, *, asleep: Flags, failed: Flags) -> PowerDraw:
-    """A cell that is waking draws as one that is awake, and one that has failed draws nothing."""
-    transceivers, awake_w, slope, asleep_w = np.transpose([_model(energy, cell) for cell in cells.each])
-    idle_w = transceivers * np.where(asleep, asleep_w, awake_w)
-    load_w = np.where(asleep, 0, slope * cells.tx_power_w)
-    return PowerDraw(
-        idle_w=np.where(failed, 0, idle_w).astype(np.float32), load_w=np.where(failed, 0, load_w).astype(np.float32)
-    )
+class EnergyModels:
+    """One for each cell."""
+
+    def __init__(self, energy: EnergySettings, cells: Cells) -> None:
+        self._cells = cells
+        self._columns: Values = np.transpose([_model(energy, cell) for cell in cells.each])
+
+    def power_draw(self, *, asleep: Flags, failed: Flags) -> PowerDraw:
+        """A cell that is waking draws as one that is awake, and one that has failed draws nothing."""
+        transceivers, awake_w, slope, asleep_w = self._columns
+        idle_w = transceivers * np.where(asleep, asleep_w, awake_w)
+        load_w = np.where(asleep, 0, slope * self._cells.tx_power_w)
+        return PowerDraw(
+            idle_w=np.where(failed, 0, idle_w).astype(np.float32), load_w=np.where(failed, 0, load_w).astype(np.float32)
+        )
 
 
 def _model(energy: EnergySettings, cell: Cell) -> _Model:

@@ -72,9 +72,10 @@ def as_listed(
 ) -> list[Cell]:
     """In the list's order. Cells that name no node share that of their site."""
     usual_ids = layout.cell_ids(len(listed)).tolist()
+    carriers = _carriers(scenario)
     cells = []
     for entry, label, position, usual_id in zip(listed, labels, positions.tolist(), usual_ids, strict=True):
-        carrier = _carrier_of(scenario, entry, label)
+        carrier = _carrier_of(scenario, carriers, entry, label)
         usual = _SMALL_CELLS.get(entry.energy_class, scenario.cells)
         is_sector = entry.azimuth_deg is not None
         cells.append(
@@ -95,8 +96,7 @@ def as_listed(
     return cells
 
 
-def _carrier_of(scenario: Scenario, entry: ListedCell, label: str) -> Carrier:
-    carriers = _carriers(scenario)
+def _carrier_of(scenario: Scenario, carriers: list[Carrier], entry: ListedCell, label: str) -> Carrier:
     names = [each.name for each in scenario.carriers]
     by_name = {name.lower(): carrier for name, carrier in zip(names, carriers, strict=False)}
     frequency_ghz = entry.frequency_ghz

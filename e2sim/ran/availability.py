@@ -3,7 +3,7 @@
 import numpy as np
 
 from e2proto.arrays import Counts, Flags, Indexes, Values
-from e2sim.infra.energy import power_draw
+from e2sim.infra.energy import EnergyModels
 from e2sim.radio.cells import Cells
 from e2sim.ran.outcomes import NO_TICKET, Cause, Outcomes, Tickets
 from e2sim.ran.ues import NEVER
@@ -14,9 +14,8 @@ class Availability:
     """One row for each cell. Times are in steps."""
 
     def __init__(self, scenario: Scenario, cells: Cells, outcomes: Outcomes) -> None:
-        self._energy = scenario.energy
+        self._energy = EnergyModels(scenario.energy, cells)
         self._wake_steps = scenario.steps(scenario.energy.wake_up_ms)
-        self._cells = cells
         self._outcomes = outcomes
         self.asleep: Flags = np.zeros(len(cells), bool)
         self.failed: Flags = np.zeros(len(cells), bool)
@@ -60,4 +59,4 @@ class Availability:
     def _update(self) -> None:
         self.on_air: Flags = ~(self.asleep | self.failed | self.waking)
         self.all_on_air = bool(self.on_air.all())
-        self.power_draw = power_draw(self._energy, self._cells, asleep=self.asleep, failed=self.failed)
+        self.power_draw = self._energy.power_draw(asleep=self.asleep, failed=self.failed)

@@ -217,7 +217,7 @@ class Mobility:
         is_usable = (sinr >= self._q_out) & has_room
         self._enter(ues, DETACHED)
         can_try = is_usable.any(axis=1)
-        stuck = (~can_try).nonzero()[0]
+        stuck = np.flatnonzero(~can_try)
         if len(stuck):
             self._note_why_no_link(ues[stuck], reception, sinr[stuck], has_room[stuck])
         if can_try.any():

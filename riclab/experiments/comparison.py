@@ -180,7 +180,7 @@ def _finding(scenario: str, runs: pl.DataFrame) -> str:
     if not others:
         figures = [f"{word} of {number(mean(runs, first, kpi).mean)}{unit}" for kpi, (word, unit) in _SERVICE.items()]
         return f"In {scenario}, {first} has a mean {' and a mean '.join(figures)}."
-    sentences = []
+    sentences: list[str] = []
     for arm in others:
         changes = " and ".join(_change_in_words(runs, arm, first, kpi) for kpi in _SERVICE)
         place = "" if sentences else f" in {scenario}"

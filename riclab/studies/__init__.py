@@ -1,1 +1,1 @@
-"""The three papers: their training, their experiments, and the verdicts on their claims."""
+"""What `riclab reproduce` runs: the three papers, the city's own xApps, and the calibration against 3GPP."""

@@ -5,7 +5,8 @@ import pytest
 
 from ric.sdk import CellOffset, Handover, HandoverParameters, XApp, on
 from riclab import Testbed
-from tests.support import EXACT, read_csv, run, traced
+from tests.ns3_a3 import a3_cases
+from tests.support import EXACT, run, traced
 
 BY_NETWORK = {"handover.by": "network"}
 COUNTERS = ["too_late_handovers", "too_early_handovers", "wrong_cell_handovers", "ping_pongs"]
@@ -32,25 +33,13 @@ def leads(leads_db):
 
 
 def test_the_networks_a3_fires_when_ns3s_does(reference, tmp_path):
-    inputs = read_csv(reference / "a3_ns3_piecewise2_input.csv")
-    leads_db = {int(row["t_ms"]): float(row["neighbour_minus_serving_db"]) for row in inputs}
-    cases = read_csv(reference / "a3_ns3_piecewise2.csv")
-    assert len(cases) == 6
-    for case in cases:
-        offset_db, hysteresis_db, ttt_ms = (float(case[key]) for key in ("offset_db", "hysteresis_db", "ttt_ms"))
-        reports = [int(ms) for ms in case["expected_report_times_ms"].split()]
-        leaving = [ms for ms in reports if case["report_on_leave"] == "1" and leads_db.get(ms, 0) < -hysteresis_db]
-        bursts = [ms for ms in reports if ms - int(case["report_interval_ms"]) not in reports and ms not in leaving]
-        # No cell has room, so the UE stays, and its cell tries again. Only the first try of each stretch counts.
-        with traced(
-            tmp_path, leads(leads_db), [seen := Watcher()], BY_NETWORK | {"traffic.admission_margin": 1}
-        ) as bed:
-            bed.send(HandoverParameters(11, hysteresis_db, ttt_ms))
-            bed.send(CellOffset(11, 22, -offset_db))
+    no_room = BY_NETWORK | {"traffic.admission_margin": 1}  # So the UE stays where it is.
+    for case in a3_cases(reference):
+        with traced(tmp_path, leads(case.leads_db), [seen := Watcher()], no_room) as bed:
+            bed.send(HandoverParameters(11, case.hysteresis_db, case.ttt_ms))
+            bed.send(CellOffset(11, 22, -case.offset_db))
             bed.run(seconds=2.4)
-        breaks = [ms for ms, lead in leads_db.items() if lead - hysteresis_db <= offset_db]
-        firsts = {sum(at <= ms for at in breaks): ms for ms in reversed(seen.starts_ms)}
-        assert sorted(firsts.values()) == bursts, case
+        assert case.first_of_each_stretch(seen.starts_ms) == case.fired_ms, case
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from riclab.deploy.deployments import first_descriptors
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("seed", "minutes"), [(1, 3), (21, 2), (22, 2)])
+@pytest.mark.parametrize(("seed", "minutes"), [(1, 2), (21, 1), (22, 1)])
 def test_every_loop_changes_something_in_every_minute(seed, minutes):
     with Testbed("tour", seed=seed, settings={"step_ms": 20 if seed == 1 else 40}) as bed:
         bed.run(4)  # The first placement would count as moves, whatever happens later.

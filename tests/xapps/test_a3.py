@@ -3,7 +3,8 @@ import pytest
 
 from ric.sdk import NO_CELL, TriggerTimers, XApp, on
 from riclab_xapps.handover.a3 import A3
-from tests.support import read_csv, run, traced
+from tests.ns3_a3 import a3_cases
+from tests.support import run, traced
 
 
 class Requests(XApp):
@@ -29,20 +30,9 @@ def requests_ms(tmp_path, leads_db, a3):
 
 
 def test_a3_fires_when_ns3s_does(reference, tmp_path):
-    inputs = read_csv(reference / "a3_ns3_piecewise2_input.csv")
-    leads_db = {int(row["t_ms"]): float(row["neighbour_minus_serving_db"]) for row in inputs}
-    cases = read_csv(reference / "a3_ns3_piecewise2.csv")
-    assert len(cases) == 6
-    for case in cases:
-        offset_db, hysteresis_db, ttt_ms = (float(case[key]) for key in ("offset_db", "hysteresis_db", "ttt_ms"))
-        reports = [int(ms) for ms in case["expected_report_times_ms"].split()]
-        leaving = [ms for ms in reports if case["report_on_leave"] == "1" and leads_db.get(ms, 0) < -hysteresis_db]
-        bursts = [ms for ms in reports if ms - int(case["report_interval_ms"]) not in reports and ms not in leaving]
-        ours = requests_ms(tmp_path, leads_db, A3(offset_db=offset_db, hysteresis_db=hysteresis_db, ttt_ms=ttt_ms))
-        # Ours asks again after each refusal, so compare the first request of each stretch that meets the condition.
-        breaks = [ms for ms, lead in leads_db.items() if lead - hysteresis_db <= offset_db]
-        firsts = {sum(at <= ms for at in breaks): ms for ms in reversed(ours)}
-        assert sorted(firsts.values()) == bursts, case
+    for case in a3_cases(reference):
+        a3 = A3(offset_db=case.offset_db, hysteresis_db=case.hysteresis_db, ttt_ms=case.ttt_ms)
+        assert case.first_of_each_stretch(requests_ms(tmp_path, case.leads_db, a3)) == case.fired_ms, case
 
 
 @pytest.mark.parametrize(
