@@ -108,8 +108,8 @@ class OutageCauses:
         is_full = (used_prbs >= self._cells.prbs).take(place)
         air_share = _joined([step.load.carried_share[DOWNLINK] for step in steps])[place]
         is_tighter = cpu_share < air_share * capacity_share
-        is_to_blame: Flags = would_cure | (is_tighter & (is_full | (radio_mbps >= outages.needed_mbps)))
-        return is_to_blame & (cpu_share < 1)
+        is_to_blame = would_cure | (is_tighter & (is_full | (radio_mbps >= outages.needed_mbps)))
+        return np.asarray(is_to_blame & (cpu_share < 1))
 
     def _of_links(self, steps: Sequence[Step], links: _SuspectLinks, used_prbs: Values) -> Counts:
         """Tries each carrier's strongest cell in place of the UE's own: as things are, and with no interference."""
