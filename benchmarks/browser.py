@@ -7,13 +7,20 @@ from contextlib import contextmanager
 from playwright.sync_api import sync_playwright
 
 CHROMIUM = shutil.which("chromium") or shutil.which("google-chrome")
+LAPTOP = {"width": 1366, "height": 768}
+PHONE = {"width": 360, "height": 740}
+
+
+@contextmanager
+def chromium():
+    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=CHROMIUM) as browser:
+        yield browser
 
 
 @contextmanager
 def blank_page():
-    """At the size of a laptop's window."""
-    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=CHROMIUM) as browser:
-        yield browser.new_page(viewport={"width": 1366, "height": 768})
+    with chromium() as browser:
+        yield browser.new_page(viewport=LAPTOP)
 
 
 def ask(page, expression):

@@ -1,12 +1,13 @@
-"""The map with 1,000 UEs: its frames a second, its memory over time, and what it costs the loop."""
+"""The first screen with 1,000 UEs: its frames a second, its memory over time, and what it costs the loop."""
 
 import time
 
-from benchmarks.browser import CHROMIUM, ask, blank_page, wait_until
+from benchmarks.browser import CHROMIUM, blank_page, wait_until
 from benchmarks.demo import demo, smo_client
 from benchmarks.rig import Row
 
 SECONDS = 10
+CHARTED_S = 30
 FRAMES = f"""() => new Promise((resolve) => {{
     const end = performance.now() + {SECONDS * 1000};
     const count = (frames) => requestAnimationFrame((now) => (now < end ? count(frames + 1) : resolve(frames)));
@@ -33,11 +34,11 @@ def rows():
     if not CHROMIUM:
         yield Row("The dashboard", "not measured: it needs Chromium")
         return
-    with demo("--set", "ues.count=1000", "--set", "xapps=[a3]") as (_, link), blank_page() as page:
+    with demo("demo", "--set", "ues.count=1000", "--set", "xapps=[a3]") as (_, link), blank_page() as page:
         alone, _ = pace(link, lambda: time.sleep(SECONDS))
         blank = page.evaluate(FRAMES)
-        page.goto(link)
-        wait_until(page, "state.reports.length > 10")
+        page.goto(f"{link}&span={CHARTED_S}")
+        page.wait_for_selector(".main-svg", timeout=90_000)
         watched, frames = pace(link, lambda: page.evaluate(FRAMES))
         yield Row(
             "The map with 1,000 UEs", f"{frames / SECONDS:.0f} frames a second: {frames / blank:.2f} of a blank page's"
@@ -45,8 +46,7 @@ def rows():
         yield Row("The network meanwhile", f"{watched:.2f} of real time, and {alone:.2f} with no page")
 
         tools = page.context.new_cdp_session(page)
-        oldest_s = ask(page, "state.reports[0].time_s")
-        wait_until(page, f"state.reports[0].time_s > {oldest_s}")  # The history is full.
+        wait_until(page, f"state.truth.time_s > {CHARTED_S}")  # The charts are full.
         early = memory_mb(tools)
         page.wait_for_timeout(3 * SECONDS * 1000)
         yield Row(

@@ -1,4 +1,4 @@
-"""The dashboard: its page, its files, its chart library, and what its form for faults is made from."""
+"""The dashboard: its page, its files, its chart library, and the words and schemas that it is made from."""
 
 import functools
 import gzip
@@ -13,6 +13,9 @@ from fastapi import APIRouter, FastAPI, Header, Request, Response
 from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 from starlette.types import Scope
+
+from e2proto.outage import OUTAGE_CAUSES, OUTAGE_KPIS, OUTAGE_SENTENCES, OUTAGE_TITLES
+from ric.smo.views import ApiModel
 
 _STATIC = Path(__file__).parents[1] / "static"
 # plotly.js writes style sheets of its own. Scripts and style attributes that are inline stay forbidden.
@@ -32,6 +35,23 @@ router = APIRouter(tags=["lab"])
 def event_kinds(request: Request) -> dict[str, dict[str, Any]]:
     """The JSON Schema of the keys of each kind of event that a Lab can be asked for."""
     return dict(request.app.state.event_schemas)
+
+
+class OutageCause(ApiModel):
+    name: str
+    """As history has it."""
+    title: str
+    sentence: str
+    kpi: str
+
+
+@router.get("/api/outage-causes")
+def outage_causes() -> list[OutageCause]:
+    """Why a UE can be in outage. In the Lab's truth, a cause is 1 + its place in this list."""
+    return [
+        OutageCause(name=name, title=OUTAGE_TITLES[name], sentence=OUTAGE_SENTENCES[name], kpi=OUTAGE_KPIS[name])
+        for name in OUTAGE_CAUSES
+    ]
 
 
 def add_page(app: FastAPI, event_schemas: Mapping[str, Mapping[str, object]]) -> None:

@@ -1,119 +1,131 @@
-// What the page knows, kept fresh from the API. Every history has a bound.
+// What holds now, kept fresh from the API. The past is in history.js.
 import { get, path, repeat } from "./api.js";
+import { chosen, chosenNumber } from "./route.js";
 
-export const POLL_MS = 200;
-const [KPI_SECONDS, MOST_MARKS, MOST_REPORTS, MOST_VALUES] = [600, 100, 300, 3_000_000];
+export const TRUTH_MS = 200;
+const SMO_MS = 500;
+const MOST_EVENTS = 2000;
 
-export const state = {
-  about: null,
-  networks: [],
-  wanted: null, // The name of the network that the user chose.
-  xapps: null,
+/** What is known of the chosen network. It is forgotten whenever the user chooses another, or another run. */
+const unknownNetwork = () => ({
   world: null,
   truth: null, // With `ues` and `cells` as Maps of rows by id, and `at`, the page's time of its arrival.
   truthBefore: null,
-  report: null,
-  reports: [], // Earlier ones, packed.
-  kpis: [],
-  marks: [],
-  selected: null, // A table's name, and an id in it.
+  events: [], // Of the run that is shown, oldest first.
+});
+
+export const state = {
+  about: null,
+  outageCauses: [],
+  networks: [], // As each last declared itself, with `connected`, and the `runs` that history has of it.
+  xapps: [],
+  spell: 0, // Of unbroken contact with the SMO. One that was killed may give the numbers of its last rows to others.
+  ...unknownNetwork(),
 };
 
-export const network = () => {
-  const named = (name) => state.networks.find((candidate) => candidate.name === name);
-  return named(state.wanted) ?? named(state.truth?.network) ?? state.networks[0];
-};
-export const hasTruth = () => Boolean(state.world) && (!network() || network().name === state.truth.network);
-export const audit = (query) => get("/api/audit", { network: network()?.name ?? "", ...query });
+export function network() {
+  const named = state.networks.find(({ name }) => name === chosen("network"));
+  const connected = state.networks.filter(({ connected }) => connected);
+  const last = state.networks.find(({ name }) => name === shown.name);
+  return named ?? last ?? connected.find(({ lab }) => lab) ?? connected[0] ?? state.networks[0];
+}
+
+export const liveRun = () => network()?.runs.at(-1);
+
+/** The run that charts and lists show. */
+export const run = () => network()?.runs.find(({ run }) => run === chosenNumber("run")) ?? liveRun();
+
+export const hasTruth = () => Boolean(state.truth) && state.truth.network === network()?.name;
+
+/** Whether the run has true KPIs, or soon will. */
+export const hasKpis = () => Boolean(network()?.lab || run()?.tables.kpis);
+
+/** The network's clock. */
+export function now() {
+  if (hasTruth()) return state.truth.time_s;
+  return network()?.connected ? network().time_s : (liveRun()?.to_s ?? 0);
+}
+
+/** For the Lab's routes. */
+export const labPath = (end) => `/api/lab/${end}` + path`?network=${network().name}`;
 
 export function rowsOf(columns = {}) {
   const names = Object.keys(columns);
   return (columns[names[0]] ?? []).map((_, row) => Object.fromEntries(names.map((name) => [name, columns[name][row]])));
 }
 
-export function mark(label) {
-  if (state.truth) keep(state.marks, { time_s: state.truth.time_s, label }, MOST_MARKS);
+const shown = { name: null, liveRun: null, run: null };
+
+/** Drops what belongs to another network or run than the chosen one. */
+export function forgetOthers() {
+  const wanted = { name: network()?.name, liveRun: liveRun()?.run, run: run()?.run };
+  if (wanted.name !== shown.name) Object.assign(state, unknownNetwork());
+  if (wanted.liveRun !== shown.liveRun) worldIsStale = true;
+  if (wanted.run !== shown.run) state.events = [];
+  Object.assign(shown, wanted);
 }
 
-/** For each earlier report that has the row: its time, and a function from a column's name to its value. */
-export function history(table, id) {
-  return state.reports.flatMap(({ time_s, tables }) => {
-    const row = tables[table]?.id?.indexOf(id) ?? -1;
-    return row < 0 ? [] : [[time_s, (name) => tables[table][name]?.[row] ?? NaN]];
-  });
-}
-
-export const kpiPoints = (name) => state.kpis.map(({ time_s, kpis }) => [time_s, kpis[name] ?? NaN]);
-
-function keep(list, item, most) {
-  list.push(item);
-  list.splice(0, list.length - most);
+function startSpell() {
+  state.spell += 1;
+  state.events = [];
 }
 
 async function followSmo() {
-  const [about, networks, xapps] = await Promise.all(["about", "networks", "xapps"].map((name) => get(`/api/${name}`)));
-  if (state.xapps) markChanges(state.xapps, xapps);
-  Object.assign(state, { about, networks, xapps });
-  if (!networks.length) throw new Error("the RIC is down, or no network has joined it");
-}
-
-function markChanges(before, now) {
-  const active = (xapps) =>
-    new Map(xapps.filter((x) => ["running", "upgrading", "attached"].includes(x.state)).map((x) => [x.name, x]));
-  const terms = ({ revision, config, priority }) => JSON.stringify([revision, config, priority]);
-  const [was, is] = [active(before), active(now)];
-  for (const name of was.keys()) if (!is.has(name)) mark(`${name} stopped`);
-  for (const [name, xapp] of is) {
-    if (!was.has(name)) mark(`${name} started`);
-    else if (was.get(name).shadow !== xapp.shadow) mark(`${name} ${xapp.shadow ? "in" : "out of"} shadow`);
-    else if (terms(was.get(name)) !== terms(xapp)) mark(`${name} changed`);
+  if (!state.about || loops.smo.failure) {
+    [state.outageCauses, state.about] = await Promise.all([get("/api/outage-causes"), get("/api/about")]);
+    startSpell();
   }
+  const [connected, runs, xapps] = await Promise.all([get("/api/networks"), get("/api/history"), get("/api/xapps")]);
+  const names = new Set([...connected, ...runs.map(({ network }) => ({ name: network }))].map(({ name }) => name));
+  state.networks = [...names].sort().map((name) => {
+    const declared = connected.find((one) => one.name === name);
+    const before = state.networks.find((one) => one.name === name);
+    const own = runs.filter(({ network }) => network === name);
+    const hadLab = state.about.lab && Boolean(own.at(-1)?.tables.kpis);
+    const undeclared = { name, lab: hadLab, cells: [], measurements: {}, controls: {} };
+    return { ...(declared ?? before ?? undeclared), connected: Boolean(declared), runs: own };
+  });
+  state.xapps = xapps;
+  forgetOthers();
 }
 
-let labWasLost = true;
+/** After the user has changed an xApp, so that the page need not wait for its next round to show that. */
+export async function learnOfChange() {
+  state.xapps = await get("/api/xapps").catch(() => state.xapps);
+}
+
+let worldIsStale = true;
 
 async function followLab() {
-  if (!state.about?.lab) return;
-  const needsWorld = labWasLost;
-  labWasLost = true;
-  const { tables, ...truth } = await get("/api/lab/truth");
-  const restarted = state.truth && (truth.time_s < state.truth.time_s || truth.network !== state.truth.network);
-  if (needsWorld || restarted) state.world = await get("/api/lab/world");
-  if (restarted) Object.assign(state, { kpis: [], marks: [], truth: null });
-  labWasLost = false;
+  const asked = network();
+  if (!asked || !(asked.lab || hasTruth())) return;
+  const query = { network: asked.name };
+  const { tables, ...truth } = await get("/api/lab/truth", query);
+  const isNew = worldIsStale || !state.world || truth.time_s < state.truth?.time_s;
+  const world = isNew ? await get("/api/lab/world", query) : state.world;
+  if (network().name !== asked.name) return;
   const byId = (columns) => new Map(rowsOf(columns).map((row) => [row.id, row]));
-  state.truthBefore = state.truth;
+  worldIsStale = false;
+  state.world = world;
+  state.truthBefore = isNew ? null : state.truth;
   state.truth = { ...truth, ues: byId(tables.ues), cells: byId(tables.cells), at: performance.now() };
-  const time_s = Math.floor(truth.time_s);
-  if (time_s > (state.kpis.at(-1)?.time_s ?? 0)) keep(state.kpis, { time_s, kpis: truth.kpis }, KPI_SECONDS);
 }
 
-async function followReports() {
-  const name = network()?.name;
-  if (name !== state.report?.network) Object.assign(state, { report: null, reports: [] });
-  const report = name && (await get(path`/api/networks/${name}/report`));
-  if (!report || report.time_s === state.report?.time_s) return;
-  if (report.time_s < state.report?.time_s) state.reports = [];
-  const { tables } = report;
-  state.report = { network: name, time_s: report.time_s, tables };
-  const packed = mapValues(tables, (columns) =>
-    mapValues(firstElements(columns), (values) => Float64Array.from(values, (value) => value ?? NaN)),
-  );
-  const size = Object.values(packed)
-    .flatMap(Object.values)
-    .reduce((sum, values) => sum + values.length, 1);
-  keep(state.reports, { time_s: report.time_s, tables: packed }, Math.min(MOST_REPORTS, Math.ceil(MOST_VALUES / size)));
+async function followEvents() {
+  const [asked, before] = [run(), state.events];
+  if (!asked) return;
+  const after = Math.max(0, ...before.map(({ number }) => number));
+  const url = path`/api/networks/${asked.network}/history/events`;
+  const news = await get(url, { run: asked.run, after, last: MOST_EVENTS });
+  if (!news.length || state.events !== before) return;
+  state.events = [...before, ...news].sort((a, b) => a.time_s - b.time_s).slice(-MOST_EVENTS);
 }
 
-const mapValues = (object, change) =>
-  Object.fromEntries(Object.entries(object).map(([key, value]) => [key, change(value)]));
-
-/** Of a vector, such as the neighbours' powers, the history has the first element. */
-const firstElements = (columns) =>
-  mapValues(columns, (values) => (Array.isArray(values[0]) ? values.map((vector) => vector[0]) : values));
+export const loops = {};
 
 export function follow() {
-  repeat(500, followSmo);
-  repeat(POLL_MS, followLab);
-  repeat(POLL_MS, followReports);
+  document.addEventListener("visibilitychange", startSpell); // A hidden page asks nothing.
+  loops.smo = repeat(SMO_MS, followSmo);
+  loops.lab = repeat(TRUTH_MS, followLab);
+  loops.events = repeat(SMO_MS, followEvents);
 }

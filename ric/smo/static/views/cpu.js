@@ -1,93 +1,162 @@
-// Each vBS's CPU: its need, its quota, and the forecast that the quota's reason gives.
+// Each base station's CPU: what it used and lacked, its quota, and the reason for that quota.
 import { get, path } from "../api.js";
-import { chart } from "../chart.js";
-import { COLOURS, h, INK, keyed, setChildren, setText } from "../dom.js";
-import { audit, hasTruth, history, network, state } from "../state.js";
-import { kpiCharts } from "./kpis.js";
+import { chart } from "../charts/chart.js";
+import { kpiCharts } from "../charts/kpis.js";
+import { timeBar } from "../charts/timebar.js";
+import { BAD, FAINT, SERIES } from "../colours.js";
+import { controlFeed, periodOf, pointsOf, spellsOf, stretchFeed, untilZoomEnds } from "../history.js";
+import { originOf, reportLink, whyOf } from "../panels/controls.js";
+import { offAirBands } from "../panels/inspector.js";
+import { cellLink, DOWN, failedCells, TAKEN } from "../phrases.js";
+import { hasKpis, hasTruth, network, state } from "../state.js";
+import { card, h, keyed, note, reachedFor, row, setChildren, setPhrase, setText } from "../ui/dom.js";
+import { pager } from "../ui/pager.js";
+import { counted, withUnit } from "../words.js";
 
-const [USAGE, THROTTLED, QUOTA] = ["VR.VCpuUsageMean", "cpu_throttled_pct", "cpu_quota_pct"];
-const [MOST_STATIONS, WINDOW] = [24, 100];
-const LEGEND = "── need  ·  - - quota  ·  ···· forecast  ·  ✕ violation: the need was above the quota";
+const MEASUREMENTS = ["VR.VCpuUsageMean", "cpu_throttled_pct", "cpu_quota_pct"];
+const COLUMNS = ["cpu_usage_pct", "cpu_throttled_pct", "cpu_quota_pct"];
+const KPIS = ["cpu_need_pct", "cpu_over_pct", "cpu_violation_pct"];
+const PAGE_SIZE = 6;
+const MOST_QUOTAS = 600;
+const MOST_ROUNDS = 4;
+const ABOUT =
+  "Each cell runs in a virtual base station, which may use a quota of a shared pool of CPU. " +
+  "Quotas are cut if together they ask for more than the pool. " +
+  "In a shortage, shaded red, it needed more than that. All figures are shares of a full quota.";
+
+/** Only a control that the network took is a reason for a quota. */
+const appliedQuotas = (cell) => ({ control: "CpuQuota", cell, outcome: TAKEN, ...untilZoomEnds() });
 
 export function cpuView() {
-  const [totals, grid, rounds, legend] = [
-    kpiCharts("grid small"),
-    h("div", { class: "grid" }),
-    h("pre"),
-    h("p", { class: "faint" }),
-  ];
-  const federation = h("div", { class: "stack", hidden: "" }, h("h2", {}, "Federation rounds"), rounds);
-  const panelsFor = keyed((id) => {
-    const [figure, reason] = [chart(`vBS ${id}: need`, "%"), h("p", { class: "faint" })];
-    return { id, figure, reason, root: h("div", {}, figure, reason) };
-  });
-  let quotas = new Map();
+  const bar = timeBar();
+  const failures = h("p", { class: "down-now bad" });
+  const totals = kpiCharts({ isCompact: true });
+  const pages = pager("cells", PAGE_SIZE, () => refresh().catch(() => {}));
+  const grid = h("div", { class: "grid cards" });
+  const rounds = h("pre");
+  const federation = card(
+    h("h2", {}, "Federation rounds"),
+    note("The base stations learn the forecast together."),
+    rounds,
+  );
+  federation.hidden = true;
+  const stationsFor = keyed(station, (one) => one.remove());
+  const kpis = stretchFeed("kpis");
+  const cells = stretchFeed("cells");
+  const quotas = controlFeed(PAGE_SIZE * MOST_QUOTAS);
 
   function update() {
-    totals.show(hasTruth() ? ["cpu_over_pct", "cpu_violation_pct"] : []);
-    const { cells } = network();
-    setText(
-      legend,
-      LEGEND +
-        (cells.length > MOST_STATIONS
-          ? `  ·  the first ${MOST_STATIONS} of ${cells.length}; the rest are under Tables`
-          : ""),
-    );
-    const panels = panelsFor(cells.slice(0, MOST_STATIONS));
-    setChildren(
-      grid,
-      panels.map(({ root }) => root),
-    );
-    for (const { id, figure, reason } of panels) {
-      const [past, sent] = [history("cells", id).slice(-WINDOW), quotas.get(id) ?? []];
-      const points = (read) => past.map(([time, value]) => [time, read(value)]);
-      const need = (value) => value(USAGE) + value(THROTTLED);
-      // A forecast is for the period that ends when the next one is sent.
-      const forecasts = sent
-        .slice(1)
-        .map((entry, index) => [sent[index].sent_s, Number(/^forecast (-?[\d.]+)%/.exec(entry.reason)?.[1])]);
-      figure.draw([
-        { points: points(need) },
-        { points: points((value) => value(QUOTA)), colour: INK, dash: [6, 3] },
-        { points: forecasts.filter(([time]) => time >= past[0]?.[0]), colour: COLOURS[1], dash: [2, 2] },
-        { points: points((value) => (value(THROTTLED) > 0 ? need(value) : NaN)), crosses: true },
-      ]);
-      setText(reason, sent.length ? `${sent[0].xapp}: ${sent[0].reason}` : "No xApp has set its quota.");
-    }
+    bar.update();
+    setPhrase(failures, failedCells());
   }
 
-  async function fetchMore() {
-    const entries = await audit({
-      control: "CpuQuota",
-      limit: Math.min(WINDOW * (network()?.cells.length || 1), 2500),
-    });
-    quotas = Map.groupBy(entries, ({ values }) => values.cell);
-    const learner = state.xapps.find(({ name, config }) => name === entries[0]?.xapp && config.learn);
+  async function refresh() {
+    const ids = pages.page(network().cells, String);
+    const stations = stationsFor(ids);
+    const roots = stations.map((one) => one.root);
+    setChildren(grid, roots);
+    const columns = "on_air" in network().measurements.cells ? [...COLUMNS, "on_air"] : COLUMNS;
+    const [kpiRows, rows, sent] = await Promise.all([
+      hasKpis() ? kpis.refresh() : [],
+      ids.length ? cells.refresh({ id: ids, columns }) : [],
+      ids.length ? quotas.refresh(appliedQuotas(ids)) : [],
+    ]);
+    totals.draw(kpiRows, hasKpis() ? KPIS : []);
+    const byCell = Map.groupBy(rows, ({ id }) => id);
+    const sentTo = Map.groupBy(sent, ({ cell }) => cell);
+    const senders = await Promise.all(
+      stations.map((one, index) => one.refresh(byCell.get(ids[index]), sentTo.get(ids[index]))),
+    );
+    await showRounds(
+      state.xapps.find(({ name, config, revision }) => senders.includes(name) && revision && config.learn),
+    );
+  }
+
+  async function showRounds(learner) {
     federation.hidden = !learner;
     if (!learner) return;
-    const log = await get(path`/api/xapps/${learner.name}/logs`);
-    setText(
-      rounds,
-      log
-        .match(/federation round.*/g)
-        ?.slice(-4)
-        .join("\n") ?? "The first round has not ended yet.",
-    );
+    const lines = (await get(path`/api/xapps/${learner.name}/logs`)).match(/federation round.*/g);
+    setText(rounds, lines?.slice(-MOST_ROUNDS).join("\n") ?? "The first round has not ended yet.");
   }
 
-  const root = h(
-    "section",
-    { class: "card" },
-    h("h2", {}, "CPU of each virtual base station, in % of a full quota"),
-    totals,
-    federation,
-    legend,
-    grid,
-  );
+  const top = card(row(h("h2", { class: "grow" }, "CPU of the base stations"), failures), note(ABOUT), totals.root);
   return {
-    root,
+    main: h("div", { class: "stack" }, bar.root, top, federation, pages, grid),
     update,
-    fetchMore,
-    isAvailable: () => [USAGE, THROTTLED, QUOTA].every((name) => network()?.measurements.cells?.[name]),
+    refresh,
+    isAvailable: () => MEASUREMENTS.every((name) => network()?.measurements.cells?.[name]),
+  };
+}
+
+function station(id) {
+  const name = setPhrase(h("h3", { class: "grow" }), cellLink(id, `Cell ${id}`));
+  const quota = h("span", { class: "strong" });
+  const figure = chart({ title: "Use of CPU", unit: "%", isCompact: true });
+  const reason = h("p", { class: "faint reason" });
+  const root = card(row(name, quota), figure.root, reason);
+  root.setAttribute("aria-label", `CPU of cell ${id}`);
+  const older = controlFeed(1); // For a quota that was set before all the recent ones of other cells.
+  const isReachedFor = reachedFor(reason);
+
+  /** Returns the xApp that set the quota. */
+  async function refresh(rows = [], recent = null) {
+    const sent = recent ?? (await older.refresh(appliedQuotas(id)));
+    const isDown = hasTruth() && state.truth.cells.get(id)?.failed;
+    setPhrase(name, [cellLink(id, `Cell ${id}`), isDown ? [" ", DOWN] : []]);
+    setText(quota, `Quota ${withUnit(rows.at(-1)?.cpu_quota_pct, "%")}`);
+    const shortages = spellsOf(rows, ({ cpu_throttled_pct }) => cpu_throttled_pct > 0);
+    const bands = shortages.map(({ from_s, to_s }) => ({ from_s, to_s, colour: BAD }));
+    figure.draw({
+      table: "cells",
+      series: seriesOf(rows, sent),
+      bands: [...offAirBands(rows), ...bands],
+      headline: shortages.length ? counted(shortages.length, "shortage") : "no shortage",
+    });
+    if (!isReachedFor())
+      setPhrase(reason, sent.length ? reasonOf(sent.at(-1)) : "No xApp has set its quota in this run.");
+    return sent.at(-1)?.xapp;
+  }
+  return { root, refresh, remove: figure.remove };
+}
+
+function reasonOf(entry) {
+  return [
+    `Asked to be ${withUnit(entry.values.quota_pct, "%")} at `,
+    originOf(entry),
+    " · ",
+    reportLink(entry),
+    whyOf(entry),
+  ];
+}
+
+function seriesOf(rows, sent) {
+  const points = (read) => pointsOf("cells", rows, read);
+  const short = rows.filter(({ cpu_throttled_pct }) => cpu_throttled_pct > 0);
+  const forecasts = points(forecastFinder(sent));
+  return [
+    { name: "Used", colour: SERIES[0], ...points((row) => row.cpu_usage_pct) },
+    { name: "Quota", colour: FAINT, isStepped: true, ...points((row) => row.cpu_quota_pct) },
+    ...(forecasts.y.some((value) => value !== null)
+      ? [{ name: "Forecast", colour: SERIES[1], dash: "dot", ...forecasts }]
+      : []),
+    {
+      name: "Missing",
+      colour: BAD,
+      x: short.map(({ time_s }) => time_s),
+      y: short.map((row) => row.cpu_throttled_pct),
+      widths: short.map(periodOf),
+    },
+  ];
+}
+
+/** For rows in their order, the forecast in the reason of the quota that was sent as the row's period began. */
+function forecastFinder(sent) {
+  let next = 0;
+  return (row) => {
+    while (sent[next]?.time_s < row.time_s - 1e-6) next += 1;
+    const entry = sent[next - 1];
+    const isForThisRow = entry && row.time_s - entry.time_s <= 2 * periodOf(row);
+    const forecast = isForThisRow && /^forecast (-?[\d.]+)%/.exec(entry.reason);
+    return forecast ? Number(forecast[1]) : null;
   };
 }

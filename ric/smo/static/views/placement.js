@@ -1,82 +1,84 @@
 // The transport graph, its domains, and where each node's controller is.
-import { blank, COLOURS, FAINT, format, h, INK, table } from "../dom.js";
-import { entryList } from "../entries.js";
-import { disc, fit, label, line, paint } from "../scene.js";
-import { audit, hasTruth, rowsOf, state } from "../state.js";
-import { kpiCharts } from "./kpis.js";
+import { kpiCharts } from "../charts/kpis.js";
+import { timeBar } from "../charts/timebar.js";
+import { controlFeed, stretchFeed, untilZoomEnds } from "../history.js";
+import { domainName, drawGraph, nodesOf } from "../map/transport.js";
+import { controlList } from "../panels/controls.js";
+import { cellLink, DOWN, failedCells } from "../phrases.js";
+import { choose, selecting, selection } from "../route.js";
+import { hasTruth, state } from "../state.js";
+import { card, h, note, row, setPhrase } from "../ui/dom.js";
+import { table } from "../ui/table.js";
+import { format } from "../words.js";
 
-const LEGEND =
-  "■ controller site  ·  ● node, with a dashed line to its site  ·  ★ orchestrator  ·  letters are domains  ·  grey links, with their latency in ms";
-const domainName = (domain) => (domain < 26 ? String.fromCharCode(65 + domain) : `D${domain}`);
+const REACH_PX = 24;
+const MOST_MOVES = 200;
+const KPIS = ["transport_latency_ms", "controllers", "tx_power_mean_w", "pdr_pct"];
+const KEYS = [
+  { text: "● node", tip: "A base station, with a dashed line to the site of its controller." },
+  { text: "■ site", tip: "A node that hosts a controller. Every control to a node takes the round trip to its site." },
+  { text: "A, B domains", tip: "The parts of the network, each of which places its own controllers." },
+  { text: "★ orchestrator", tip: "The node from which a domain's placement is decided." },
+  { text: "━ link", tip: "A transport link, with its usual one-way latency in ms." },
+  { text: "✕ down", tip: "A node whose cells have all failed." },
+];
+const farthest = ({ served }) => Math.max(...served.map((node) => node.site_latency_ms));
+const SITE_COLUMNS = [
+  { title: "Site", phrase: ({ site }) => [cellLink(site.id, `Node ${site.id}`), site.isDown ? [" ", DOWN] : []] },
+  { title: "Domain", phrase: ({ site }) => domainName(site.domain) },
+  { title: "Nodes", phrase: ({ served }) => format(served.length), number: ({ served }) => served.length },
+  { title: "Farthest", unit: "ms", phrase: (site) => format(farthest(site)), number: farthest },
+];
 
 export function placementView() {
-  const canvas = h("canvas", { role: "img", "aria-label": "The transport graph" });
-  const [charts, sites, moves] = [kpiCharts("grid small"), table("Controller sites"), entryList("Latest moves")];
-  const stage = h(
-    "section",
-    { class: "card" },
-    h("h2", {}, "Transport and controllers"),
+  const canvas = h("canvas", { role: "img", "aria-label": "The transport graph", onclick: pick });
+  const failures = h("p", { class: "down-now bad" });
+  const main = card(
+    row(h("h2", { class: "grow" }, "Transport and controllers"), failures),
+    note("Each node is run by a controller. More controllers are nearer to their nodes, and cost more."),
     h("div", { class: "stage" }, canvas),
-    h("p", { class: "faint" }, LEGEND),
+    setPhrase(h("p", { class: "row faint keys" }), KEYS),
   );
-  const side = h("aside", { class: "card" }, charts, sites, h("h2", {}, "Latest moves"), moves);
+  main.classList.add("filling");
+  const bar = timeBar();
+  const charts = kpiCharts({ isCompact: true });
+  const sites = table("Controller sites", { pageSize: 5 });
+  const moves = controlList("Latest moves", { pageSize: 5, empty: "No xApp has moved a controller in this run." });
+  const side = h(
+    "div",
+    { class: "side stack" },
+    bar.root,
+    card(charts.root),
+    card(h("h2", {}, "Controller sites"), sites),
+    card(h("h2", {}, "Latest moves"), moves),
+  );
+  const kpis = stretchFeed("kpis");
+  const sent = controlFeed(MOST_MOVES);
+  let spots = new Map();
+
+  function pick({ offsetX, offsetY }) {
+    const near = [...spots].find(([, [x, y]]) => Math.hypot(x - offsetX, y - offsetY) < REACH_PX);
+    choose(near ? selecting("cells", near[0]) : selecting());
+  }
 
   function update() {
-    // A node has the id and the place of its first cell. A replay knows no nodes, so there each cell is one.
-    const nodes = [...state.truth.cells.values()].filter(({ id, node }) => (node ?? id) === id);
-    const bySite = Map.groupBy(nodes, ({ site }) => site);
-    drawGraph(canvas, nodes, bySite);
-    charts.show(["transport_latency_ms", "controllers", "tx_power_mean_w", "pdr_pct"]);
-    const rows = [...bySite].map(([site, served]) => [
-      site,
-      domainName(state.truth.cells.get(site).domain),
-      served.length,
-      Math.max(...served.map((node) => node.site_latency_ms)),
+    const nodes = nodesOf(state.truth.cells);
+    spots = drawGraph(canvas, nodes);
+    setPhrase(failures, failedCells());
+    const bySite = [...Map.groupBy(nodes, ({ site }) => site)];
+    const hosts = bySite.map(([id, served]) => ({ site: nodes.find((node) => node.id === id), served }));
+    sites.show(SITE_COLUMNS, hosts, ({ site }) => site.id);
+    bar.update();
+  }
+
+  async function refresh() {
+    if (selection()) return;
+    const [rows, entries] = await Promise.all([
+      kpis.refresh(),
+      sent.refresh({ control: "ControllerSite", ...untilZoomEnds() }),
     ]);
-    sites.show(["Site", "Domain", "Nodes", "Farthest, ms"], rows);
+    charts.draw(rows, KPIS);
+    moves.show(entries);
   }
-
-  const fetchMore = async () => moves.show(await audit({ control: "ControllerSite", limit: 8 }));
-  return { root: h("div", { class: "split" }, stage, side), update, fetchMore, isAvailable: hasTruth };
-}
-
-function drawGraph(canvas, nodes, bySite) {
-  const { pen, width, height } = blank(canvas);
-  const onCircle = (index) => ({
-    x_m: Math.cos((2 * Math.PI * index) / nodes.length),
-    y_m: Math.sin((2 * Math.PI * index) / nodes.length),
-  });
-  const points = nodes.map((node, index) => (node.x_m === null ? onCircle(index) : node));
-  const [xs, ys] = [points.map(({ x_m }) => x_m), points.map(({ y_m }) => y_m)];
-  const place = fit([Math.min(...xs), Math.min(...ys), Math.max(...xs), Math.max(...ys)], width, height, 50);
-  const spots = new Map(nodes.map(({ id }, index) => [id, place(points[index])]));
-  const [links, crowded] = [rowsOf(state.world.tables.links), nodes.length > 25];
-  const [size, colour] = [crowded ? 8 : 15, ({ domain }) => COLOURS[domain % COLOURS.length]];
-
-  for (const { from, to } of links)
-    paint(pen, { strokeStyle: "#ccd2dc", lineWidth: crowded ? 2 : 5 }, () => line(pen, spots.get(from), spots.get(to)));
-  for (const node of nodes)
-    paint(pen, { strokeStyle: colour(node), lineWidth: 2, dash: [6, 4] }, () =>
-      line(pen, spots.get(node.id), spots.get(node.site)),
-    );
-  pen.font = "12px system-ui, sans-serif";
-  for (const { from, to, latency_ms } of crowded ? [] : links) {
-    label(pen, format(latency_ms), ...spots.get(from).map((start, axis) => (start + spots.get(to)[axis]) / 2), FAINT);
-  }
-  pen.font = `600 ${crowded ? 10 : 13}px system-ui, sans-serif`;
-  for (const node of nodes) {
-    const [x, y] = spots.get(node.id);
-    if (bySite.has(node.id))
-      paint(pen, { fillStyle: colour(node), strokeStyle: INK, lineWidth: 2 }, () =>
-        pen.rect(x - size, y - size, 2 * size, 2 * size),
-      );
-    else paint(pen, { fillStyle: colour(node) }, () => disc(pen, [x, y], size * 0.85));
-    Object.assign(pen, { fillStyle: "#fff", textAlign: "center", textBaseline: "middle" }).fillText(
-      domainName(node.domain),
-      x,
-      y + 1,
-    );
-    const star = node.orchestrator === node.id ? "★ " : "";
-    if (!crowded || star || bySite.has(node.id)) label(pen, `${star}${node.id}`, x, y + size + 11);
-  }
+  return { main, side, update, refresh, isAvailable: hasTruth };
 }

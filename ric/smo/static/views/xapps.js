@@ -1,128 +1,123 @@
-// The xApps: their figures, logs and controls, and what an operator can do to them.
-import { call, get, path } from "../api.js";
-import { dropdown, h, outcomeLine, setChildren, setText, table } from "../dom.js";
-import { entryList } from "../entries.js";
-import { schemaFields } from "../form.js";
-import { state } from "../state.js";
+// The xApps: their states and figures, and for the chosen one its errors, its log, its controls and its settings.
+import { get, path } from "../api.js";
+import { controlFeed } from "../history.js";
+import { controlList } from "../panels/controls.js";
+import { changeXapp, settingsPanel, xappIs } from "../panels/settings.js";
+import { stateOf, xappLink } from "../phrases.js";
+import { choose, chosen } from "../route.js";
+import { learnOfChange, state } from "../state.js";
+import { card, h, keyed, menu, note, row, setChildren, setText } from "../ui/dom.js";
+import { feedback, form } from "../ui/feedback.js";
+import { table } from "../ui/table.js";
+import { format, wordsOf } from "../words.js";
 
-const HEADINGS = [
-  "Name",
-  "State",
-  "Restarts",
-  "Handler, ms",
-  "Reports",
-  "Dropped",
-  "Applied",
-  "Conflicts",
-  "Other outcomes",
+const MOST_CONTROLS = 100;
+const figure = (title, tip, number, unit) => ({ title, tip, unit, number, phrase: (xapp) => format(number(xapp)) });
+const COLUMNS = [
+  { title: "Name", phrase: ({ name }) => xappLink(name) },
+  { title: "State", phrase: stateOf },
+  figure("Restarts", "How often the SMO has had to start it again.", ({ restarts }) => restarts),
+  figure("Handler", "The mean time that it takes to answer.", ({ handler_mean_ms }) => handler_mean_ms, "ms"),
+  figure("Reports", "Those that it has got since the broker started.", ({ reports }) => reports),
+  figure("Dropped", "Reports and messages that it lost by being slow.", ({ dropped }) => dropped),
+  figure("Applied", "The changes that it has made since the broker started.", ({ controls }) => controls.applied),
+  { title: "Other outcomes", tip: "How the rest of its controls ended.", phrase: otherOutcomes },
 ];
 
-export function xappsView() {
-  let chosen = null;
-  const current = () => state.xapps.find(({ name }) => name === chosen) ?? state.xapps[0];
-  const [list, bundled, outcome] = [table("xApps", (name) => (chosen = name)), dropdown("Bundled xApp"), outcomeLine()];
-  const [title, errors, log, entries, panel] = [
-    h("h2"),
-    h("p", { class: "bad" }),
-    h("pre", { tabindex: 0, "aria-label": "Log" }),
-    entryList("Its controls"),
-    settings(current),
-  ];
-  const deployer = h(
-    "form",
-    { class: "row", onsubmit: outcome.run(deploy) },
-    h("h2", {}, "xApps"),
-    bundled,
-    h("button", { class: "primary" }, "Deploy"),
-  );
-  const main = h("section", { class: "card" }, deployer, outcome, list, title, errors, log, entries);
+function otherOutcomes({ controls }) {
+  const counts = Object.entries(controls.failed).map(([cause, count]) => `${count} ${wordsOf(cause)}`);
+  return counts.join(", ") || "–";
+}
 
-  async function deploy() {
-    await call("PUT", path`/api/xapps/${bundled.value}`, { entry: state.about.bundled[bundled.value] });
-    chosen = bundled.value;
+/** Each with a heading that says whose trouble it is, and whether it is over. */
+function* troublesOf(xapp) {
+  const isUp = ["running", "attached", "upgrading"].includes(xapp.state);
+  if (xapp.state === "crash-loop") {
+    yield ["bad", `${xapp.name} keeps crashing, and has been started again ${xapp.restarts} times.`, xapp.last_error];
+  } else if (xapp.last_error) {
+    const heading = isUp ? `An earlier error of ${xapp.name}, which runs now:` : `The last error of ${xapp.name}:`;
+    yield [isUp ? "" : "bad", heading, xapp.last_error];
+  }
+  if (xapp.pending_reason) yield ["warn", "It cannot start yet:", xapp.pending_reason];
+  if (xapp.refusal) yield ["warn", "A network refused one of its subscriptions:", xapp.refusal];
+  if (xapp.config_error) yield ["warn", "A change of its settings was undone:", xapp.config_error];
+  if (xapp.upgrade_error) {
+    const heading = `An upgrade failed, so revision ${xapp.revision} stays. This error is the new version's, not its own:`;
+    yield ["warn", heading, xapp.upgrade_error];
+  }
+}
+
+function troubleBox(key) {
+  const [tone, heading, text] = JSON.parse(key);
+  return h("div", { class: `box ${tone}` }, h("b", {}, heading), text ? h("pre", { tabindex: 0 }, text) : "");
+}
+
+export function xappsView() {
+  const list = table("xApps", { pageSize: 10, empty: "No xApp is deployed." });
+  const bundled = menu("Bundled xApp");
+  const outcome = feedback();
+  const deployer = form(deploy, "group", bundled, h("button", { class: "primary" }, "Deploy"));
+  const troubles = h("div", { class: "stack", "aria-label": "Its troubles" });
+  const troublesFor = keyed(troubleBox);
+  const logTitle = h("h2");
+  const log = h("pre", { class: "log", tabindex: 0, "aria-label": "Log" });
+  const entries = controlList("Its controls", { pageSize: 5 });
+  const detail = card(troubles, logTitle, log, h("h2", {}, "Its latest controls"), entries);
+  const about = note("The control programs that the RIC runs. Choose one for its log and its settings.");
+  const main = h(
+    "div",
+    { class: "stack" },
+    card(row(h("h2", { class: "grow" }, "xApps"), deployer), about, outcome, list),
+    detail,
+  );
+  const settings = settingsPanel();
+  const sent = controlFeed(MOST_CONTROLS);
+  let shownName = null;
+
+  const current = () => state.xapps.find(({ name }) => name === chosen("xapp")) ?? state.xapps[0];
+
+  function deploy() {
+    const name = bundled.value;
+    async function send() {
+      await changeXapp("PUT", name, "", { entry: state.about.bundled[name] });
+      await learnOfChange();
+      choose({ xapp: name });
+    }
+    outcome.attempt(send, xappIs(name, Boolean));
   }
 
   function update() {
     // One that is there already has Start, which keeps its settings.
     bundled.offer(Object.keys(state.about.bundled).filter((name) => !state.xapps.some((xapp) => xapp.name === name)));
-    deployer.lastChild.hidden = bundled.hidden = !bundled.length;
-    list.show(HEADINGS, state.xapps.map(figures));
+    deployer.hidden = !bundled.length;
     const xapp = current();
-    for (const part of [title, errors, log, entries, panel.root]) part.hidden = !xapp;
+    list.show(COLUMNS, state.xapps, ({ name }) => name, xapp?.name);
+    detail.hidden = !xapp;
+    settings.root.hidden = !xapp;
     if (!xapp) return;
-    setText(title, `${xapp.name}: its log and latest controls`);
-    const notes = [xapp.pending_reason, xapp.last_error, xapp.upgrade_error, xapp.config_error];
-    setText(errors, notes.filter(Boolean).join("\n"));
-    panel.update();
+    if (xapp.name !== shownName) {
+      setText(log, "");
+      entries.clear();
+    }
+    shownName = xapp.name;
+    setText(logTitle, `The log of ${xapp.name}`);
+    setChildren(troubles, troublesFor([...troublesOf(xapp)].map((trouble) => JSON.stringify(trouble))));
+    settings.show(xapp);
   }
 
-  async function fetchMore() {
+  async function refresh() {
     const xapp = current();
     if (!xapp) return;
-    entries.show(await get("/api/audit", { xapp: xapp.name, limit: 15 }));
-    const text = xapp.revision ? await get(path`/api/xapps/${xapp.name}/logs`) : "Its output is in its own terminal.";
-    const follows = log.scrollTop + log.clientHeight >= log.scrollHeight - 4;
+    const isRemoved = (error) => (error.status === 404 ? "" : Promise.reject(error));
+    const [rows, text] = await Promise.all([
+      sent.refresh({ xapp: xapp.name }),
+      xapp.revision ? get(path`/api/xapps/${xapp.name}/logs`).catch(isRemoved) : "Its output is in its own terminal.",
+    ]);
+    if (xapp.name !== shownName) return;
+    entries.show(rows);
+    const followsTheEnd = log.scrollTop + log.clientHeight >= log.scrollHeight - 4;
     setText(log, text || "It has written nothing.");
-    if (follows) log.scrollTop = log.scrollHeight;
+    if (followsTheEnd) log.scrollTop = log.scrollHeight;
   }
-  return { root: h("div", { class: "split" }, main, panel.root), update, fetchMore };
-}
-
-function figures({ name, state, shadow, restarts, handler_mean_ms, reports, dropped, controls }) {
-  const { conflict = 0, ...failed } = controls.failed;
-  const others = Object.entries(failed).map(([cause, count]) => `${count} ${cause.replaceAll("_", " ")}`);
-  return [
-    name,
-    shadow ? `${state}, in shadow` : state,
-    restarts,
-    handler_mean_ms,
-    reports,
-    dropped,
-    controls.applied,
-    conflict,
-    others.join(", ") || null,
-  ];
-}
-
-function settings(current) {
-  const [title, note, holder, outcome] = [h("h2"), h("p", { class: "faint" }), h("div"), outcomeLine()];
-  const url = (end) => path`/api/xapps/${current().name}/${end}`;
-  const isStopped = () => ["stopped", "stopping"].includes(current().state);
-  const power = h("button", { onclick: outcome.run(() => call("POST", url(isStopped() ? "start" : "stop"))) });
-  const shadow = h("button", { onclick: outcome.run(() => call("PUT", url("shadow"), { shadow: !current().shadow })) });
-  const form = h(
-    "form",
-    { class: "stack", onsubmit: outcome.run(apply) },
-    holder,
-    h("div", {}, h("button", { class: "primary" }, "Apply")),
-  );
-  let [fields, madeFrom] = [null, null];
-
-  async function apply() {
-    const [sent, changes] = [fields, fields.changes()];
-    await call("PATCH", url("config"), changes);
-    sent.settle(changes);
-    return "Applied.";
-  }
-
-  function update() {
-    const { name, revision, entry, image, config, config_schema, priority } = current();
-    if (title.textContent !== name) setText(outcome, "");
-    setText(title, name);
-    power.hidden = shadow.hidden = !revision;
-    setText(power, isStopped() ? "Start" : "Stop");
-    setText(shadow, current().shadow ? "Leave shadow" : "Put in shadow");
-    form.hidden = !config_schema;
-    const code = `${entry ?? image}${config_schema ? "" : ". It shows its settings once it has run."}`;
-    setText(note, revision ? code : "It is attached, so whoever started it controls it.");
-    const source = JSON.stringify([name, config, priority, config_schema]);
-    const isBeingEdited = fields && JSON.parse(madeFrom)[0] === name && Object.keys(fields.changes()).length > 0;
-    if (!config_schema || source === madeFrom || isBeingEdited) return;
-    [fields, madeFrom] = [schemaFields(config_schema, { ...config, priority }), source];
-    setChildren(holder, [fields]);
-  }
-  return {
-    root: h("aside", { class: "card" }, h("div", { class: "row" }, title, power, shadow), note, outcome, form),
-    update,
-  };
+  return { main, side: settings.root, update, refresh };
 }

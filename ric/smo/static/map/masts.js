@@ -1,11 +1,18 @@
 // How the map draws cells. A lone omnidirectional one is a disc. Others are wedges around their mast, in a ring for each band.
-import { cross } from "./chart.js";
-import { BAD, COLOURS, FAINT, INK } from "./dom.js";
-import { disc, label, paint } from "./scene.js";
+import { BAD, FAINT, FONT, INK, SERIES } from "../colours.js";
+import { cross, disc, label, paint } from "./pen.js";
 
-const [TURN, DEGREE] = [2 * Math.PI, Math.PI / 180];
-const [CROWD, SAME_MAST_PX, HUB_PX, RING_PX, THINNEST_RING_PX] = [25, 8, 7, 21, 5];
-const [WIDEST_WEDGE, WEDGE_GAP, SAME_WAY] = [100 * DEGREE, 10 * DEGREE, 20 * DEGREE];
+const TURN = 2 * Math.PI;
+const DEGREE = Math.PI / 180;
+const CROWD = 25; // Masts.
+const ROOM_FOR_A_DISC_PX = 70; // The side of the square that one needs with its label.
+const SAME_MAST_PX = 8;
+const HUB_PX = 7;
+const RING_PX = 21;
+const THINNEST_RING_PX = 5;
+const WIDEST_WEDGE = 100 * DEGREE;
+const WEDGE_GAP = 10 * DEGREE;
+const SAME_WAY = 20 * DEGREE;
 const SIZE_OF_CLASS = [1, 0.75, 0.55]; // Macro, micro and pico.
 const BAND_LINES = [
   { name: "solid", dash: [] },
@@ -18,7 +25,7 @@ const BAND_LINES = [
 export const bandsOf = (cells) => [...new Set(cells.map((cell) => cell.frequency_ghz))].sort((a, b) => a - b);
 
 export const bandStyle = (band) => ({
-  colour: COLOURS[band % COLOURS.length],
+  colour: SERIES[band % SERIES.length],
   ...BAND_LINES[band % BAND_LINES.length],
 });
 
@@ -31,10 +38,10 @@ const distance = ([x, y], [otherX, otherY]) => Math.hypot(x - otherX, y - otherY
 const towards = ([x, y], angle, length) => [x + length * Math.cos(angle), y + length * Math.sin(angle)];
 
 /** Each cell's shape, by its id. `spot` is the shape's middle, in pixels. */
-export function layOut(cells, place) {
+export function layOut(cells, place, areaPx) {
   const bands = bandsOf(cells);
   const masts = groupByMast(cells, place, bands.length > 1 || cells.some(isSector) ? SAME_MAST_PX : 0);
-  const crowded = masts.length > CROWD;
+  const crowded = masts.length > Math.min(CROWD, areaPx / (1.5 * ROOM_FOR_A_DISC_PX ** 2));
   const shapes = new Map();
   const isLone = (mast) => mast.cells.length === 1 && !isSector(mast.cells[0]);
   const shared = masts.filter((mast) => !isLone(mast));
@@ -48,7 +55,7 @@ export function layOut(cells, place) {
     for (const [id, wedge] of wedges(mast, room)) shapes.set(id, wedge);
   }
   cells.forEach((cell, index) => {
-    const own = { colour: COLOURS[index % COLOURS.length], dash: [] };
+    const own = { colour: SERIES[index % SERIES.length], dash: [] };
     Object.assign(shapes.get(cell.id), bands.length > 1 ? bandStyle(bands.indexOf(cell.frequency_ghz)) : own);
   });
   return shapes;
@@ -139,7 +146,7 @@ function labelWedge(pen, cell, { spot, inner, outer }) {
   const thickness = outer - inner;
   if (cell.failed) return paint(pen, { strokeStyle: BAD, lineWidth: 3 }, () => cross(pen, ...spot, thickness * 0.3));
   const text = cell.on_air ? cell.id : "zz";
-  pen.font = "600 9px system-ui, sans-serif";
+  pen.font = `600 9px ${FONT}`;
   if (pen.measureText(text).width <= thickness + 2) label(pen, text, ...spot, cell.on_air ? INK : FAINT);
 }
 
@@ -153,6 +160,6 @@ function drawDisc(pen, cell, { spot, radius, crowded, dash, colour: own }) {
   });
   if (cell.failed) paint(pen, { strokeStyle: BAD, lineWidth: 3 }, () => cross(pen, x, y, radius * 0.55));
   const condition = cell.on_air ? `${Math.round(cell.load_pct)}%` : cell.failed ? "down" : "asleep";
-  pen.font = `600 ${crowded || cell.energy_class ? 10 : 12}px system-ui, sans-serif`;
+  pen.font = `600 ${crowded || cell.energy_class ? 10 : 12}px ${FONT}`;
   label(pen, crowded && cell.on_air ? cell.id : `${cell.id} · ${condition}`, x, y + radius + 10);
 }

@@ -1,5 +1,25 @@
 // What the map and the transport graph both draw with.
-import { INK } from "./dom.js";
+import { FONT, INK } from "../colours.js";
+
+/** The canvas's context, cleared, in CSS pixels. */
+export function blank(canvas) {
+  const width = canvas.clientWidth;
+  const height = canvas.clientHeight;
+  const size = { width: Math.round(width * devicePixelRatio), height: Math.round(height * devicePixelRatio) };
+  if (canvas.width !== size.width || canvas.height !== size.height) Object.assign(canvas, size);
+  const pen = canvas.getContext("2d");
+  pen.reset();
+  pen.scale(devicePixelRatio, devicePixelRatio);
+  pen.font = `12px ${FONT}`;
+  return { pen, width, height };
+}
+
+export function cross(pen, x, y, size) {
+  for (const sign of [-1, 1]) {
+    pen.moveTo(x - size, y - sign * size);
+    pen.lineTo(x + size, y + sign * size);
+  }
+}
 
 /** From metres to pixels, so that the box fills the canvas with north up. */
 export function fit([left, bottom, right, top], width, height, margin) {

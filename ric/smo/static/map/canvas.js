@@ -1,16 +1,25 @@
 // The map's canvas: the ground, which is drawn once, and on each frame the cells and the moving UEs.
-import { cross } from "./chart.js";
-import { BAD, blank, FAINT, h, INK } from "./dom.js";
+import { BAD, FAINT, INK } from "../colours.js";
+import { choose, selecting, selection } from "../route.js";
+import { state } from "../state.js";
+import { h } from "../ui/dom.js";
+import { drawGround } from "./ground.js";
 import { drawCells, isInWedge, isWedge, layOut, outlineWedge } from "./masts.js";
-import { disc, fit, label, line, paint } from "./scene.js";
-import { POLL_MS, rowsOf, state } from "./state.js";
+import { blank, cross, disc, fit, line, paint } from "./pen.js";
 
-const [FLASH_MS, REACH_PX, CROWD] = [1500, 16, 300];
+const FLASH_MS = 1500;
+const LONGEST_GLIDE_MS = 1000;
+const REACH_PX = 16;
+const CROWD = 300; // UEs.
+const NARROW_PX = 500;
 
 export function mapCanvas() {
   const canvas = h("canvas", { role: "img", "aria-label": "Map of the cells and UEs", onclick: pick });
   const flashes = new Map(); // By UE.
-  let [ground, seen, place] = [{}, null, null];
+  let ground = {};
+  let seen = null;
+  let drawn = { view: null, at: 0 };
+  let place = null;
   let band = null; // The frequency of the only one that is shown.
 
   const isShown = (cell) => band === null || cell?.frequency_ghz === band;
@@ -33,11 +42,9 @@ export function mapCanvas() {
     if (!ground.shapes) return;
     const wedges = [...ground.shapes].filter(([, shape]) => isWedge(shape));
     const hit = wedges.find(([, shape]) => isInWedge(shape, [offsetX, offsetY]));
-    if (hit) {
-      state.selected = { table: "cells", id: hit[0] };
-      return;
-    }
-    let [nearest, least] = [null, REACH_PX];
+    if (hit) return choose(selecting("cells", hit[0]));
+    let nearest = null;
+    let least = REACH_PX;
     for (const table of ["cells", "ues"]) {
       for (const row of shown(table)) {
         if (table === "cells" && isWedge(ground.shapes.get(row.id))) continue;
@@ -46,26 +53,36 @@ export function mapCanvas() {
         if (distance < least) [nearest, least] = [{ table, id: row.id }, distance];
       }
     }
-    state.selected = nearest;
+    choose(selecting(nearest?.table, nearest?.id));
   }
 
   function draw(now) {
-    const { world, truth, selected } = state;
+    const { world, truth } = state;
+    const selected = selection();
+    const view = JSON.stringify([
+      truth.time_s,
+      band,
+      selected,
+      canvas.clientWidth,
+      canvas.clientHeight,
+      devicePixelRatio,
+    ]);
+    if (view !== drawn.view || world !== ground.world) drawn = { view, at: now };
+    if (now - drawn.at > FLASH_MS && !flashes.size) return; // Nothing moves any more.
     const { pen, width, height } = blank(canvas);
-    if (!truth || !width) return;
-    if (!world.width_m)
-      return label(pen, "A recorded trace has no positions. Its measurements are under Tables.", width / 2, height / 2);
+    if (!width) return;
     place = fit([0, 0, world.width_m, world.height_m], width, height, 14);
     const isResized = ground.image?.width !== canvas.width || ground.image?.height !== canvas.height;
     if (ground.world !== world || ground.band !== band || isResized) {
-      const all = layOut([...truth.cells.values()], place);
+      const all = layOut([...truth.cells.values()], place, world.width_m * world.height_m * place.scale ** 2);
       const shapes = new Map(shown("cells").map(({ id }) => [id, all.get(id)]));
       ground = { world, band, shapes, image: drawGround(canvas, world, place, band) };
     }
     pen.drawImage(ground.image, 0, 0, width, height);
     if (seen !== truth) noteChanges();
     const ues = shown("ues");
-    const spots = new Map(ues.map((ue) => [ue.id, place(between(ue, (now - truth.at) / POLL_MS))]));
+    const progress = (now - truth.at) / Math.min(truth.at - (state.truthBefore?.at ?? 0), LONGEST_GLIDE_MS);
+    const spots = new Map(ues.map((ue) => [ue.id, place(between(ue, progress))]));
     drawUes(pen, ues, spots, ground.shapes);
     for (const [id, { failed, at }] of flashes) {
       const age = Math.max(now - at, 0) / FLASH_MS;
@@ -80,7 +97,7 @@ export function mapCanvas() {
     if (selected?.table === "ues" && spots.has(selected.id)) frame(pen, { spot: spots.get(selected.id) });
     if (selected?.table === "cells" && ground.shapes.has(selected.id)) frame(pen, ground.shapes.get(selected.id));
   }
-  return Object.assign(canvas, { draw, flash, showBand: (frequency) => (band = frequency) });
+  return Object.assign(canvas, { draw, showBand: (frequency) => (band = frequency) });
 }
 
 function frame(pen, shape) {
@@ -98,7 +115,7 @@ function between(ue, progress) {
 
 function drawUes(pen, ues, spots, shapes) {
   const served = Map.groupBy(ues, ({ cell }) => cell);
-  const radius = state.truth.ues.size > CROWD ? 2.5 : 4.5;
+  const radius = state.truth.ues.size > CROWD || pen.canvas.clientWidth < NARROW_PX ? 2.5 : 4;
   const square = ([x, y]) => pen.rect(x - radius, y - radius, 2 * radius, 2 * radius);
   for (const cell of state.truth.cells.keys()) {
     if (!served.has(cell) || !shapes.has(cell)) continue;
@@ -122,50 +139,4 @@ function drawUes(pen, ues, spots, shapes) {
       ].forEach(([dx, dy]) => pen.lineTo(x + dx * radius, y + dy * radius)),
     );
   }
-}
-
-function drawGround({ width, height }, world, place, band) {
-  const image = new OffscreenCanvas(width, height);
-  const pen = image.getContext("2d");
-  pen.scale(devicePixelRatio, devicePixelRatio);
-  const [left, top] = place({ x_m: 0, y_m: world.height_m });
-  pen.drawImage(
-    coverage(world.tables.best_rsrp, band),
-    left,
-    top,
-    world.width_m * place.scale,
-    world.height_m * place.scale,
-  );
-  for (const corners of Map.groupBy(rowsOf(world.tables.corners), ({ building }) => building).values()) {
-    paint(pen, { fillStyle: "#dcd6ca", strokeStyle: "#a59e90", lineWidth: 1 }, () => {
-      for (const corner of corners) pen.lineTo(...place(corner));
-      pen.closePath();
-    });
-  }
-  const metres = 10 ** Math.floor(Math.log10(world.width_m / 3));
-  const [x, y] = [left + 12, top + world.height_m * place.scale - 10];
-  paint(pen, { strokeStyle: INK, lineWidth: 2 }, () => line(pen, [x, y], [x + metres * place.scale, y]));
-  pen.font = "11px system-ui, sans-serif";
-  label(pen, `${metres} m`, x + (metres * place.scale) / 2, y - 9);
-  return image;
-}
-
-/** From 0 where a band's best cell is strong, to 1 from 20 to 60 dB under its strongest place. */
-function shadesOf(lines) {
-  const powers = lines.toReversed().flatMap(({ rsrp_dbm }) => rsrp_dbm);
-  const strongest = powers.reduce((most, power) => Math.max(most, power));
-  return powers.map((power) => Math.min(Math.max((strongest - power - 20) / 40, 0), 1));
-}
-
-/** Of one band, or else the mean shade of all, since the lowest would be the strongest everywhere. */
-function coverage(table, band) {
-  const lines = rowsOf(table).filter(({ frequency_ghz }) => band === null || frequency_ghz === band);
-  const bands = [...Map.groupBy(lines, ({ frequency_ghz }) => frequency_ghz).values()].map(shadesOf);
-  const shades = bands[0].map((_, pixel) => bands.reduce((sum, shades) => sum + shades[pixel], 0) / bands.length);
-  const pixels = Uint8ClampedArray.from(
-    shades.flatMap((shade) => [252 - 72 * shade, 253 - 60 * shade, 255 - 40 * shade, 255]),
-  );
-  const image = new OffscreenCanvas(lines[0].rsrp_dbm.length, lines.length / bands.length);
-  image.getContext("2d").putImageData(new ImageData(pixels, image.width), 0, 0);
-  return image;
 }

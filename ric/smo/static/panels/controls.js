@@ -1,0 +1,54 @@
+// A list of controls: what each asked for, who sent it and why, and how it ended.
+import { outcomeOf, requestOf, xappLink } from "../phrases.js";
+import { run, state } from "../state.js";
+import { h, keyed, note, reachedFor, setChildren, setPhrase, setText, textOf } from "../ui/dom.js";
+import { pager } from "../ui/pager.js";
+import { seconds } from "../words.js";
+
+export const headOf = (entry) => [requestOf(entry), " ", outcomeOf(entry)];
+
+export function originOf({ time_s, xapp }) {
+  const sender = state.xapps.some(({ name }) => name === xapp) ? xappLink(xapp) : xapp;
+  return [`${seconds(time_s)}, by `, sender];
+}
+
+export const whyOf = ({ reason, detail }) => [reason, detail].filter(Boolean).map((text) => ` · ${text}`);
+
+export const reportLink = ({ number }) => ({ text: "Its report", go: { report: `${run().run}.${number}` } });
+
+const footOf = (entry) => [originOf(entry), " · ", reportLink(entry), whyOf(entry)];
+
+/** `show` takes rows of the table `controls`, and lists the newest first. Without `pageSize`, it lists all. */
+export function controlList(label, { pageSize = null, empty = "None in this run." } = {}) {
+  const list = h("ul", { class: "entries", "aria-label": label });
+  const nothing = note("Loading…");
+  const pages = pageSize ? pager(label, pageSize, draw) : null;
+  const root = h("div", { class: "stack" }, ...(pages ? [pages] : []), list, nothing);
+  const isReachedFor = reachedFor(root);
+  const itemsFor = keyed(() => h("li", {}, h("p"), h("p", { class: "faint" })));
+  let entries = [];
+
+  function draw() {
+    const shown = pages?.page(entries, (entry) => textOf([headOf(entry), " ", footOf(entry)])) ?? entries;
+    const items = itemsFor(shown.map(({ number }) => number));
+    items.forEach((item, index) => {
+      setPhrase(item.firstChild, headOf(shown[index]));
+      setPhrase(item.lastChild, footOf(shown[index]));
+    });
+    setChildren(list, items);
+    setText(nothing, entries.length ? "" : empty);
+  }
+
+  function show(rows) {
+    if (rows.length && entries.length && (isReachedFor() || pages?.isPastFirst())) return;
+    entries = rows.toSorted((a, b) => b.number - a.number);
+    draw();
+  }
+
+  /** Until the controls of something else have come. */
+  function clear() {
+    show([]);
+    setText(nothing, "Loading…");
+  }
+  return Object.assign(root, { show, clear });
+}

@@ -1,0 +1,24 @@
+// Explains whatever has a `data-tip`, beside it, when it is pointed at, tapped or reached with Tab.
+import { h, setText } from "./dom.js";
+
+const MARGIN_PX = 8;
+
+export function startTips() {
+  const tip = h("div", { class: "tip", role: "tooltip", hidden: "" });
+  document.body.append(tip);
+
+  function show({ target }) {
+    const owner = target.closest?.("[data-tip]");
+    tip.hidden = !owner;
+    if (!owner) return;
+    setText(tip, owner.dataset.tip);
+    const { left, top, bottom } = owner.getBoundingClientRect();
+    const fitsBelow = bottom + tip.offsetHeight + 2 * MARGIN_PX < innerHeight;
+    tip.style.left = `${Math.max(Math.min(left, innerWidth - tip.offsetWidth - MARGIN_PX), MARGIN_PX)}px`;
+    tip.style.top = `${fitsBelow ? bottom + MARGIN_PX : top - tip.offsetHeight - MARGIN_PX}px`;
+  }
+  addEventListener("pointerover", show);
+  addEventListener("focusin", show);
+  addEventListener("hashchange", () => (tip.hidden = true));
+  addEventListener("keydown", ({ key }) => key === "Escape" && (tip.hidden = true));
+}
