@@ -1,10 +1,12 @@
 """Reference tables, made from the code, for `riclab describe` and for the docs. The first row is the headings."""
 
 import json
+from collections.abc import Iterable, Mapping
 
 from e2sim.agent.controls import CONTROLS
-from e2sim.agent.face import Window
+from e2sim.agent.face import MeasurementType, Window
 from e2sim.agent.measurements import MEASUREMENTS
+from e2sim.agent.profiles import PROFILES
 from e2sim.inputs.environment import open_environment
 from e2sim.inputs.overrides import overridden, values_used
 from e2sim.inputs.scenarios import BUNDLED as BUNDLED_SCENARIOS
@@ -41,20 +43,28 @@ def settings(scenario: Scenario) -> Rows:
     return rows
 
 
-def measurements(table: str) -> Rows:
+def offer(profile: str | None) -> list[Rows]:
+    """The measurements of each table, and the controls: all of them, or those of a real gNB."""
+    tables = MEASUREMENTS if profile is None else PROFILES[profile].measurements()
+    names = CONTROLS if profile is None else PROFILES[profile].controls
+    return [*(measurements(table, offered) for table, offered in tables.items()), controls(names)]
+
+
+def measurements(table: str, offered: Mapping[str, MeasurementType] | None = None) -> Rows:
     attributes = {column.measurement: name for name, column in REPORTS[table].typed.items()}
     rows = [[f"{table}.", "on E2", "unit on E2", "window", "meaning"]]
-    for name, measurement in MEASUREMENTS[table].items():
+    for name, measurement in (offered or MEASUREMENTS[table]).items():
         meaning = measurement.description
         if measurement.on_request:
             meaning += " Only on request."
-        rows.append([attributes[name], name, measurement.unit, _WINDOWS[measurement.window], meaning])
+        rows.append([attributes.get(name, name), name, measurement.unit, _WINDOWS[measurement.window], meaning])
     return rows
 
 
-def controls() -> Rows:
+def controls(names: Iterable[str] = CONTROLS) -> Rows:
     rows = [["control", "columns, key first", "meaning"]]
-    for name, control in CONTROLS.items():
+    for name in names:
+        control = CONTROLS[name]
         rows.append([name, ", ".join(parameter.name for parameter in control.parameters), control.description])
     return rows
 

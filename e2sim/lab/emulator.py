@@ -31,7 +31,7 @@ class Emulator(Clockwork):
         self.network = Network(scenario, self._environment, seed)
         self.agent = EmulatedAgent(self.network, dapps, lockstep=lockstep)
         self._scorekeeper = Scorekeeper(self.network)
-        self._observer = everything(self.agent.declare(), on_request=True)
+        self._observer = everything(self.agent.declare_to_lab(), on_request=True)
         self._agenda = Agenda(scenario.events)
         events.check(self.network, self._environment, self._agenda.ahead())
         self._recording: RecordingBuffer | None = None

@@ -18,7 +18,7 @@ from ric.broker.conflicts import Claim, Holder, Holds
 from ric.broker.pacing import Pacing
 from ric.broker.sessions import MAX_OPEN_ROWS, Session
 
-_MAY_HAVE_APPLIED = (e2.CAUSE_APPLIED, e2.CAUSE_UNKNOWN)
+_MAY_HAVE_APPLIED = (e2.CAUSE_APPLIED, e2.CAUSE_ACKNOWLEDGED, e2.CAUSE_UNKNOWN)
 
 
 @dataclass

@@ -27,6 +27,7 @@ log = logging.getLogger("ric.sdk")
 _LOGGED_CAUSES = {
     "duplicate",
     "malformed",
+    "node_refused",
     "not_permitted",
     "out_of_range",
     "overload",

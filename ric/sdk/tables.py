@@ -165,7 +165,10 @@ class Table:
             raise MissingColumnError(unknown("column", name, dict.fromkeys([*self.columns, *self._names])))
         typed = self.typed[name]
         if typed.measurement not in self._names:
-            raise MissingColumnError(f"this report has no '{name}': add it to the handler's measurements")
+            raise MissingColumnError(
+                f"this report has no '{name}': add it to the handler's measurements, if the network offers it. "
+                f"The report has: {listing(self.columns)}"
+            )
         return self[typed.measurement] / typed.per_unit
 
     def _derive(self, load: Callable[[str], Array]) -> Self:

@@ -185,8 +185,9 @@ def _is_failing(seen: Observed, session: bus.SessionStatus | None) -> bool:
 
 
 def _figures(name: str, state: State, status: bus.XAppStatus) -> XAppView:
-    failed = {cause: count for cause, count in sorted(status.outcomes.items()) if cause != "applied"}
-    applied = status.outcomes.get("applied", 0)
+    failed = dict(sorted(status.outcomes.items()))
+    applied = failed.pop("applied", 0)
+    acknowledged = failed.pop("acknowledged", 0)
     ticks = sum(status.handler_s.counts)
     return XAppView(
         name=name,
@@ -196,7 +197,9 @@ def _figures(name: str, state: State, status: bus.XAppStatus) -> XAppView:
         gaps=status.gaps,
         report_age_s=status.report_age_s if status.HasField("report_age_s") else None,
         handler_mean_ms=1000 * status.handler_s.sum / ticks if ticks else None,
-        controls=Controls(sent=status.sent, applied=applied, pending=status.pending, failed=failed),
+        controls=Controls(
+            sent=status.sent, applied=applied, acknowledged=acknowledged, pending=status.pending, failed=failed
+        ),
         last_error=status.last_error,
     )
 

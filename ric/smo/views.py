@@ -54,10 +54,12 @@ class Problem(ApiModel):
 
 
 class Controls(ApiModel):
-    """Rows of controls since the broker started: sent = applied + pending + the sum of failed."""
+    """Rows of controls since the broker started: sent = applied + acknowledged + pending + the sum of failed."""
 
     sent: int
     applied: int
+    acknowledged: int = 0
+    """By real nodes, which do not say whether anything changed."""
     pending: int
     failed: dict[str, int]
 

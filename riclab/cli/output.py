@@ -80,7 +80,9 @@ def xapp_table(xapps: Iterable["XAppView"]) -> Table:
             xapp.gaps,
             None if xapp.report_age_s is None else f"{xapp.report_age_s:.1f}",
             xapp.controls.sent,
-            xapp.controls.applied,
+            f"{xapp.controls.applied}, and {xapp.controls.acknowledged} acknowledged"
+            if xapp.controls.acknowledged
+            else xapp.controls.applied,
             failures(xapp.controls.failed),
         ]
         for xapp in xapps

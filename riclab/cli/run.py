@@ -89,8 +89,8 @@ def describe(scenario: Scenario, set_: Sets = None) -> None:
 
         sections = description.sections(Replayed(Path(scenario).expanduser(), parse_settings(set_), seed=1))
     else:
-        settings = reference.settings(load_scenario(scenario, parse_settings(set_)))
-        sections = [settings, *map(reference.measurements, ("ues", "cells", "slices")), reference.controls()]
+        loaded = load_scenario(scenario, parse_settings(set_))
+        sections = [reference.settings(loaded), *reference.offer(loaded.profile)]
     show(*(table(rows[0], rows[1:]) for rows in sections))
 
 

@@ -105,7 +105,7 @@ def test_the_sdk_knows_the_emulators_types_and_large_columns():
         for name, column in REPORTS[table].typed.items():
             if name != "id":
                 measurement = measurements[column.measurement]
-                assert (column.dtype, name in ON_REQUEST) == (measurement.dtype, measurement.on_request), name
+                assert (column.dtype, name in ON_REQUEST[table]) == (measurement.dtype, measurement.on_request), name
 
 
 @pytest.mark.parametrize(

@@ -16,14 +16,20 @@ NEIGHBOURS = 8
 CQI_LEVELS = 16
 _BY_CELL = {"too_late_handovers", "too_early_handovers", "wrong_cell_handovers", "ping_pongs", "offset_db"}
 ON_REQUEST = {
-    *_BY_CELL,
-    "cell_index",
-    "pdr_pct",
-    "cqi_counts",
-    "ue_share",
-    "latency_ms",
-    "node_index",
-    "best_single_latency_ms",
+    "ues": {"pdr_pct", "load_pct", "uplink_load_pct", "uplink_prbs_used", "uplink_volume_mbit", "age_ms"},
+    "cells": {
+        *_BY_CELL,
+        "cell_index",
+        "cqi_counts",
+        "ue_share",
+        "latency_ms",
+        "node_index",
+        "best_single_latency_ms",
+        "uplink_mbps",
+        "uplink_prbs_available",
+        "age_ms",
+    },
+    "slices": {"age_ms"},
 }
 """The columns that a report has only if the handler names them."""
 
@@ -76,7 +82,8 @@ class GivenTable:
         """The columns of a subscription, and no others."""
         names = ["id", *selection.measurements]
         if selection.defaults:
-            names += [name for name, attribute in self._attributes.items() if attribute not in ON_REQUEST]
+            on_request = ON_REQUEST[self._table]
+            names += [name for name, attribute in self._attributes.items() if attribute not in on_request]
         return {name: self.columns[name] if name in self.columns else self._unknown_column(name) for name in names}
 
     def _check_names(self, given: Collection[str], subscribed: Collection[str]) -> None:

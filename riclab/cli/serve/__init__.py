@@ -3,12 +3,13 @@
 import logging
 
 from riclab.cli.options import group
-from riclab.cli.serve import broker, emulator, secrets, smo
+from riclab.cli.serve import broker, emulator, gateway, secrets, smo
 
 app = group("Run one service, as `riclab demo` and Compose do.")
 app.command("secrets")(secrets.make_secrets)
 app.command()(broker.broker)
 app.command()(emulator.emulator)
+app.command()(gateway.gateway)
 app.command()(smo.smo)
 
 

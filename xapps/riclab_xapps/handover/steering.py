@@ -114,7 +114,7 @@ class Steering(XApp):
     @on.outcome
     def ended(self, outcome: Outcome) -> None:
         self._waiting.put(outcome["ue"], False)
-        self.last_outcome.put(outcome["ue"], APPLIED if outcome.applied else FAILED)
+        self.last_outcome.put(outcome["ue"], APPLIED if outcome.accepted else FAILED)
 
 
 def with_serving(serving: NDArray[_Item], neighbours: NDArray[_Item]) -> NDArray[_Item]:
