@@ -25,7 +25,7 @@ def draw_origin(report: Report, recording: Recording) -> None:
         report.paragraph(f"{description} Imported from {listing(imported['files'], 5)}.")
         report.table([["What the import said"], *([note] for note in imported["notes"])])
         return
-    report.paragraph(f"{_origin(manifest)} {description}")
+    report.paragraph(_origin(manifest, description))
     if "scenario" in manifest:
         changed = _changed_settings(manifest["scenario"], Scenario(version=FORMAT_VERSION).model_dump(mode="json"))
         with report.folded("The scenario's settings, where they differ from the defaults"):
@@ -38,14 +38,14 @@ def draw_origin(report: Report, recording: Recording) -> None:
         report.paragraph("No xApp ran.")
 
 
-def _origin(manifest: Mapping[str, Any]) -> str:
+def _origin(manifest: Mapping[str, Any], description: str) -> str:
     if live := manifest.get("live"):
         span = f"from {live['from_s']:g} to {live['to_s']:g} s"
-        return f"Run {live['run']} of the live network {live['network']}, {span}."
+        return f"Run {live['run']} of the live network {live['network']}, {span}. Times here count from that start."
     if name := manifest.get("scenario_name"):
-        return f"The scenario {name}, with seed {manifest['seed']}."
+        return f"The scenario {name}, with seed {manifest['seed']}. {description}"
     kind = "An emulated network" if "scenario" in manifest else "A replay"
-    return f"{kind}, with seed {manifest['seed']}."
+    return f"{kind}, with seed {manifest['seed']}. {description}"
 
 
 def _changed_settings(stored: Mapping[str, Any], defaults: Mapping[str, Any], prefix: str = "") -> Iterator[list[str]]:
