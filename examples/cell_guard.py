@@ -10,7 +10,7 @@ import polars as pl
 import riclab
 
 WINDOW_S = 5
-LEAST_SHARE = 0.3  # Of their demand, that a cell's UEs must get together.
+LEAST_SHARE = 0.4  # Of their demand, that a cell's UEs must get together.
 LEAST_UES = 3
 REST_S = 60
 PREFIX = "guard-"
@@ -26,8 +26,8 @@ def starving_cells(ric: riclab.Client) -> list[int]:
     return shares.filter(pl.col("share") < LEAST_SHARE, pl.col("ues") >= LEAST_UES)["serving_cell"].to_list()
 
 
-def avoiding(cell: int) -> dict:
-    resource = {"preference": "AVOID", "cellIdList": [{"plmnId": PLMN, "cId": {"ncI": cell}}]}
+def forbidding(cell: int) -> dict:
+    resource = {"preference": "FORBID", "cellIdList": [{"plmnId": PLMN, "cId": {"ncI": cell}}]}
     return {"scope": {"sliceId": {"sst": 1, "plmnId": PLMN}}, "tspResources": [resource]}
 
 
@@ -41,8 +41,8 @@ def guard(ric: riclab.Client, rest_s: float = REST_S) -> None:
         print(f"{policy_id}: the cell gets another chance")
     for cell in starving_cells(ric):
         if f"{PREFIX}{cell}" not in ours:
-            ric.put_policy(f"{PREFIX}{cell}", avoiding(cell))
-            print(f"{PREFIX}{cell}: UEs avoid the cell for {rest_s:g} s")
+            ric.put_policy(f"{PREFIX}{cell}", forbidding(cell))
+            print(f"{PREFIX}{cell}: UEs keep off the cell for {rest_s:g} s")
 
 
 if __name__ == "__main__":

@@ -35,10 +35,6 @@ def run_for(ric, seconds):
     wait_for(lambda: ric.run().to_s >= until_s - 0.001 and ric.lab().speed == 0)
 
 
-def users(ric):
-    return dict(ric.history("cells", last_s=1).group_by("id").last().select("id", "connected_ues").rows())
-
-
 @pytest.mark.slow
 def test_it_gets_ues_off_a_degraded_cell_and_later_lets_them_back(ric):
     wait_for(lambda: ric.xapps()["a3"].proven and ric.runs())
@@ -46,14 +42,16 @@ def test_it_gets_ues_off_a_degraded_cell_and_later_lets_them_back(ric):
     guard(ric)
     assert ric.policies() == []
 
-    before = users(ric)
-    cell = max(before, key=before.get)
-    ric.inject("cell_degrades", cell=cell, factor=0.02)
+    cell = ric.history("cells", last_s=1).sort("connected_ues")["id"][-1]
+    ric.inject("cell_degrades", cell=cell, factor=0.005)
     run_for(ric, 6)
     guard(ric)
     run_for(ric, 4)
     assert [(policy.id, policy.enforced) for policy in ric.policies()] == [(f"guard-{cell}", True)]
-    assert users(ric)[cell] < before[cell] / 2
+    put_s = ric.events(event="policy_put")["time_s"].item()
+    handovers = ric.history("controls", cell=cell, outcome="applied", from_s=put_s + 1)
+    assert cell not in handovers["cell"]
+    assert ric.history("controls", outcome="applied").filter(from_cell=cell)["reason"].str.contains("A1").any()
 
     guard(ric)
     assert len(ric.policies()) == 1

@@ -159,9 +159,8 @@ class Reconciler:
             self._back_off(name, seen, fault, this.now_s)
         if seen.started_at_s != started_at_s:
             if not seen.was_stopped:
-                self._notes.add(
-                    "xapp_started", f"{name} has started{' again' if seen.failures else ''}.", SMO, xapp=name
-                )
+                again = " again" if seen.failures else ""
+                self._notes.add("xapp_started", f"The xApp {name} has started{again}.", SMO, xapp=name)
             seen.was_stopped = False
         if wanted.fallbacks:
             self._judge_settings(name, wanted, seen=seen, fault=fault, this=this)

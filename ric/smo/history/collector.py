@@ -4,7 +4,10 @@ import json
 import logging
 import time
 from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+from polars.exceptions import PanicException
 
 from e2proto.errors import RunError
 from e2proto.v1 import bus_pb2 as bus
@@ -41,9 +44,12 @@ class Collector:
         self._own_notes: list[Note] = []
         self._cursor = bus.HistoryRequest(after=0)
         self._has_looked = False
-        self._follows_another = bool(self.store.runs)
-        if self._follows_another:
+        self._follows_another = folder.exists()
+        with suppress(OSError):  # Saving tries again, and says why it cannot.
+            folder.mkdir(exist_ok=True)
+        if self.store.runs:
             self._cursor.epoch = max(self.store.runs, key=lambda run: run.progress.seen_at).progress.broker_epoch
+        if self._follows_another:
             self._own_notes.append(Note("smo_restarted", "The SMO has restarted.", SMO))
 
     def kpms(self, run: Run) -> Kpms:
@@ -51,29 +57,38 @@ class Collector:
         return intake.kpms if intake else Kpms()
 
     def collect(self, now_s: float) -> None:
-        """One round. Whatever goes wrong in it must not end the SMO, which has xApps to look after."""
-        try:
+        """One round."""
+        with self._surviving():
             self._take_news(now_s)
-            if now_s - self._saved_at_s >= SAVE_S:
-                self._saved_at_s = now_s
-                self.save()
-        except Exception as error:
-            if repr(error) != self._last_failure:
-                log.exception("history has failed, and goes on")
-            self._last_failure = repr(error)
+        if now_s - self._saved_at_s >= SAVE_S:
+            self._saved_at_s = now_s
+            self.save()
 
     def save(self) -> None:
-        if self.store.save():
-            self._cursor.saved = self._cursor.after
+        with self._surviving():
+            self._file_notes()
+            if self.store.save():
+                self._cursor.saved = self._cursor.after
         kept = self.store.current().values()
         self._intakes = {run: intake for run, intake in self._intakes.items() if run in kept}
+
+    @contextmanager
+    def _surviving(self) -> Iterator[None]:
+        """No network's odd data may cost another its history, or end the SMO, which has xApps to look after."""
+        try:
+            yield
+        except (Exception, PanicException) as error:
+            if repr(error) != self._last_failure:
+                log.exception("history has left something out, and goes on")
+            self._last_failure = repr(error)
 
     def _take_news(self, now_s: float) -> None:
         status = None
         for status in self._pages():
             for record in status.history:
                 self._cursor.after = record.number
-                self._take_record(record, status.epoch)
+                with self._surviving():
+                    self._take_record(record, status.epoch)
         self._take_status(status or bus.Status())
         if status is not None:
             self._note_attached(status, now_s)
@@ -85,7 +100,8 @@ class Collector:
             _reach(run, backlog.time_us)
             self._intake(run).take_backlog(backlog)
         for intake in self._intakes.values():
-            intake.finish()
+            with self._surviving():
+                intake.finish()
         self._file_notes()
 
     def _pages(self) -> Iterator[bus.Status]:
