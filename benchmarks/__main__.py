@@ -5,7 +5,7 @@ from importlib import import_module
 
 from riclab.cli.output import show, table
 
-PARTS = ("speed", "latency", "load", "broker", "costs", "turnover", "day", "importing", "start", "dashboard")
+PARTS = ("speed", "latency", "load", "broker", "costs", "turnover", "day", "importing", "start", "history", "dashboard")
 VERDICTS = {None: "", True: "met", False: "MISSED"}
 
 if strangers := set(sys.argv[1:]) - set(PARTS):
