@@ -19,6 +19,7 @@ from riclab.e2ap.gateway import setups
 from riclab.e2ap.gateway.controls import Controls
 from riclab.e2ap.gateway.feeds import Feed
 from riclab.e2ap.gateway.nodes import Nodes
+from riclab.e2ap.gateway.offers import Vendor
 from riclab.e2ap.gateway.planning import wishes
 from riclab.e2ap.gateway.unit import Link, Unit
 
@@ -43,6 +44,7 @@ class Gateway:
         self._controls = Controls(self._nodes, self._requests, slices[0])
         self._units: dict[Link, Unit] = {}
         self._strangers: set[Link] = set()  # They have spoken without a setup.
+        self._displaced: dict[Link, Unit] = {}  # By a newer one with the same id, which may yet prove false.
         self._lost: deque[Unit] = deque(maxlen=_MOST_LOST)
 
         self._declaration = self._nodes.declare()
@@ -72,15 +74,23 @@ class Gateway:
             for feed in self._feeds.values():
                 feed.take(*read)
 
-    def lose(self, link: Link, reason: str) -> None:
+    def lose(self, link: Link, reason: str, now_us: int) -> None:
         self._strangers.discard(link)
-        unit = self._units.pop(link, None)
+        self._displaced.pop(link, None)
+        unit = self._units.get(link)
         if unit is None:
             log.debug("the association from %s ended with no setup: %s", link.peer, reason)
             return
         log.warning("%s has left: %s", unit.id, reason)
+        self._leave(unit)
+        if twin := next((other for other in self._displaced.values() if other.id == unit.id), None):
+            self._join(twin, now_us)
+        elif unit.offer.vendor is Vendor.OTHER:
+            self._lost.append(unit)
+
+    def _leave(self, unit: Unit) -> None:
+        del self._units[unit.link]
         self._nodes.remove(unit)
-        self._lost.append(unit)
         self._controls.abandon(unit, "the node was lost")
         self._nodes_changed()
 
@@ -96,11 +106,13 @@ class Gateway:
         self._join(unit, now_us)
 
     def _join(self, unit: Unit, now_us: int) -> None:
-        for link, other in list(self._units.items()):
-            if link is unit.link or other.id == unit.id:  # It has restarted, and its old association does not know yet.
-                self.lose(link, "it has set up again")
-                if link is not unit.link:
-                    link.close("replaced")
+        self._displaced.pop(unit.link, None)
+        for other in list(self._units.values()):
+            if other.link is unit.link:
+                self._leave(other)
+            elif other.id == unit.id:  # Mostly the node has restarted, and its old association does not know yet.
+                self._leave(other)
+                self._displaced[other.link] = other
         self._lost = deque((other for other in self._lost if other.id != unit.id), _MOST_LOST)
         self._units[unit.link] = unit
         self._nodes.add(unit)
@@ -109,11 +121,16 @@ class Gateway:
         self._nodes_changed()
 
     def _recognise(self, link: Link, pdu: Pdu | Indication, now_us: int) -> Unit | None:
-        """FlexRIC's agent reconnects with no new setup, and goes on with its subscriptions."""
-        for unit in [*self._lost, *self._units.values()]:
+        """Whose PDU this is, if it comes over an association that has no unit now."""
+        if twin := self._displaced.get(link):
+            holder = next((unit for unit in self._units.values() if unit.id == twin.id), None)
+            twin.complain("two nodes have this id", "only the one that reported first is used")
+            if holder and (isinstance(pdu, Pdu) or holder.has_reported):
+                return None
+            self._join(twin, now_us)
+            return twin
+        for unit in self._lost:  # FlexRIC's agent reconnects with no new setup, and goes on with its subscriptions.
             if isinstance(pdu, Indication) and pdu.request in unit.streams and unit.link.peer.host == link.peer.host:
-                self.lose(unit.link, "it has reconnected")
-                unit.link.close("replaced")
                 unit.link = link
                 self._join(unit, now_us)
                 return unit

@@ -172,7 +172,7 @@ def _added_up(pieces: list[_Piece]) -> _Piece:
     ids, rows = np.unique(np.concatenate([piece.ids for piece in pieces]), return_inverse=True)
     totals = np.bincount(rows, np.concatenate([piece.totals for piece in pieces]))
     counts = np.bincount(rows, np.concatenate([piece.counts for piece in pieces]))
-    return _Piece(ids, totals, counts)
+    return _Piece(ids, np.asarray(totals, float), np.asarray(counts, float))
 
 
 def _over_period(pieces: list[_Piece], ids: Ids, latest: Values, window: Window) -> Values:

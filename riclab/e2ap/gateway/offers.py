@@ -105,7 +105,7 @@ def _own(table: str, names: Sequence[str]) -> dict[str, Offered]:
 
 def _standard(table: str, names: Sequence[str]) -> dict[str, Offered]:
     offered = {}
-    unknown = {}
+    unknown: dict[str, Offered] = {}
     for kpm_name in names:
         name = _RENAMED.get(kpm_name, kpm_name)
         if "Dist" in name or "." not in kpm_name or name.startswith("neighbour_"):

@@ -75,7 +75,7 @@ class _Shell:
         self._gateway.receive(association, pdu, self._now_us())
 
     def closed(self, association: Association, reason: str) -> None:
-        self._gateway.lose(association, reason)
+        self._gateway.lose(association, reason, self._now_us())
 
     def close(self) -> None:
         self.sockets.close()

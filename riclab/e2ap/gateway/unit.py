@@ -49,6 +49,7 @@ class Unit:
         self.streams: dict[RequestId, Stream] = {}
         self.retired: list[Stream] = []
         """Their last samples stand in until their successors have some."""
+        self.has_reported = False
         self._requests = requests
         self._has_read_a_header = False
         self._complaints: set[str] = set()
@@ -124,6 +125,7 @@ class Unit:
             return None
         complete(stream.wish, sample)
         stream.keep(sample, indication.header)
+        self.has_reported = True
         if self.retired and all(each.heard_us is not None for each in self._of(stream.wish.table)):
             self.retired = [each for each in self.retired if each.wish.table != stream.wish.table]
         return stream.wish.table, sample

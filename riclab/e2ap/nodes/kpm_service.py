@@ -66,6 +66,8 @@ class KpmReporter:
         wanted: dict[str, set[str]] = {}
         for column, each in zip(self._action.columns, self._kpms, strict=True):
             table = self._table(column)
+            if each is _UNKNOWN and table == "slices":  # The network may have no such table.
+                table = "cells"
             names = {*each.inputs, each.weight, _CELL_COLUMNS[table]}
             names.update(_TESTED[condition.subject] for condition in self._conditions)
             if column.slice is not None:
