@@ -5,7 +5,20 @@ from importlib import import_module
 
 from riclab.cli.output import show, table
 
-PARTS = ("speed", "latency", "load", "broker", "costs", "turnover", "day", "importing", "start", "history", "dashboard")
+PARTS = (
+    "speed",
+    "latency",
+    "load",
+    "broker",
+    "costs",
+    "turnover",
+    "day",
+    "importing",
+    "start",
+    "history",
+    "dashboard",
+    "e2ap",
+)
 VERDICTS = {None: "", True: "met", False: "MISSED"}
 
 if strangers := set(sys.argv[1:]) - set(PARTS):
