@@ -3,6 +3,7 @@
 # The host's kernel needs SCTP: sudo modprobe sctp.
 # The gateway listens on the host's loopback. For a gNB elsewhere, set RICLAB_E2AP_HOST to an address of this host, and
 # RICLAB_E2AP_ALLOW to the gNBs' addresses, such as 10.0.0.5,10.0.1.0/24. RICLAB_E2AP_PORT moves the port.
+# It reaches the broker by its published port, so RICLAB_E2_PORT cannot be 0.
 
 services:
   gateway:

@@ -174,6 +174,10 @@ def test_ues_that_ocudu_does_not_list_are_found_by_their_ids():
     site.run(2400)
     assert reports[-1]["ues"].id.tolist() == list(range(6))
     assert reports[-1]["ues"].load_pct.tolist() == [44] * 6
+    before = dict(du.subscriptions)
+    site.run(10_400)
+    assert {before[request].ues[0].f1ap for request in before.keys() - du.subscriptions} == {6, 7, 8, 9}  # Renewed.
+    assert len(du.subscriptions) == len(before)
     du.is_in_test_mode = False
     site.run(600)
     assert kpm.ONE_UE not in {action.style for action in du.subscriptions.values()}
@@ -246,6 +250,7 @@ def test_a_node_joins_with_no_known_cell_or_with_those_listed():
         reports = site.subscribe(100, ues=None, cells=None)
         site.run(300)
         assert site.cells == known
+        assert reports[-1]["cells"].age_ms.tolist() == [0]
         assert reports[-1]["cells"].id.tolist() == reports[-1]["ues"].serving_cell.tolist() == [row]
 
 

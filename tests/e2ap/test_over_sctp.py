@@ -1,11 +1,13 @@
 """Runs `with_sctp.py` on a kernel that has SCTP: this one, or else a guest's."""
 
+import json
 import os
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+import typer
 from typer.testing import CliRunner
 
 pytest.importorskip("pycrate_asn1dir", reason="needs the extra [e2ap]")
@@ -69,3 +71,27 @@ def test_without_sctp_both_commands_say_what_to_do(command, monkeypatch):
 )
 def test_a_wrong_option_is_explained(arguments, message):
     assert message in refusal(*arguments.split())
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("docker")
+@pytest.mark.parametrize(
+    ("service", "peer", "ending"),
+    [
+        ("gateway", "", "--host 127.0.0.1 --port 36421 --allow 127.0.0.0/8"),
+        ("emulator", "", "--e2ap 10.0.0.2:36421"),
+        ("emulator", "flexric", "--e2ap 10.0.0.2:36421 --peer flexric"),
+    ],
+)
+def test_each_compose_override_gives_commands_that_riclab_takes(service, peer, ending):
+    files = ["-f", "docker-compose.yml", "-f", f"docker-compose.e2ap-{service}.yml"]
+    environment = os.environ | {"RICLAB_E2AP": "10.0.0.2:36421", "RICLAB_E2AP_PEER": peer}
+    config = subprocess.check_output(
+        ["docker", "compose", *files, "config", "--format=json"], cwd=ROOT, env=environment
+    )
+    services = json.loads(config)["services"]
+    assert " ".join(services[service]["command"]).endswith(ending)
+    serve = typer.main.get_command(app).commands["serve"]
+    for name in (service, "smo"):
+        _, _, command, *arguments = services[name]["command"]
+        assert serve.commands[command].make_context(command, arguments).params["plaintext"]

@@ -30,12 +30,28 @@ UE_ID = 4
 Parameters = dict[int, Any]
 
 _STYLE_NAMES = {2: "Radio Resource Allocation Control", 3: "Connected Mode Mobility Control", OWN_STYLE: "riclab"}
+
+# The parameters of a handover, of a quota and of an outcome.
 _NR_CGI = 4
-_GROUPS, _GROUP, _POLICY, _MEMBERS, _MEMBER, _PLMN, _SNSSAI, _SST, _SD = 1, 2, 3, 5, 6, 7, 8, 9, 10
-_MINIMUM, _MAXIMUM, _DEDICATED = 11, 12, 13
+
+_GROUPS = 1
+_GROUP = 2
+_POLICY = 3
+_MEMBERS = 5
+_MEMBER = 6
+_PLMN = 7
+_SNSSAI = 8
+_SST = 9
+_SD = 10
+_MINIMUM = 11
+_MAXIMUM = 12
+_DEDICATED = 13
 _QUOTA_CELL = 200  # riclab's own. Without it, a quota is for all the node's cells.
-_CAUSE, _DETAIL = 1, 2
-_MOST_OUTCOMES = 127
+
+_CAUSE = 1
+_DETAIL = 2
+
+_MOST_OUTCOMES = 127  # An outcome has 255 parameters at most.
 _MEASUREMENT_REPORT_IDS = (0, 1)  # It is the first message of UL-DCCH, and FlexRIC counts from 1.
 
 
@@ -271,7 +287,7 @@ class ReportTrigger(NamedTuple):
     condition: int
     """The RIC's number for it, which each indication repeats."""
     ues: tuple[UeId, ...]
-    """None stands for all."""
+    """An empty one stands for all."""
 
 
 def decode_report_subscription(trigger: bytes, action: bytes) -> ReportTrigger:

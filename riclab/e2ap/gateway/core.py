@@ -125,7 +125,7 @@ class Gateway:
         if twin := self._displaced.get(link):
             holder = next((unit for unit in self._units.values() if unit.id == twin.id), None)
             twin.complain("two nodes have this id", "only the one that reported first is used")
-            if holder and (isinstance(pdu, Pdu) or holder.has_reported):
+            if holder and (isinstance(pdu, Pdu) or holder.heard_us is not None):
                 return None
             self._join(twin, now_us)
             return twin

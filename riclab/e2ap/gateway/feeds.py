@@ -141,11 +141,13 @@ class Feed:
         return {**columns, "age_ms": ((now_us - oldest_us) / 1000).astype(np.float32)}
 
     def _age_silent_cells(self, ids: Ids, oldest_us: Values) -> None:
-        """Such a cell's values are unknown, and its age says since when."""
-        if np.isnan(oldest_us).any():
-            for stream in self._streams():
-                if stream.wish.table == "cells" and stream.heard_us is not None:
-                    oldest_us[(ids == stream.wish.cell) & np.isnan(oldest_us)] = stream.heard_us
+        """A cell with no known value is as old as the last that its node said of anything."""
+        is_silent = np.isnan(oldest_us)
+        for unit in self._nodes.units if is_silent.any() else ():
+            if unit.heard_us is not None:
+                rows = ids.searchsorted(list(self._nodes.place(unit).cells))
+                rows = rows[is_silent[rows]]
+                oldest_us[rows] = np.fmax(oldest_us[rows], unit.heard_us)
 
 
 class _Merged:

@@ -8,7 +8,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from riclab.e2ap.gateway.offers import Offer, Vendor
-from riclab.e2ap.gateway.streams import Demand, Wish
+from riclab.e2ap.gateway.streams import Wish
+
+Demand = Mapping[str, Mapping[str, int]]  # By table and measurement: the shortest period that anyone wants, in ms.
 
 # OCUDU's scheduler always has these. Any other that is missing shifts a record of style 2, or silences it.
 _OF_THE_SCHEDULER = ("RRU.PrbTotDl", "RRU.PrbTotUl", "RRU.PrbUsedDl", "RRU.PrbUsedUl")
@@ -25,7 +27,8 @@ class Place(NamedTuple):
 def wishes(offer: Offer, demand: Demand, place: Place, slices: Sequence[int], guessed_ues: range) -> Iterator[Wish]:
     for table in ("cells", "slices"):
         if wanted := _wanted(offer, demand, table):
-            for cell, its_slices in list(place.cells.items())[: None if place.can_name_cells else 1]:
+            cells = list(place.cells.items())
+            for cell, its_slices in cells if place.can_name_cells else cells[:1]:
                 if table == "cells" or its_slices:
                     yield Wish(
                         table,

@@ -1,6 +1,6 @@
 """One KPM subscription at one node, and the samples that it yields."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -157,6 +157,3 @@ class Stream:
 
     def samples(self, now_us: int) -> list[Sample]:
         return self._latest if self.is_whole(now_us) else [*self._earlier, *self._latest]
-
-
-Demand = Mapping[str, Mapping[str, int]]  # By table and measurement: the shortest period that anyone wants, in ms.

@@ -49,7 +49,8 @@ class Unit:
         self.streams: dict[RequestId, Stream] = {}
         self.retired: list[Stream] = []
         """Their last samples stand in until their successors have some."""
-        self.has_reported = False
+        self.heard_us: int | None = None
+        """When its last report came."""
         self._requests = requests
         self._has_read_a_header = False
         self._complaints: set[str] = set()
@@ -64,9 +65,9 @@ class Unit:
         """Makes those its subscriptions, and no others."""
         self.retired = [stream for stream in self.retired if stream.is_live(now_us) and wishes]
         for request, stream in list(self.streams.items()):
-            if stream.is_refused and now_us - stream.since_us > _RETRY_US:
-                del self.streams[request]
-            elif stream.wish not in wishes:
+            # OCUDU piles up the empty records of a UE that is not there, for as long as the subscription lasts.
+            is_in_vain = stream.is_refused or (stream.wish.one_ue is not None and not stream.is_live(now_us))
+            if stream.wish not in wishes or (is_in_vain and now_us - stream.since_us > _RETRY_US):
                 del self.streams[request]
                 if not stream.is_refused:
                     self._send_about(request, "RICsubscriptionDeleteRequest")
@@ -125,7 +126,7 @@ class Unit:
             return None
         complete(stream.wish, sample)
         stream.keep(sample, indication.header)
-        self.has_reported = True
+        self.heard_us = now_us
         if self.retired and all(each.heard_us is not None for each in self._of(stream.wish.table)):
             self.retired = [each for each in self.retired if each.wish.table != stream.wish.table]
         return stream.wish.table, sample

@@ -80,7 +80,11 @@ def _standard(peer: Peer) -> dict[str, dict[str, Kpm]]:
             "PEE.AvgPower": Kpm(("PEE.AvgPower",), over_cells="sum"),
         },
         "slices": everywhere
-        | {"RRU.PrbTotDl": Kpm(("RRU.PrbUsedDl", CELL_PRBS), lambda used, prbs: 100 * used / prbs, True, "mean")},
+        | {
+            "RRU.PrbTotDl": Kpm(
+                ("RRU.PrbUsedDl", CELL_PRBS), lambda used, prbs: 100 * used / prbs, is_integer=True, over_cells="mean"
+            )
+        },
     }
 
 

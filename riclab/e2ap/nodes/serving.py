@@ -26,8 +26,8 @@ from riclab.e2ap.sctp import Association, Sockets, resolve
 log = logging.getLogger(__name__)
 
 _REDIAL_S = 1
-_AFTER_REFUSAL_S = 5
-_SETUP_S = 10  # The O-RAN SC RIC answers no setup for this long after it has lost the node.
+_AFTER_REFUSAL_S = 5  # The O-RAN SC RIC refuses a node for 10 s after it has lost it.
+_SETUP_S = 10
 
 
 class LabOptions(NamedTuple):
