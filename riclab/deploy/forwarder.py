@@ -10,7 +10,7 @@ import ssl
 import sys
 import time
 from collections.abc import Awaitable, Callable
-from contextlib import closing, suppress
+from contextlib import AbstractContextManager, closing, suppress
 from functools import partial
 from pathlib import Path
 
@@ -27,6 +27,8 @@ from riclab.deploy.tunnel import LOOPBACK, Tunnel, TunnelProcess
 log = logging.getLogger(__name__)
 
 Stream = tuple[asyncio.StreamReader, asyncio.StreamWriter]
+Dial = Callable[[], Awaitable[Stream]]
+Refuse = Callable[[Stream, str], Awaitable[None]]  # Takes a client, and why it cannot be served.
 
 IDLE_S = 3600
 _PATIENCE_S = 25  # For a pod that is being replaced. A command waits a little longer.
@@ -42,24 +44,20 @@ class Forwarder:
         self._last_used_s = time.monotonic()
         self._last_failure = ""
 
-    async def serve(self, tunnel: Tunnel, ready: Callable[[], object]) -> None:
-        """Returns once it has been idle for long."""
-        for port, dial, refuse in (
-            (tunnel.api_port, self._dial_smo, _answer_with_problem),
-            (tunnel.bus_port, self._dial_broker, _hang_up_slowly),
-        ):
-            listener = listening_socket(Endpoint(LOOPBACK, port), "the tunnel")
-            await asyncio.start_server(partial(self._forward, dial, refuse), sock=listener)
-        ready()
-        while self._connections or time.monotonic() - self._last_used_s < IDLE_S:
-            await asyncio.sleep(IDLE_S / 60)
+    async def serve(self, tunnel: Tunnel, listening: AbstractContextManager[object]) -> None:
+        """Returns once it has been idle for long. It is inside `listening` for as long as it has its ports."""
+        api = await self._listen(tunnel.api_port, self._dial_smo, _answer_with_problem)
+        bus = await self._listen(tunnel.bus_port, self._dial_broker, _hang_up_slowly)
+        with listening, closing(api), closing(bus):
+            while self._connections or time.monotonic() - self._last_used_s < IDLE_S:
+                await asyncio.sleep(IDLE_S / 60)
+
+    async def _listen(self, port: int, dial: Dial, refuse: Refuse) -> asyncio.Server:
+        listener = listening_socket(Endpoint(LOOPBACK, port), "the tunnel")
+        return await asyncio.start_server(partial(self._forward, dial, refuse), sock=listener)
 
     async def _forward(
-        self,
-        dial: Callable[[], Awaitable[Stream]],
-        refuse: Callable[[Stream, str], Awaitable[None]],
-        reader: asyncio.StreamReader,
-        writer: asyncio.StreamWriter,
+        self, dial: Dial, refuse: Refuse, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
     ) -> None:
         self._connections += 1
         try:
@@ -95,7 +93,7 @@ class Forwarder:
         self._last_failure = failure
 
 
-async def _with_patience(dial: Callable[[], Awaitable[Stream]]) -> Stream:
+async def _with_patience(dial: Dial) -> Stream:
     deadline_s = time.monotonic() + _PATIENCE_S
     while True:
         try:
@@ -147,7 +145,7 @@ def main(home: Path) -> None:
     logging.basicConfig(format="%(asctime)s %(message)s")
     process = TunnelProcess(home)
     if tunnel := process.wanted():
-        asyncio.run(Forwarder(Release(tunnel.target)).serve(tunnel, ready=process.lock.acquire))
+        asyncio.run(Forwarder(Release(tunnel.target)).serve(tunnel, listening=process.lock))
 
 
 if __name__ == "__main__":

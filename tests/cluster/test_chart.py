@@ -5,9 +5,11 @@ import json
 import re
 
 import pytest
+import typer
 import yaml
 
 from ric.smo.runtimes.kube.settings import ReleaseSettings
+from riclab.cli import serve
 from riclab.cli.options import parse_settings
 from riclab.deploy import keys
 from tests.cluster.releases import CHART, tool
@@ -99,6 +101,17 @@ def test_every_pod_gets_the_pull_secrets_and_the_choice_of_plain_text():
         assert "--plaintext" in pod["containers"][0]["command"]
     told = ReleaseSettings.model_validate_json(objects["ConfigMap", "ric-smo"]["data"]["release.json"])
     assert told.pods.pull_secrets == ["one", "two"]
+
+
+def test_each_service_gets_only_options_that_it_has():
+    gateway = GATEWAY | {"cells": ["411=0x66c000"], "slices": [1, "1:0x7b"]}
+    networks = [{"scenario": "hex", "seed": 0, "set": {"ues.count": 1}}]
+    objects = rendered({"gateway": gateway, "networks": networks, "xapps": ["a3"], "plaintext": True})
+    services = typer.main.get_command(serve.app).commands
+    for name in (name for kind, name in objects if kind == "Deployment"):
+        (container,) = pod_of(objects, name)["containers"]
+        _, _, service, *words = container["command"] + container.get("args", [])
+        assert services[service].make_context(service, words).params["plaintext"]
 
 
 def test_the_network_policies_let_in_each_link_and_no_other():

@@ -33,6 +33,7 @@ secrets:
 storage:
   className: ""    # The cluster's default.
   size: 1Gi        # For the SMO's state and history.
+  historyMb: 512   # How much of that history may take.
   xappSize: 1Gi    # For each xApp's data folder.
   keep: true       # Whether `helm uninstall` leaves all these for the next install.
 
@@ -40,6 +41,9 @@ storage:
 gateway:
   enabled: false
   allow: []        # The networks that they may connect from, such as 192.0.2.0/24. SCTP has no credential.
+  name: gateway    # Of the network that they form.
+  cells: []        # Each as for --cell of `riclab serve gateway`.
+  slices: []       # Each as for its --slice, in quotes.
   service:
     type: ClusterIP
     port: 36421

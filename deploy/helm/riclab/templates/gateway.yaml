@@ -31,8 +31,15 @@ spec:
         - {{- include "riclab.container" (list . "gateway") | nindent 10 }}
           args:
             - --ric={{ include "riclab.prefix" . }}-broker:36421
+            - --name={{ .Values.gateway.name }}
             {{- range .Values.gateway.allow }}
             - --allow={{ . }}
+            {{- end }}
+            {{- range .Values.gateway.cells }}
+            - --cell={{ . }}
+            {{- end }}
+            {{- range .Values.gateway.slices }}
+            - --slice={{ . }}
             {{- end }}
           ports:
             - {name: e2ap, containerPort: 36421, protocol: SCTP}

@@ -31,6 +31,7 @@ spec:
         - {{- include "riclab.container" (list . "smo") | nindent 10 }}
           args:
             - --state=/state
+            - --history-mb={{ int64 .Values.storage.historyMb }}
             - --kubernetes=/release/release.json
             - --bus={{ $prefix }}-broker:4560
             {{- range .Values.networks }}
