@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from tests.support import ROOT, eventually, riclab, xapps
 
 CHART = ROOT / "deploy" / "helm" / "riclab"
 PATIENCE_S = 180
+_POLL_S = 0.5
 
 
 def tool(*words, code=0, **options):
@@ -19,7 +21,12 @@ def tool(*words, code=0, **options):
 
 
 def soon(condition):
-    return eventually(condition, PATIENCE_S)
+    """Unlike `eventually`, it leaves the cluster some CPU: each look goes through the API server."""
+
+    def look():
+        return condition() or time.sleep(_POLL_S)
+
+    return eventually(look, PATIENCE_S)
 
 
 def applied(name):

@@ -18,6 +18,7 @@ from tests.support import STRONGEST, background, riclab, steering, xapps
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("cluster"), pytest.mark.timeout(900)]
 BUNDLED = ["a3", "cpu-forecast", "placement", "power"]
+NETWORKS = ["north", "east", "south", "west"]
 POD_XAPPS = Path(__file__).with_name("pod_xapps.py")
 POLICIES = "/A1-P/v2/policytypes/ORAN_TrafficSteeringPreference_2.0.0/policies"
 
@@ -292,47 +293,57 @@ def test_the_cluster_takes_the_gateways_objects(ric):
     assert kinds == {"deployment", "service", "networkpolicy"}
 
 
-def test_a_second_release_runs_four_networks_and_four_shards_and_leaves_no_pod(ric, images, tmp_path, monkeypatch):
-    release = Release("2nd.release-whose-name-is-as-long-as-helm-allows-them", ric.namespace, tmp_path / "home")
-    monkeypatch.setenv("RICLAB_HOME", str(release.home))
-    riclab("serve", "secrets", "--secrets", tmp_path / "own")
-    for kind in ("api", "bus", "agent", "lab"):
-        ric.kubectl("create", "secret", "generic", f"own-{kind}", f"--from-file={tmp_path / 'own' / kind}")
-    names = ["north", "east", "south", "west"]
+@pytest.fixture(scope="module")
+def second(images, namespace, tmp_path_factory):
+    """In the same namespace, with a user's own secrets, scenario and xApp."""
+    folder = tmp_path_factory.mktemp("second")
+    release = Release("2nd.release-whose-name-is-as-long-as-helm-allows-them", namespace, folder / "home")
+    kinds = ("api", "bus", "agent", "lab")
+    riclab("serve", "secrets", "--secrets", folder)
+    for kind in kinds:
+        release.kubectl("create", "secret", "generic", f"own-{kind}", f"--from-file={folder / kind}")
+    town = "{version: 1, cells: {count: 4}, transport: {orchestrators: 4}}"
     values = {
         "image": images.values,
-        "secrets": {kind: f"own-{kind}" for kind in ("api", "bus", "agent", "lab")},
-        "files": {
-            "town.yaml": "{version: 1, cells: {count: 4}, transport: {orchestrators: 4}}",
-            "pod_xapps.py": POD_XAPPS.read_text(),
-        },
-        "networks": [{"scenario": "town.yaml", "name": name, "set": {"ues": {"count": 8}}} for name in names],
+        "secrets": {kind: f"own-{kind}" for kind in kinds},
+        "files": {"town.yaml": town, "pod_xapps.py": POD_XAPPS.read_text()},
+        "networks": [{"scenario": "town.yaml", "name": name, "set": {"ues": {"count": 8}}} for name in NETWORKS],
         "xapps": ["pod_xapps.py:Tally,shards=4"],
     }
-    shards = [f"tally-{shard}" for shard in range(4)]
-
-    def said(word):
-        logs = "".join(Login.current().call("GET", f"/api/xapps/{name}/logs?lines=1000").text for name in shards)
-        return re.findall(rf"(?m)^{word} (\w+) (\d+)$", logs)
-
     release.helm("install", values=values)
     try:
-        assert f"--release {release.name}" in riclab("login", "--kubernetes", "-n", ric.namespace, code=2).stderr
-        assert (tmp_path / "own" / "api" / "token").read_text() in release.log_in()
-        assert list(xapps()) == shards
-        soon(lambda: len(set(said("whole"))) == 4 * 4)
-        assert {network for network, _ in said("whole")} == set(names)
-        assert said("lost") == []
-        assert [(xapp["dropped"], xapp["gaps"]) for xapp in xapps().values()] == [(0, 0)] * 4
-
-        release.helm("uninstall")
-        soon(lambda: release.get("pods") == [])
-        assert "no longer in the namespace" in riclab("xapp", "list", code=1).stderr
+        assert (folder / "api" / "token").read_text() in release.log_in()
+        yield release
     finally:
-        riclab("logout")
-    assert len(release.get("persistentvolumeclaims")) == 1 + 4
-    release.kubectl("delete", "persistentvolumeclaims", release.selector("smo"))
-    soon(lambda: release.get("persistentvolumeclaims") == [])
+        release.riclab("logout")
 
-    monkeypatch.setenv("RICLAB_HOME", str(ric.home))
+
+def test_four_networks_and_four_shards_lose_no_report_under_one_broker(second, monkeypatch):
+    monkeypatch.setenv("RICLAB_HOME", str(second.home))
+    assert list(xapps()) == [f"tally-{shard}" for shard in range(4)]
+
+    def said(word):
+        logs = second.kubectl("logs", second.selector("xapp"), "--container=xapp", "--tail=-1")
+        return set(re.findall(rf"(?m)^{word} (\w+) (\d+)$", logs))
+
+    soon(lambda: all(xapp["reports"] >= 50 * len(NETWORKS) for xapp in xapps().values()))
+    soon(lambda: said("whole") == {(network, str(domain)) for network in NETWORKS for domain in range(4)})
+    assert said("lost") == set()
+    assert [(xapp["dropped"], xapp["gaps"]) for xapp in xapps().values()] == [(0, 0)] * 4
+
+
+def test_two_releases_share_a_namespace_and_uninstalling_one_leaves_no_pod_of_it(ric, second):
+    assert f"--release {second.name}" in riclab("login", "--kubernetes", "-n", ric.namespace, code=2).stderr
+    all_run()
+    soon(lambda: len(second.get("pods", "xapp")) == 4)
+    first = ric.uids(None)
+
+    second.helm("uninstall")
+    soon(lambda: second.get("pods") == [])
+    assert "no longer in the namespace" in second.riclab("xapp", "list", code=1).stderr
+    assert len(second.get("persistentvolumeclaims")) == 1 + 4
+    second.kubectl("delete", "persistentvolumeclaims", second.selector("smo"))
+    soon(lambda: second.get("persistentvolumeclaims") == [])
+
+    assert ric.uids(None) == first
     assert acts("power")
