@@ -103,7 +103,7 @@ def test_a_users_agent_gets_tables_and_charts_and_markup_stays_text(ric, new_pag
 
 
 def test_plotly_shows_a_name_that_looks_like_markup_as_it_is(ric, new_page):
-    page = new_page(f"{ric.link}&view=Policies")
+    page = new_page(ric.link.partition("#")[0])
     name = f'{MARKUP}<a href="/">link</a> &amp; %{{y}}'
     hover = """async (name) => {
         const { loadPlotly, plot } = await import("/static/charts/plotly.js");

@@ -2,6 +2,7 @@
 import { get, path } from "./api.js";
 import { run, state } from "./state.js";
 import { gapsOf, isZoomed, span, stretch } from "./timeline.js";
+import { counted } from "./words.js";
 
 const MOST_POINTS = 1200; // For each id: twenty minutes of KPIs, or four of reports.
 const SLACK = 1.5; // Rows further apart than this many periods have one missing between them.
@@ -59,11 +60,15 @@ export const periodOf = (row) => row.period_s ?? row.time_s - row.from_s;
 /** Whether the stretch holds more rows than a chart gets, so that each point stands for the extreme of several. */
 export function isThinned(rows) {
   if (!rows.length) return false;
-  return (rows.at(-1).time_s - rows[0].time_s) / periodOf(rows.at(-1)) > MOST_POINTS;
+  return (rows.at(-1).time_s - rows[0].time_s) / Math.min(...rows.map(periodOf)) > MOST_POINTS;
 }
 
+/** Thinning may have joined spells that were close together. */
+export const spellCount = (rows, spells, noun) =>
+  spells.length ? `${isThinned(rows) ? "at least " : ""}${counted(spells.length, noun)}` : `no ${noun}`;
+
 /** The furthest that two rows can be apart with none missing between them. */
-export function reachOf(rows) {
+function reachOf(rows) {
   const { from_s, to_s } = stretch();
   const thinned_s = isThinned(rows) ? (2 * (to_s - from_s)) / MOST_POINTS : 0;
   return (row) => SLACK * Math.max(periodOf(row), thinned_s);

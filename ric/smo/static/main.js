@@ -58,6 +58,7 @@ function update() {
   tools.update();
   shown.update();
   if (isInspecting()) details.update();
+  else details.leave();
   const subject = JSON.stringify([current, network()?.name, run()?.run, location.hash]);
   if (subject === refreshedFor) return;
   refreshedFor = subject;

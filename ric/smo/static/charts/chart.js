@@ -75,7 +75,9 @@ export function chart({ title, unit = "", about = "", isCompact = false }) {
     const { left, width } = overlay.getBoundingClientRect();
     return Math.min(Math.max((clientX - left) / width, 0), 1);
   };
-  element.onpointerdown = () => (heldUntil = Infinity);
+  element.onpointerdown = ({ button }) => {
+    if (button === 0) heldUntil = Infinity;
+  };
   element.onpointercancel = () => (heldUntil = 0);
   element.onpointerleave = () => pointAt(null);
   element.onpointermove = (event) => {

@@ -18,18 +18,19 @@ export const reportLink = ({ number }) => ({ text: "Its report", go: { report: `
 
 const footOf = (entry) => [originOf(entry), " · ", reportLink(entry), whyOf(entry)];
 
-/** `show` takes rows of the table `controls`, and lists the newest first. Without `pageSize`, it lists all. */
-export function controlList(label, { pageSize = null, empty = "None in this run." } = {}) {
+/** `show` takes rows of the table `controls`, and lists the newest first. It stands still while it is being read. */
+export function controlList(label, { pageSize, empty = "None in this run." }) {
   const list = h("ul", { class: "entries", "aria-label": label });
   const nothing = note("Loading…");
-  const pages = pageSize ? pager(label, pageSize, draw) : null;
-  const root = h("div", { class: "stack" }, ...(pages ? [pages] : []), list, nothing);
+  const pages = pager(label, pageSize, draw);
+  const root = h("div", { class: "stack" }, pages, list, nothing);
   const isReachedFor = reachedFor(root);
   const itemsFor = keyed(() => h("li", {}, h("p"), h("p", { class: "faint" })));
   let entries = [];
+  let shownFor = null;
 
   function draw() {
-    const shown = pages?.page(entries, (entry) => textOf([headOf(entry), " ", footOf(entry)])) ?? entries;
+    const shown = pages.page(entries, (entry) => textOf([headOf(entry), " ", footOf(entry)]));
     const items = itemsFor(shown.map(({ number }) => number));
     items.forEach((item, index) => {
       setPhrase(item.firstChild, headOf(shown[index]));
@@ -40,14 +41,18 @@ export function controlList(label, { pageSize = null, empty = "None in this run.
   }
 
   function show(rows) {
-    if (rows.length && entries.length && (isReachedFor() || pages?.isPastFirst())) return;
+    const subject = JSON.stringify([run()?.network, run()?.run, location.hash]);
+    const isBeingRead = entries.length > 0 && subject === shownFor && (isReachedFor() || pages.isPastFirst());
+    if (isBeingRead) return;
+    shownFor = subject;
     entries = rows.toSorted((a, b) => b.number - a.number);
     draw();
   }
 
   /** Until the controls of something else have come. */
   function clear() {
-    show([]);
+    entries = [];
+    draw();
     setText(nothing, "Loading…");
   }
   return Object.assign(root, { show, clear });

@@ -4,7 +4,7 @@ import { FAINT } from "../colours.js";
 import { controlFeed, spellsOf, stretchFeed, untilZoomEnds } from "../history.js";
 import { cellLink, DOWN, someOf, ueLink } from "../phrases.js";
 import { choose, selecting, selection } from "../route.js";
-import { hasTruth, network, run, state } from "../state.js";
+import { hasTruth, loops, network, run, state } from "../state.js";
 import { button, card, h, menu, note, row, setPhrase, setText } from "../ui/dom.js";
 import { feedback } from "../ui/feedback.js";
 import { CLASSES, counted, format, titleOf } from "../words.js";
@@ -36,7 +36,10 @@ export function inspector() {
   const why = whyPanel();
   const charts = histories();
   const nothing = note("History has no report of it in this stretch of time.");
-  const kinds = menu("Kind of control", () => refresh().catch(() => {}));
+  const kinds = menu("Kind of control", () => {
+    entries.clear();
+    loops.view.hurry();
+  });
   const entries = controlList("Controls that touched it", { pageSize: 5 });
   const controls = h(
     "div",
@@ -101,7 +104,7 @@ export function inspector() {
     shownFor = asked;
     past.hidden = false;
   }
-  return { root, update, refresh };
+  return { root, update, refresh, leave: () => setText(title, "") };
 }
 
 function configurationOf(cell) {

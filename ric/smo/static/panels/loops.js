@@ -35,6 +35,12 @@ const LOOPS = [
   },
 ];
 const OTHERS = { title: "Other controls", does: "What else xApps have asked of this network.", kpis: [] };
+const ALL = {
+  title: "Controls",
+  does: "What xApps have asked of this network.",
+  idle: "No xApp has sent a control in this run.",
+  kpis: [],
+};
 const DEPLOY = { text: "Deploy one", go: { view: "xApps", ...selecting() } };
 
 /** The loops whose controls the network takes, and last one for all its other controls. */
@@ -42,9 +48,11 @@ function loopsOf(declared) {
   const named = LOOPS.flatMap(({ controls }) => controls.flat());
   const loops = [...LOOPS, { ...OTHERS, controls: [declared.filter((control) => !named.includes(control))] }];
   const taken = (kinds) => kinds.filter((control) => declared.includes(control));
-  return loops
+  const found = loops
     .map((loop) => ({ ...loop, controls: loop.controls.map(taken).filter((kinds) => kinds.length) }))
     .filter(({ controls }) => controls.length);
+  const isOnlyOthers = found.every(({ title }) => title === OTHERS.title);
+  return isOnlyOthers ? [{ ...ALL, controls: found[0]?.controls ?? [] }] : found;
 }
 
 export function loopCards() {

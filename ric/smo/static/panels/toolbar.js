@@ -71,7 +71,8 @@ export function toolbar() {
     setText(pause, isPaused() ? "Resume" : "Pause");
     const lags = !isPaused() && !isStepping && held_speed !== null && held_speed < NEARLY * asked;
     if (isPaused()) setPhrase(held, { text: "paused", style: "chip" });
-    else if (lags) setPhrase(held, { text: `really ${held_speed.toPrecision(2)}×`, style: "chip warn", tip: TOO_SLOW });
+    else if (lags)
+      setPhrase(held, { text: `really ${Number(held_speed.toPrecision(2))}×`, style: "chip warn", tip: TOO_SLOW });
     else setPhrase(held, []);
   }
 

@@ -1,12 +1,12 @@
 // Why a UE suffered: its outages with their causes, and what it measured at the picked moment.
 import { causeNamed, outageBars } from "../charts/outage.js";
 import { chart } from "../charts/chart.js";
-import { isThinned, periodOf, spellsOf } from "../history.js";
+import { isThinned, periodOf, spellCount, spellsOf } from "../history.js";
 import { cellLink, momentLink } from "../phrases.js";
 import { moment } from "../timeline.js";
 import { h, keyed, note, reachedFor, setChildren, setPhrase } from "../ui/dom.js";
 import { pager } from "../ui/pager.js";
-import { counted, format, seconds, withUnit } from "../words.js";
+import { format, seconds, withUnit } from "../words.js";
 
 const PAGE_SIZE = 5;
 const NO_TRUTH = "Only an emulator's Lab knows when a UE is in outage and why, so this network's is not shown.";
@@ -43,7 +43,7 @@ export function whyPanel() {
     unknown.hidden = isKnown || !rows.length;
     const found = outagesOf(rows).toReversed();
     const series = outageBars(rows, (row, { name }) => (row.outage_cause === name ? row.outage_pct : 0));
-    const headline = found.length ? counted(found.length, "outage") : "none";
+    const headline = spellCount(rows, found, "outage");
     bars.draw({ table: "ues", series, headline, empty: "No outage in this stretch" });
     hasLengths = !isThinned(rows);
     if (!isReachedFor()) outages = found;

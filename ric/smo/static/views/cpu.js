@@ -4,14 +4,14 @@ import { chart } from "../charts/chart.js";
 import { kpiCharts } from "../charts/kpis.js";
 import { timeBar } from "../charts/timebar.js";
 import { BAD, FAINT, SERIES } from "../colours.js";
-import { controlFeed, periodOf, pointsOf, spellsOf, stretchFeed, untilZoomEnds } from "../history.js";
+import { controlFeed, periodOf, pointsOf, spellCount, spellsOf, stretchFeed, untilZoomEnds } from "../history.js";
 import { originOf, reportLink, whyOf } from "../panels/controls.js";
 import { offAirBands } from "../panels/inspector.js";
 import { cellLink, DOWN, failedCells, TAKEN } from "../phrases.js";
-import { hasKpis, hasTruth, network, state } from "../state.js";
+import { hasKpis, hasTruth, loops, network, state } from "../state.js";
 import { card, h, keyed, note, reachedFor, row, setChildren, setPhrase, setText } from "../ui/dom.js";
 import { pager } from "../ui/pager.js";
-import { counted, withUnit } from "../words.js";
+import { withUnit } from "../words.js";
 
 const MEASUREMENTS = ["VR.VCpuUsageMean", "cpu_throttled_pct", "cpu_quota_pct"];
 const COLUMNS = ["cpu_usage_pct", "cpu_throttled_pct", "cpu_quota_pct"];
@@ -31,7 +31,7 @@ export function cpuView() {
   const bar = timeBar();
   const failures = h("p", { class: "down-now bad" });
   const totals = kpiCharts({ isCompact: true });
-  const pages = pager("cells", PAGE_SIZE, () => refresh().catch(() => {}));
+  const pages = pager("cells", PAGE_SIZE, () => loops.view.hurry());
   const grid = h("div", { class: "grid cards" });
   const rounds = h("pre");
   const federation = card(
@@ -110,7 +110,7 @@ function station(id) {
       table: "cells",
       series: seriesOf(rows, sent),
       bands: [...offAirBands(rows), ...bands],
-      headline: shortages.length ? counted(shortages.length, "shortage") : "no shortage",
+      headline: spellCount(rows, shortages, "shortage"),
     });
     if (!isReachedFor())
       setPhrase(reason, sent.length ? reasonOf(sent.at(-1)) : "No xApp has set its quota in this run.");

@@ -3,7 +3,7 @@ import { timeBar } from "../charts/timebar.js";
 import { controlFeed, untilZoomEnds } from "../history.js";
 import { controlList } from "../panels/controls.js";
 import { eventOf, momentLink } from "../phrases.js";
-import { hasKpis, network, state } from "../state.js";
+import { hasKpis, loops, network, state } from "../state.js";
 import { card, h, menu, note, row } from "../ui/dom.js";
 import { table } from "../ui/table.js";
 import { titleOf } from "../words.js";
@@ -19,7 +19,10 @@ const COLUMNS = [
 export function eventsView() {
   const bar = timeBar({ hint: "" });
   const events = table("Events", { pageSize: 15, empty: "Nothing has happened in this run." });
-  const kinds = menu("Kind of control", () => refresh().catch(() => {}));
+  const kinds = menu("Kind of control", () => {
+    controls.clear();
+    loops.view.hurry();
+  });
   const controls = controlList("Controls", { pageSize: 10 });
   const sent = controlFeed(MOST_CONTROLS);
 

@@ -7,6 +7,7 @@ import { reportTable } from "../panels/report-table.js";
 import { eventOf, momentLink, someOf, ueLink } from "../phrases.js";
 import { choose, selecting, selection } from "../route.js";
 import { hasKpis, hasTruth, network, state } from "../state.js";
+import { isLive } from "../timeline.js";
 import { card, h, menu, note, reachedFor, row, setChildren, setPhrase, setText } from "../ui/dom.js";
 import { form } from "../ui/feedback.js";
 import { counted, withUnit } from "../words.js";
@@ -45,7 +46,7 @@ export function overviewView() {
     instead.hidden = network().lab && !hasTruth();
     const last = state.events.findLast(({ event }) => event !== "gap");
     setPhrase(news, last ? [momentLink(last.time_s, { view: "Events" }), " ", eventOf(last)] : []);
-    bar.root.hidden = !hasKpis();
+    bar.root.hidden = !hasKpis() && isLive();
     bar.update();
   }
 

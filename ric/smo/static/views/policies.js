@@ -1,7 +1,7 @@
 // A1 policies, with their status and an editor.
 import { call, get, path } from "../api.js";
 import { choose, chosen } from "../route.js";
-import { network } from "../state.js";
+import { loops, network } from "../state.js";
 import { confirmed } from "../ui/confirm.js";
 import { button, card, h, menu, note, row, setText } from "../ui/dom.js";
 import { feedback, form, Mistake } from "../ui/feedback.js";
@@ -38,7 +38,7 @@ export function policiesView() {
   const list = table("Policies", { empty: "There is no policy yet." });
   const noTypes = note("No xApp has declared a type of policy, so none can be made.");
   const create = button("New policy", () => choose({ policy: null }));
-  const editor = policyEditor(refresh);
+  const editor = policyEditor();
   const main = card(row(h("h2", { class: "grow" }, "Policies"), create), note(ABOUT), list, noTypes);
 
   async function refresh() {
@@ -56,9 +56,9 @@ export function policiesView() {
   return { main, side: editor.root, update() {}, refresh };
 }
 
-function policyEditor(refreshList) {
+function policyEditor() {
   const title = h("h2");
-  const type = menu("Type", () => refreshList().catch(() => {}));
+  const type = menu("Type", () => loops.view.hurry());
   const id = h("input", { id: "policy-id", required: "", autocomplete: "off" });
   const body = h("textarea", { rows: 18, "aria-label": "Policy as JSON", spellcheck: "false", oninput: showDraft });
   const draft = h(
