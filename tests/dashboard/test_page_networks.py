@@ -81,7 +81,7 @@ def test_a_users_agent_gets_tables_and_charts_and_markup_stays_text(ric, new_pag
         expect(page.locator(".loops h2")).to_have_text(["CPU"])
         expect(row(page, "2").get_by_role("cell")).to_have_text(["2", "55", "55", "15"])
         press(page, "2")
-        expect(figure(page, "CPU")).to_contain_text(re.compile("Used55%.*Quota55%"))
+        expect(figure(page, "CPU")).to_contain_text(re.compile("Used 55%.*Quota 55%"))
         expect(page.get_by_label("Controls that touched it", exact=True)).to_contain_text(MARKUP)
         press(page, "CPU")
         expect(page.get_by_text(MARKUP)).to_have_count(2)

@@ -138,7 +138,7 @@ def test_a_new_policy_does_not_replace_one_of_the_same_id(ric, new_page):
     expect(page.get_by_label("Policy as JSON")).to_have_value(re.compile("AVOID"))
     page.get_by_label("Id", exact=True).fill("taken")
     press(page, "Create")
-    expect(page.get_by_role("alert")).to_contain_text("a policy with the id taken exists")
+    expect(page.get_by_role("alert")).to_contain_text("a policy with the id “taken” exists")
     assert ric.get(f"{POLICIES}/taken") == first
     ric.call("DELETE", f"{POLICIES}/taken")
 

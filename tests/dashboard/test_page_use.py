@@ -170,7 +170,7 @@ def test_a_policy_is_made_changed_and_deleted_only_after_a_question(ric, new_pag
     text.fill(example)
     press(page, "Create")
     expect(row(page, "away").get_by_text("enforced", exact=True)).to_be_visible()
-    expect(page.get_by_role("heading", name="The policy away")).to_be_visible()
+    expect(page.get_by_role("heading", name="The policy “away”")).to_be_visible()
     text.fill(example.replace("AVOID", "PREFER"))
     press(page, "Save")
     soon(page, lambda: ric.get(f"{POLICIES}/away")["tspResources"][0]["preference"] == "PREFER")

@@ -107,6 +107,7 @@ export function withUnit(value, unit) {
 }
 
 export const seconds = (time_s) => `${time_s.toFixed(1)} s`;
+export const wallClock = (unix_s) => new Date(1000 * unix_s).toLocaleTimeString();
 export const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
 
 /** `owner` is the column's table or control. */

@@ -143,13 +143,11 @@ export function valueAt({ x, y }, moment_s) {
 }
 
 function showLegend(legend, series, figureOf) {
-  const keys = series.map((one) => {
-    const style = `key ${one.widths ? "bars" : (one.dash ?? "")}`;
-    return [
-      { text: one.name, tip: one.tip, style },
-      { text: figureOf(one), style: "figure" },
-    ];
-  });
+  const keys = series.map((one) => ({
+    text: `${one.name} ${figureOf(one)}`.trim(),
+    tip: one.tip,
+    style: `key ${one.widths ? "bars" : (one.dash ?? "")}`,
+  }));
   setPhrase(legend, keys);
   legend.querySelectorAll(".key").forEach((key, index) => key.style.setProperty("--colour", series[index].colour));
 }

@@ -77,7 +77,7 @@ export function loopCards() {
 
 function loopCard({ title, does, idle, controls, kpis: keys }) {
   const xapps = h("span", { class: "runners" });
-  const latest = h("div", { class: "latest", "aria-label": "What it last did" });
+  const latest = h("div", { class: "latest", "aria-label": "What it last did" }, note("Loading…"));
   const charts = kpiCharts({ isCompact: true });
   const root = card(row(h("h2", { class: "grow" }, title), xapps), note(does), latest, charts.root);
   root.setAttribute("aria-label", title);
@@ -87,6 +87,7 @@ function loopCard({ title, does, idle, controls, kpis: keys }) {
   const isReachedFor = reachedFor(latest);
 
   async function refresh(kpis) {
+    charts.draw(kpis, hasKpis() ? keys : []);
     const filters = controls.map((control) => ({ control, ...untilZoomEnds() }));
     const sent = await Promise.all(feeds.map((feed, index) => feed.refresh(filters[index])));
     const senders = state.xapps.filter(({ name }) => sent.flat().some(({ xapp }) => xapp === name));
@@ -95,7 +96,6 @@ function loopCard({ title, does, idle, controls, kpis: keys }) {
     const entries = sent.filter((rows) => rows.length).map(lastDeed);
     root.hidden = !idle && !entries.length;
     if (!isReachedFor()) showLatest(entries);
-    charts.draw(kpis, hasKpis() ? keys : []);
   }
 
   function showLatest(entries) {

@@ -4,7 +4,7 @@ import { choose } from "../route.js";
 import { hasTruth, liveRun, loops, network, run, state } from "../state.js";
 import { LIVE } from "../timeline.js";
 import { button, h, keyed, setChildren } from "../ui/dom.js";
-import { seconds } from "../words.js";
+import { seconds, wallClock } from "../words.js";
 
 const NEWS_S = 300; // For so long, a new run is news.
 const NO_TOKEN =
@@ -61,8 +61,7 @@ function* aboutTheNetwork() {
     const text = `The network started over. Charts and lists show run ${run().run}, which has ended, and all else is live.`;
     yield { tone: "info", text, actions: ["Back to live"] };
   } else if (runs.length > 1 && Date.now() / 1000 - run().started_at < NEWS_S && !dismissed.has(runName())) {
-    const when = new Date(1000 * run().started_at).toLocaleTimeString();
-    const text = `The network started over at ${when}. This is run ${run().run}.`;
+    const text = `The network started over at ${wallClock(run().started_at)}. This is run ${run().run}.`;
     yield { tone: "info", text, actions: ["See the run before", "Dismiss"] };
   }
 }

@@ -8,7 +8,7 @@ import { button, h, note, row, setPhrase, textOf } from "../ui/dom.js";
 import { seconds } from "../words.js";
 import { originOf, whyOf } from "./controls.js";
 import { NOUNS } from "./inspector.js";
-import { factList } from "./measurements.js";
+import { factList, measuredIn } from "./measurements.js";
 
 export function reportDialog() {
   const close = () => choose({ report: null });
@@ -26,11 +26,13 @@ export function reportDialog() {
       get(url, { run, after: number - 1, limit: 1 }),
     ]);
     const sections = Object.entries(report.tables).flatMap(([table, rows]) =>
-      rows.flatMap((one) => {
-        const go = () => choose({ ...selecting(table, one.id), ...goingTo(report.time_s), run });
-        const name = h("h3", { class: "grow" }, `${NOUNS[table] ?? table} ${one.id} at ${seconds(report.time_s)}`);
-        return [row(name, button("Show this moment", go, "link")), factList(table, one)];
-      }),
+      rows
+        .filter((one) => measuredIn(one).length)
+        .flatMap((one) => {
+          const go = () => choose({ ...selecting(table, one.id), ...goingTo(report.time_s), run });
+          const name = h("h3", { class: "grow" }, `${NOUNS[table] ?? table} ${one.id} at ${seconds(report.time_s)}`);
+          return [row(name, button("Show this moment", go, "link")), factList(table, one)];
+        }),
     );
     return [
       setPhrase(h("p"), [textOf(requestOf(entry)), " ", outcomeOf(entry)]),

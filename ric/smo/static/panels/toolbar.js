@@ -24,7 +24,7 @@ export function toolbar() {
   step.dataset.tip = `Runs the network for ${STEP_MS} ms, and pauses it.`;
   const clock = h("span", { class: "clock", role: "timer" });
   const held = h("span", { "aria-label": "Real speed" });
-  const lab = h("div", { class: "row" }, held, h("span", { class: "group" }, pause, step, speeds));
+  const lab = h("div", { class: "row" }, h("span", { class: "group" }, pause, step, speeds));
   lab.append(button("Inject a fault", faults.open));
   let speed = 1; // That of the network, or the one at which it will resume.
   let isStepping = false; // The user's last word was Step, so the network runs only for a moment.
@@ -85,10 +85,11 @@ export function toolbar() {
     setText(clock, network() ? seconds(now()) : "");
     forgetOldFailure();
     lab.hidden = !hasTruth();
+    held.hidden = !hasTruth();
     if (hasTruth()) showSpeed();
   }
   outcome.classList.add("toast");
   networks.hidden = true;
   lab.hidden = true;
-  return { root: h("div", { class: "row tools" }, networks, clock, lab, outcome, faults.root), update };
+  return { root: h("div", { class: "row tools" }, networks, clock, held, lab, outcome, faults.root), update };
 }

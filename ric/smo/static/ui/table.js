@@ -69,7 +69,7 @@ export function table(label, { pageSize = 20, empty = "None." } = {}) {
   return Object.assign(root, { show });
 }
 
-const nameOf = ({ title, unit }) => (unit ? `${title}, ${unit}` : title);
+const nameOf = ({ title, unit }) => (unit && !title.split(" ").includes(unit) ? `${title}, ${unit}` : title);
 
 function drawLine(line, columns, item) {
   while (line.cells.length > columns.length) line.deleteCell(-1);

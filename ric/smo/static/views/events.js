@@ -6,14 +6,14 @@ import { eventOf, momentLink } from "../phrases.js";
 import { hasKpis, loops, network, state } from "../state.js";
 import { card, h, menu, note, row } from "../ui/dom.js";
 import { table } from "../ui/table.js";
-import { titleOf } from "../words.js";
+import { titleOf, wallClock } from "../words.js";
 
 const MOST_CONTROLS = 500;
 const COLUMNS = [
   { title: "Time", phrase: ({ time_s }) => momentLink(time_s, hasKpis() ? { view: "KPIs" } : {}) },
   { title: "Event", phrase: eventOf },
   { title: "By", phrase: ({ by }) => by },
-  { title: "Wall clock", phrase: ({ wall_time }) => new Date(1000 * wall_time).toLocaleTimeString() },
+  { title: "Wall clock", phrase: ({ wall_time }) => ({ text: wallClock(wall_time), style: "unbroken" }) },
 ];
 
 export function eventsView() {

@@ -6,7 +6,7 @@ import { mapPanel } from "../panels/map.js";
 import { reportTable } from "../panels/report-table.js";
 import { eventOf, momentLink, someOf, ueLink } from "../phrases.js";
 import { choose, selecting, selection } from "../route.js";
-import { hasKpis, hasTruth, network, state } from "../state.js";
+import { hasKpis, hasTruth, liveRun, network, run, state } from "../state.js";
 import { isLive } from "../timeline.js";
 import { card, h, menu, note, reachedFor, row, setChildren, setPhrase, setText } from "../ui/dom.js";
 import { form } from "../ui/feedback.js";
@@ -44,7 +44,7 @@ export function overviewView() {
     else map.band.hidden = true;
     setText(instead, hasTruth() ? NO_PLACES : NO_LAB);
     instead.hidden = network().lab && !hasTruth();
-    const last = state.events.findLast(({ event }) => event !== "gap");
+    const last = run() === liveRun() && state.events.findLast(({ event }) => event !== "gap");
     setPhrase(news, last ? [momentLink(last.time_s, { view: "Events" }), " ", eventOf(last)] : []);
     bar.root.hidden = !hasKpis() && isLive();
     bar.update();

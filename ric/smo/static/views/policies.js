@@ -105,7 +105,7 @@ function policyEditor() {
       const onlyIfNew = isNew ? { "If-None-Match": "*" } : {};
       await call("PUT", `${urlOf(policy)}?by=dashboard`, parsed(text), { headers: onlyIfNew }).catch((error) => {
         if (error.status === 412)
-          error.message = `a policy with the id ${policy.id} exists. Choose it in the list to change it, or give another id.`;
+          error.message = `a policy with the id “${policy.id}” exists. Choose it in the list to change it, or give another id.`;
         throw error;
       });
       choose({ policy: keyOf(policy) });
@@ -116,7 +116,8 @@ function policyEditor() {
 
   async function remove() {
     const policy = edited;
-    if (!(await confirmed(`Delete the policy ${policy.id}?`, "The xApps stop following it at once.", "Delete"))) return;
+    if (!(await confirmed(`Delete the policy “${policy.id}”?`, "The xApps stop following it at once.", "Delete")))
+      return;
     outcome.attempt(async () => {
       await call("DELETE", `${urlOf(policy)}?by=dashboard`);
       choose({ policy: null });
@@ -138,7 +139,7 @@ function policyEditor() {
     inForce = JSON.stringify(policy?.body ?? exampleOf(type.value), null, 2);
     if (isOther || (isUntouched && inForce !== before)) fill(inForce);
     showDraft();
-    setText(title, policy ? `The policy ${policy.id}` : "A new policy");
+    setText(title, policy ? `The policy “${policy.id}”` : "A new policy");
     setText(submit, policy ? "Save" : "Create");
     type.disabled = Boolean(policy);
     id.disabled = Boolean(policy);
