@@ -40,7 +40,7 @@ def services(monkeypatch):
 def kill_and_revive(services, words):
     (victim,) = [child for child in psutil.Process().children() if words in " ".join(child.cmdline())]
     victim.kill()
-    eventually(lambda: victim.status() == psutil.STATUS_ZOMBIE)
+    victim.wait()
     services.revive()
 
 

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Annotated, Any
 
-from fastapi import APIRouter, HTTPException, Path, Query, Response
+from fastapi import APIRouter, Depends, HTTPException, Path, Query, Response
 
 from e2proto.errors import listing, unknown
 from ric.smo.api.context import TheSmo
@@ -12,7 +12,13 @@ from ric.smo.views import HISTORY_TABLES, AnsweredView, AuditEntry, AuditQuery, 
 if TYPE_CHECKING:
     from ric.smo.history.runs import Run
 
-router = APIRouter(prefix="/api", tags=["history"])
+
+def _open_history(smo: TheSmo) -> None:
+    """Before a route's own imports: two threads that import polars at once can each get half of it."""
+    _ = smo.history
+
+
+router = APIRouter(prefix="/api", tags=["history"], dependencies=[Depends(_open_history)])
 
 _PARQUET = "application/vnd.apache.parquet"
 _ROWS = {"application/json": {"schema": {"type": "array", "items": {"type": "object"}}}, _PARQUET: {}}
