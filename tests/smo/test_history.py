@@ -261,6 +261,21 @@ def test_the_audit_log_outlives_a_kill_with_no_row_lost_or_doubled(live):
     assert (before[0].xapp, before[0].revision) == ("x", rig.view().revision)
 
 
+@pytest.mark.parametrize("lost", [["progress.json"], ["progress.json", "recording.json"]])
+def test_a_kill_in_a_runs_first_save_does_not_split_the_run(live, lost):
+    rig = live(names=["east", "west"])
+    rig.smo_is_down = True
+    rig.run(0.6)
+    rig.smo.history._take_news(rig.now_s)
+    rig.smo.history.store.save()  # The broker is never told.
+    for name in lost:
+        (rig.smo.history.store.current()["west"].folder / name).unlink()
+    rig.restart_smo()
+    rig.run(0.4)
+    assert sorted((run.network, run.run) for run in rig.client.runs()) == [("east", 1), ("west", 1)]
+    assert [row["time_s"] for row in rig.rows("cells", "west", id=101)] == [0.2, 0.4, 0.6, 0.8, 1]
+
+
 def test_a_flood_of_controls_is_cut_and_marked_and_costs_a_quiet_xapp_nothing(live, monkeypatch):
     monkeypatch.setattr(chronicle, "BYTES_PER_S", 1500)
     rig = live()

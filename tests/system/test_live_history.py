@@ -69,7 +69,7 @@ def test_every_second_outlives_each_services_kill(services):
 
     kill_and_revive(services, "--name east")
     eventually(lambda: kinds(ric, "east") == ["network_restarted"])
-    assert [(run.network, run.run) for run in ric.runs() if run.current] == [("west", 1), ("east", 2)]
+    assert {run.network: run.run for run in ric.runs() if run.current} == {"west": 1, "east": 2}
     assert len(ric.history("kpis", "east", run=1)) >= int(now_s)
 
 

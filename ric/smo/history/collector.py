@@ -125,8 +125,9 @@ class Collector:
         self._cursor = bus.HistoryRequest(epoch=status.epoch, after=0)
         self._attached_at_s = dict.fromkeys(self._attached_at_s, float("inf"))
         for run in self.store.current().values():
-            run.progress.broker_epoch = status.epoch
-            run.progress.broker_number = 0
+            if run.progress.broker_epoch != status.epoch:
+                run.progress.broker_epoch = status.epoch
+                run.progress.broker_number = 0
 
     def _take_record(self, record: bus.HistoryRecord, broker_epoch: int) -> None:
         run = self.store.find(record.network, record.epoch)

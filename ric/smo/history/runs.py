@@ -4,6 +4,7 @@ import json
 import logging
 import math
 import re
+import shutil
 import threading
 import time
 from collections import defaultdict
@@ -83,6 +84,9 @@ class Run:
         """Raises an InputError for one in a later format."""
         if not (match := _FOLDER_NAME.fullmatch(folder.name)):
             return None
+        if not (folder / PROGRESS).exists() and not (folder / MANIFEST).exists():
+            shutil.rmtree(folder)  # Its first save never finished, so the broker and the Lab still have it all.
+            return None
         run = cls(folder, int(match[1]), int(match[2], 16))
         progress = _read_progress(folder / PROGRESS)
         for unfinished in folder.rglob(".*.part"):
@@ -151,12 +155,12 @@ class Run:
 
     def save(self) -> None:
         """Raises a RunError if it cannot. The next call goes on from there."""
-        if not self._has_manifest:
-            save({self.folder / MANIFEST: json.dumps(self.manifest()).encode()})
-            self._has_manifest = True
         for stream in self.streams.values():
             stream.write()
         save({self.folder / PROGRESS: self.progress.model_dump_json().encode()})
+        if not self._has_manifest:
+            save({self.folder / MANIFEST: json.dumps(self.manifest()).encode()})
+            self._has_manifest = True
         self.is_saved = True
 
     def tidy(self, full_bytes: int, *, has_ended: bool) -> None:
@@ -191,7 +195,6 @@ class Run:
                     progress.second_us = end_us
                 elif table in REPORT_TABLES:
                     progress.report_us = end_us
-        progress.broker_time_us = progress.report_us
         return progress
 
     def _read_manifest(self) -> None:
