@@ -7,7 +7,7 @@
 services:
   emulator:
     command: >-
-      riclab serve emulator ${RICLAB_SCENARIO:-demo} --secrets /secrets --host 0.0.0.0 --plaintext
+      riclab serve emulator ${RICLAB_SCENARIO:-tour} --secrets /secrets --host 0.0.0.0 --plaintext
       --e2ap ${RICLAB_E2AP:?set it to the RIC's SCTP address, such as 10.0.0.2:36421}
       ${RICLAB_E2AP_PEER:+--peer} ${RICLAB_E2AP_PEER:-}
     extra_hosts: ["host.docker.internal:host-gateway"]

@@ -5,7 +5,7 @@ import json
 import math
 from collections import defaultdict
 
-from e2proto.errors import InputError, unknown
+from e2proto.errors import InputError, listing, unknown
 from e2proto.v1 import bus_pb2 as bus
 from e2proto.v1 import e2_pb2 as e2
 from ric.sdk.events import Event
@@ -63,14 +63,21 @@ class Plan:
     def explain(self, refusal: bus.Refusal, network: e2.Network) -> str:
         """The network knows standard names only, and the author may have misspelt an attribute's."""
         method, _ = self.reports[refusal.subscription]
-        for selection in self.hello.subscriptions[refusal.subscription].selections:
-            declared = [offered.name for offered in network.measurements if offered.table == selection.table]
-            typed = [name for name, column in REPORTS[selection.table].typed.items() if column.measurement in declared]
-            for name in selection.measurements:
-                if name not in declared:
-                    detail = unknown(f"measurement of {selection.table}", name, dict.fromkeys(typed + declared))
-                    return f"xApp {self._name}, {method}(): {detail}"
-        return f"xApp {self._name}, {method}(): {refusal.error.detail}"
+        offered = {(each.table, each.name) for each in network.measurements}
+        selections = self.hello.subscriptions[refusal.subscription].selections
+        lacking = [(each.table, name) for each in selections for name in each.measurements]
+        lacking = [pair for pair in lacking if pair not in offered]
+        if not lacking:
+            return f"xApp {self._name}, {method}(): {refusal.error.detail}"
+        (table, name), *others = lacking
+        declared = [each.name for each in network.measurements if each.table == table]
+        typed = [attribute for attribute, column in REPORTS[table].typed.items() if column.measurement in declared]
+        detail = unknown(f"measurement of {table}", name, dict.fromkeys(typed + declared))
+        if not declared:
+            detail = refusal.error.detail
+        elif others:
+            detail += f" The network also lacks {listing(f'{table}.{name}' for table, name in others)}."
+        return f"xApp {self._name}, {method}(): {detail}"
 
     def _add(self, method: str, trigger: Trigger) -> None:
         function = getattr(self._xapp, method)

@@ -215,6 +215,18 @@ def test_a_silent_nodes_rows_age_and_then_are_unknown():
     assert reports[-1]["cells"].age_ms.tolist() == [3000]
 
 
+def test_a_node_that_runs_slower_than_the_clock_keeps_its_rows():
+    du = ocudu()[2]
+    site = Site(du)
+    reports = site.subscribe(200, ues=["DRB.UEThpDl"])
+    for _ in range(3):
+        du.is_silent = False
+        site.run(200)
+        du.is_silent = True
+        site.run(3000)
+    assert reports[-1]["ues"].age_ms.tolist() == [3000, 3000]
+
+
 def test_a_cap_is_only_acknowledged():
     *others, du = ocudu()
     site = Site(*others, du)

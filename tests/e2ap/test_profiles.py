@@ -25,7 +25,7 @@ class Listener(XApp):
 
 
 def test_a_handover_xapp_is_refused_with_the_names_that_there_are():
-    with pytest.raises((InputError, RunError), match=r"unknown measurement of .* Valid: "):
+    with pytest.raises((InputError, RunError), match=r"unknown measurement of .* Valid: .* also lacks .*ues.rsrp_dbm"):
         Testbed("campus-base", ["a3"], settings={"profile": "ocudu"}).run(seconds=1)
 
 

@@ -1,5 +1,6 @@
 """One KPM subscription at one node, and the samples that it yields."""
 
+from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -17,6 +18,7 @@ from riclab.e2ap.gateway.offers import Offer, Units
 from riclab.e2ap.vocabulary import bins
 
 _LEAST_LIFE_US = 2_000_000
+_MOST_LIFE_US = 30_000_000
 _LIFE_PERIODS = 3
 
 
@@ -58,6 +60,7 @@ class Stream:
         self._asked = tuple(dict.fromkeys(column for each in self._columns_of.values() for column in each))
         self._reader = ReportReader()
         self._header = b""
+        self._intervals_us = deque([0, 0], maxlen=2)  # Between its last reports.
         self._latest: list[Sample] = []  # The parts of the latest report.
         self._earlier: list[Sample] = []
 
@@ -143,6 +146,8 @@ class Stream:
         else:
             self._earlier = self._latest if self._comes_in_parts else []
             self._latest = [sample]
+            if self.heard_us is not None:
+                self._intervals_us.append(sample.at_us - self.heard_us)
         self._header = header
         self.heard_us = sample.at_us
 
@@ -152,7 +157,8 @@ class Stream:
 
     def is_live(self, now_us: int) -> bool:
         """A node says nothing once its last UE has gone, so silence ends a sample's life."""
-        life_us = max(_LIFE_PERIODS * self.period_us, _LEAST_LIFE_US)
+        period_us = max(self.period_us, min(self._intervals_us))  # A simulated radio may run slower than the clock.
+        life_us = min(max(_LIFE_PERIODS * period_us, _LEAST_LIFE_US), _MOST_LIFE_US)
         return self.heard_us is not None and now_us - self.heard_us <= life_us
 
     def samples(self, now_us: int) -> list[Sample]:
