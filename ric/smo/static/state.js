@@ -4,6 +4,7 @@ import { chosen, chosenNumber } from "./route.js";
 
 export const TRUTH_MS = 200;
 const SMO_MS = 500;
+const FIRST_KPIS_S = 2;
 const MOST_EVENTS = 2000;
 
 /** What is known of the chosen network. It is forgotten whenever the user chooses another, or another run. */
@@ -37,8 +38,11 @@ export const run = () => network()?.runs.find(({ run }) => run === chosenNumber(
 
 export const hasTruth = () => Boolean(state.truth) && state.truth.network === network()?.name;
 
-/** Whether the run has true KPIs, or soon will. */
-export const hasKpis = () => Boolean(network()?.lab || run()?.tables.kpis);
+/** Whether the run has true KPIs, or may get them when its first second ends. A replay has a Lab, and none. */
+export function hasKpis() {
+  if (run()?.tables.kpis) return true;
+  return hasTruth() && (Object.keys(state.truth.kpis).length > 0 || state.truth.time_s < FIRST_KPIS_S);
+}
 
 /** The network's clock. */
 export function now() {

@@ -13,7 +13,7 @@ import { happen } from "./faults.js";
 import { histories } from "./histories.js";
 import { outageBands, whyPanel } from "./why.js";
 
-export const NOUNS = { ues: "UE", cells: "Cell", slices: "Slice in a cell" };
+export const NOUNS = { ues: "UE", cells: "Cell", slices: "Slice row" };
 const ENTITIES = { ues: "ue", cells: "cell" };
 const MOST_CONTROLS = 100;
 const MOST_UES_NAMED = 6;
@@ -70,13 +70,14 @@ export function inspector() {
     if (title.textContent !== name) {
       outcome.clear();
       setText(title, name);
+      setPhrase(facts, []);
       root.scrollTop = 0;
       title.focus();
     }
     past.hidden = shownFor !== subject();
     toggle.hidden = !cell;
     setText(toggle, cell?.failed ? "Bring it back" : "Take it down");
-    setPhrase(facts, hasTruth() ? presentOf(table, id) : []);
+    if (table !== "slices") setPhrase(facts, hasTruth() ? presentOf(table, id) : []);
     setup.hidden = cell?.node === undefined; // A replay does not know the configuration.
     if (!setup.hidden) setText(setup, configurationOf(cell));
     const declared = Object.entries(network().controls).filter(([, { identifies }]) =>
@@ -96,6 +97,7 @@ export function inspector() {
     if (asked !== subject()) return;
     why.root.hidden = table !== "ues";
     why.show(table === "ues" ? rows : []);
+    if (table === "slices") setPhrase(facts, sliceOf(rows.at(-1)));
     nothing.hidden = rows.length > 0;
     charts.show(table, rows, table === "ues" ? outageBands(rows) : offAirBands(rows));
     controls.hidden = !entity;
@@ -121,9 +123,10 @@ function configurationOf(cell) {
 function presentOf(table, id) {
   const { ues, cells } = state.truth;
   if (table === "cells") return cells.has(id) ? cellNow(cells.get(id)) : "There is no such cell.";
-  if (table === "ues") return ues.has(id) ? ueNow(ues.get(id)) : "No such UE is in the network now.";
-  return [];
+  return ues.has(id) ? ueNow(ues.get(id)) : "No such UE is in the network now.";
 }
+
+const sliceOf = ({ slice, cell } = {}) => (cell === undefined ? [] : [`Slice ${slice} in `, cellLink(cell), "."]);
 
 function cellNow({ id, on_air, failed, load_pct }) {
   if (failed) return [DOWN, " It has failed, and is off the air."];

@@ -12,7 +12,7 @@ const SPEEDS = [0.1, 0.5, 1, 2, 5, 10, 30, 100];
 const STEP_MS = 200;
 const NEARLY = 0.85; // A network that holds this share of its speed counts as holding it.
 const FAILURE_MS = 8000;
-const TOO_SLOW = "The machine cannot hold the speed that was asked for.";
+const TOO_SLOW = "The speed that the network holds. The machine cannot go faster, or the recording has ended.";
 
 export function toolbar() {
   const outcome = feedback();

@@ -9,7 +9,7 @@ import { pager } from "../ui/pager.js";
 import { format, seconds, withUnit } from "../words.js";
 
 const PAGE_SIZE = 5;
-const NO_TRUTH = "Only an emulator's Lab knows when a UE is in outage and why, so this network's is not shown.";
+const NO_TRUTH = "Outage is not shown: only a running emulator tells when a UE is in it, and why.";
 
 const outagesOf = (rows) => spellsOf(rows, (row) => row.outage_pct > 0 && (row.outage_cause ?? "unnamed"));
 

@@ -16,7 +16,7 @@ const MOST_UES_NAMED = 3;
 const OUTAGE = "The share of the last second in which UEs got less than they need.";
 const GOODPUT = "The data that arrived intact in the last second, for a UE that had something to receive.";
 const NO_LAB = "This network has no Lab to tell where its UEs are, or its true KPIs. Here is what it reports over E2.";
-const NO_PLACES = "A recorded trace has no positions to draw. Here is what it reports over E2.";
+const NO_PLACES = "A recording or a trace has no positions to draw. Here is what it reports over E2.";
 
 const hasMap = () => hasTruth() && state.world.width_m > 0;
 
@@ -52,7 +52,7 @@ export function overviewView() {
 
   /** Once a second, since a list of UEs that changed with each step could not be read. */
   async function refresh() {
-    if (!isReachedFor()) setPhrase(service, hasTruth() ? serviceNow() : []);
+    if (!isReachedFor()) setPhrase(service, hasTruth() && hasKpis() ? serviceNow() : []);
     const tables = Object.keys(network().measurements);
     await Promise.all([
       !hasMap() && report.refresh(tables.includes("cells") ? "cells" : tables[0]),
