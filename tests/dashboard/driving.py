@@ -5,11 +5,14 @@ import time
 
 import httpx
 import psutil
+import pytest
 
 from benchmarks.demo import smo_client
 from tests.support import eventually
 
 MARKUP = "<img src=x onerror=alert(1)><b>bold</b>"
+# Chromium drops the requests that are under way when a container starts or stops, so no other test may do that.
+apart_from_containers = pytest.mark.xdist_group("docker")
 POLICIES = "/A1-P/v2/policytypes/ORAN_TrafficSteeringPreference_2.0.0/policies"
 
 

@@ -8,10 +8,10 @@ from contextlib import ExitStack
 
 import pytest
 
-from tests.dashboard.driving import MARKUP, drawn, expect, figure, press, row
+from tests.dashboard.driving import MARKUP, apart_from_containers, drawn, expect, figure, press, row
 from tests.support import ROOT
 
-pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("dashboard")]
+pytestmark = [pytest.mark.slow, apart_from_containers]
 
 LOUD = f"""
 from ric.sdk import CpuQuota, XApp, on

@@ -7,12 +7,11 @@ from itertools import pairwise
 import pytest
 
 from riclab.deploy.login import Login
-from tests.dashboard.driving import Ric, drawn, expect, figure, press, soon
+from tests.dashboard.driving import Ric, apart_from_containers, drawn, expect, figure, press, soon
 from tests.support import eventually, riclab
 from tests.system.test_containers import compose  # noqa: F401
 
 pytestmark = pytest.mark.slow
-shares_chromium = pytest.mark.xdist_group("dashboard")
 
 AS_FAST_AS_IT_CAN = 1000
 WHOLE_RUN = "&view=KPIs&span=0"
@@ -74,12 +73,12 @@ def kill(ric, service):
     eventually(lambda: not victim.is_running())
 
 
-@shares_chromium
+@apart_from_containers
 def test_at_full_speed_the_charts_have_every_second_through_reloads_and_restarts(ric, new_page):
     every_second_story(ric, new_page, lambda service: kill(ric, service))
 
 
-@shares_chromium
+@apart_from_containers
 def test_a_new_run_is_announced_and_the_dead_runs_controls_are_not_its_latest(ric, new_page):
     page = new_page(ric.link)
     loop = page.get_by_label("Placement and power")
@@ -96,7 +95,7 @@ def test_a_new_run_is_announced_and_the_dead_runs_controls_are_not_its_latest(ri
     ric.call("POST", "/api/xapps/power/start")
 
 
-@shares_chromium
+@apart_from_containers
 def test_a_broker_restart_is_one_mark_and_a_gap_and_marks_never_overprint(ric, new_page):
     for name in ("a3", "power"):
         ric.wait_for(name)
@@ -121,7 +120,7 @@ def test_a_broker_restart_is_one_mark_and_a_gap_and_marks_never_overprint(ric, n
     assert all(left["x"] + left["width"] <= right["x"] for left, right in pairwise(boxes))
 
 
-@shares_chromium
+@apart_from_containers
 def test_it_asks_for_a_token_and_names_each_service_that_it_has_lost(ric, new_page):
     page = new_page(ric.link.partition("#")[0])
     notices = page.get_by_role("status")

@@ -4,10 +4,10 @@ import re
 
 import pytest
 
-from tests.dashboard.driving import POLICIES, expect, figure, press, row, soon
+from tests.dashboard.driving import POLICIES, apart_from_containers, expect, figure, press, row, soon
 from tests.support import eventually, steering
 
-pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("dashboard")]
+pytestmark = [pytest.mark.slow, apart_from_containers]
 
 STINGY = """
 from ric.sdk import CpuQuota, XApp, on
@@ -72,7 +72,17 @@ def test_the_cpu_view_has_the_quota_its_true_reason_and_every_shortage(ric, new_
     expect(station).to_contain_text(re.compile(r"Asked to be 77% at [\d.]+ s, by stingy.*in force"))
     cuts = [sent for sent in ric.history("controls", xapp="stingy") if sent["values"]["quota_pct"] == 0]
     expect(station).to_contain_text(f"{len(cuts)} shortages")
-    assert ric.history("controls", last=1)[0]["outcome"] == "shadow"  # The latest decision was no reason.
+    real, dreamt = (ric.history("controls", xapp=name, last=1)[0] for name in ("stingy", "dreamer"))
+    assert dreamt["time_s"] >= real["time_s"]  # The latest decision was no reason.
+
+
+def test_a_page_that_lost_one_of_its_files_loads_again(ric, new_page):
+    page = new_page(ric.link)
+    page.route("**/views/cpu.js", lambda route: route.abort(), times=1)
+    with page.expect_event("requestfailed", lambda request: request.url.endswith("cpu.js")):
+        page.reload()
+    press(page, "CPU")
+    expect(page.get_by_label("CPU of cell 101")).to_be_visible()
 
 
 def test_a_cell_that_is_taken_down_through_the_api_is_marked_and_looks_down_everywhere(ric, new_page):

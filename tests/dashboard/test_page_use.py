@@ -4,10 +4,10 @@ import re
 
 import pytest
 
-from tests.dashboard.driving import POLICIES, drawn, expect, figure, press, row, soon
+from tests.dashboard.driving import POLICIES, apart_from_containers, drawn, expect, figure, press, row, soon
 from tests.support import eventually
 
-pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("dashboard")]
+pytestmark = [pytest.mark.slow, apart_from_containers]
 
 PICTURE = "document.querySelector('.stage canvas').toDataURL()"
 VIEWS = ["Overview", "KPIs", "Placement", "CPU", "Tables", "Events", "xApps", "Policies"]
