@@ -42,7 +42,6 @@ class Smo:
     ) -> None:
         self.desired = desired
         self.runtime = runtime
-        self.broker = broker
         self.bus_key = bus_key
         self.labs = Labs(labs)
         self.notes = Notes()

@@ -5,6 +5,7 @@ import secrets
 import threading
 import time
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 
 from e2proto.encryption import Peer, check_curve
@@ -72,6 +73,13 @@ class Liaison:
         if is_news:
             log.warning("%s", complaint)
         self._last_complaint = complaint
+
+    def public_key(self) -> str:
+        """The broker's, or empty in plain text. One that has not answered yet may have only just started."""
+        if self.snapshot is None:
+            with suppress(InputError):  # `sync` says what is wrong.
+                self._broker.look_again(check_curve, "broker")
+        return self._broker.public_key
 
     def latest_report(self, network: str) -> bytes:
         request = operator_request(self._bus_key, network=network, watch=True)

@@ -24,6 +24,7 @@ from e2proto.errors import InputError, RunError
 from e2proto.lab import SERVICE, python_name
 from e2proto.v1.lab_pb2 import GetTruthRequest, GetTruthResponse
 from e2sim.server.lab_service import lab_service
+from ric.smo.liaison import Liaison
 from riclab.cli.serve.links import Links
 from riclab.deploy import keys
 
@@ -136,6 +137,11 @@ def test_a_service_on_loopback_is_dialled_as_it_speaks(stack, ours, encrypted):
     broker = links.bus(str(serve_bus(stack, secrets)))
     broker.look_again(check_curve, "broker")
     assert broker.public_key == (keys.read_bus_trust(ours).key if encrypted else "")
+
+
+def test_the_smo_gives_xapps_the_key_of_a_broker_that_it_has_not_yet_heard_from(stack, ours):
+    broker = Links(ours, plaintext=False).bus(str(serve_bus(stack, ours)))
+    assert Liaison(None, broker, "key").public_key() == keys.read_bus_trust(ours).key
 
 
 def test_a_service_off_loopback_cannot_talk_its_client_out_of_encryption(stack, ours, monkeypatch):

@@ -122,4 +122,4 @@ def issue_credential(name: Name, smo: TheSmo) -> dict[str, str]:
     is_on_trial = any(name in trial.releases for trial in smo.desired.trials.now.values())
     if is_on_trial or (deployment and deployment.running):
         raise ConflictError(f"an xApp named '{name}' is deployed: stop it, or choose another name")
-    return {"token": peer_token(smo.bus_key, name), "bus_public_key": smo.broker.public_key}
+    return {"token": peer_token(smo.bus_key, name), "bus_public_key": smo.liaison.public_key()}
