@@ -218,7 +218,7 @@ def test_a_silent_nodes_rows_age_and_then_are_unknown():
 def test_a_node_that_runs_slower_than_the_clock_keeps_its_rows():
     du = ocudu()[2]
     site = Site(du)
-    reports = site.subscribe(200, ues=["DRB.UEThpDl"])
+    reports = site.subscribe(200, ues=["DRB.UEThpDl", "age_ms"])
     for _ in range(3):
         du.is_silent = False
         site.run(200)

@@ -40,7 +40,7 @@ def test_schemathesis_finds_no_server_error(tmp_path):
                 desired.deploy("x", Descriptor(entry="a:B"))
                 desired.policies.put("t/p", StoredPolicy(body="{}"))
                 if exists and case.path_parameters:
-                    case.path_parameters = {key: known[key] for key in case.path_parameters}
+                    case.path_parameters = {key: known.get(key, drawn) for key, drawn in case.path_parameters.items()}
                 assert case.call(headers={"Authorization": "Bearer t"}).status_code not in (500, 502, 503)
 
             with contextlib.suppress(Unsatisfiable, SkipTest):  # An operation with no input has no invalid input.

@@ -158,7 +158,7 @@ def test_a_credential_is_for_a_name_that_is_not_running(client):
     assert client.post("/api/credentials/mine").status_code == 409
     assert "Did you mean 'mine'" in client.post("/api/xapps/mien/stop").json()["detail"]
     client.post("/api/xapps/mine/stop")
-    assert client.post("/api/credentials/mine").json() == {"token": peer_token("key", "mine")}
+    assert client.post("/api/credentials/mine").json() == {"token": peer_token("key", "mine"), "bus_public_key": ""}
 
 
 def test_a_crash_loop_shows_with_its_last_error(smo):

@@ -99,7 +99,7 @@ def test_the_override_file_federates_live(torch, compose, monkeypatch):
     monkeypatch.setenv("COMPOSE_FILE", os.pathsep.join(["docker-compose.yml", "docker-compose.learn.yml"]))
     compose("up", "--detach", "--wait")
     riclab("login")
-    eventually(lambda: "the mean of 6 of 6" in riclab("xapp", "logs", "cpu-forecast").stdout, seconds=120)
+    eventually(lambda: "the mean of 16 of 16" in riclab("xapp", "logs", "cpu-forecast").stdout, seconds=120)
 
 
 def acts(name):

@@ -4,6 +4,7 @@ import re
 import polars as pl
 import pytest
 
+from e2proto.outage import OUTAGE_KPIS
 from riclab import InputError, Recording, Testbed
 from tests.e2sim.test_events import EVENTS
 from tests.support import background, eventually, riclab, run
@@ -31,6 +32,7 @@ def recomputed(recording):
         "goodput_mean_mbps": active.mean(),
         "goodput_p05_mbps": round(active.sort()[-(-len(active) // 20) - 1], 3),
         "outage_pct": 100 * ues["out"].mean(),
+        **{kpi: 100 * (ues["outage_cause"] == cause).sum() / len(ues) for cause, kpi in OUTAGE_KPIS.items()},
         "degradation_ms": 1000 * step_s * ues["out"].sum() / each["spells"].sum(),
         "qos_satisfaction_pct": 100 * (each["out"] <= 0.05).mean(),
         "fairness": each["goodput_mbps"].mean() ** 2 / (each["goodput_mbps"] ** 2).mean(),
