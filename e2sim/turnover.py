@@ -5,7 +5,7 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from e2proto.arrays import Ids, Indexes
+from e2proto.arrays import Flags, Ids, Indexes
 
 _Value = TypeVar("_Value", bound=np.generic)
 
@@ -15,16 +15,21 @@ def same_ids(before: Ids, after: Ids) -> bool:
     return before is after or (len(before) == len(after) and np.array_equal(before, after))
 
 
+def find(known: Ids, ids: Ids) -> tuple[Indexes, Flags]:
+    """The row of each id in a sorted list, and whether it is there at all. If not, the row is any."""
+    if not len(known):
+        return np.zeros(len(ids), np.intp), np.zeros(len(ids), bool)
+    rows = np.minimum(known.searchsorted(ids), len(known) - 1)
+    return rows, known[rows] == ids
+
+
 class Turnover:
     """The change from one sorted list of ids to another."""
 
     def __init__(self, before: Ids, after: Ids) -> None:
-        # For a row that arrives this is any row, which is then overwritten.
-        self._rows_before = np.minimum(before.searchsorted(after), len(before) - 1)
-        has_stayed = before[self._rows_before] == after if len(before) else np.zeros(len(after), bool)
-        self._has_stayed = has_stayed
+        self._rows_before, self._has_stayed = find(before, after)
         self._count_before = len(before)
-        self.arrived: Indexes = (~has_stayed).nonzero()[0]
+        self.arrived: Indexes = (~self._has_stayed).nonzero()[0]
         """Rows of the list after."""
 
     @property

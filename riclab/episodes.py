@@ -16,6 +16,7 @@ from ric.sdk import Control, SliceReport, UeReport, XApp, on
 from ric.sdk.handlers import Names
 from riclab.deploy.choices import line_up
 from riclab.deploy.programs import Program
+from riclab.lazy_dict import LazyDict
 from riclab.testbed.bed import Testbed
 from riclab.testbed.inproc import InProcess
 from riclab.testbed.results import Result
@@ -156,12 +157,17 @@ class Episode:
     def is_over(self) -> bool:
         return self._now_ms + self._period_ms > self._end_ms + _ROUNDING_MS
 
-    def step(self, controls: Sequence[Control]) -> dict[str, Any]:
-        """Runs until the next report, and returns the environment's `info`."""
+    def step(self, controls: Sequence[Control]) -> Result:
+        """Runs until the next report."""
         self._controls[:] = controls
         result = self._run_to_next_report()
         self.reports = self._new_reports() or self.reports
-        return {"kpis": result.kpis, "controls": result.controls, "digest": result.digest, "seed": self._bed.seed}
+        return result
+
+    def info(self, result: Result) -> dict[str, Any]:
+        """An environment's, for the step that had this result."""
+        known = {"controls": result.controls, "seed": self._bed.seed}
+        return LazyDict(known, ("kpis", "digest"), lambda key: getattr(result, key))
 
     def close(self) -> None:
         self._bed.stop()

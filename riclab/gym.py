@@ -84,7 +84,7 @@ class RicEnv(gymnasium.Env[Any, Any]):
         episode = self._episode
         if episode is None:
             raise gymnasium.error.ResetNeeded("call reset() before step()")
-        info = episode.step(self._functions.act(action, episode.reports))
+        info = episode.info(episode.step(self._functions.act(action, episode.reports)))
         observation = self._functions.observe(episode.reports)
         return observation, self._functions.reward(episode.reports), False, episode.is_over, info
 

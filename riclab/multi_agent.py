@@ -112,13 +112,13 @@ class RicParallelEnv(ParallelEnv):  # type: ignore[misc]
         for agent, reports in self._reports.items():  # In the cells' order, whatever that of the actions.
             if agent in actions:
                 controls += self._functions.act(actions[agent], reports)
-        info = episode.step(controls)
+        result = episode.step(controls)
         self._share_out(episode.reports)
         observations = self._observations()
         rewards = {agent: self._functions.reward(reports) for agent, reports in self._reports.items()}
         terminations = dict.fromkeys(self.agents, False)
         truncations = dict.fromkeys(self.agents, episode.is_over)
-        infos = {agent: dict(info) for agent in self.agents}
+        infos = {agent: episode.info(result) for agent in self.agents}
         if episode.is_over:
             self.agents = []
         return observations, rewards, terminations, truncations, infos

@@ -40,7 +40,7 @@ def _hand_over(network: Network, rows: Rows) -> None:
     rows = rows.refuse(ues.in_handover[rows["ue"]], Cause.IN_HANDOVER, "another handover is under way")
     is_there = ues.cell[rows["ue"]] == rows["target_cell"]
     rows = rows.refuse(is_there, Cause.ALREADY_SERVING, "the target already serves the UE")
-    network.mobility.start_handover(rows["ue"], rows["target_cell"], rows.tickets)
+    network.start_handover(rows["ue"], rows["target_cell"], rows.tickets)
     if network.handover_rules.are_used:
         network.handover_rules.protect(ues, rows["ue"], network.next_step)
 

@@ -36,6 +36,9 @@ class ConnectedPart:
             values = np.take_along_axis(values, self._neighbour_order, axis=1)
         return values[self._rows(table)]
 
+    def heard(self) -> None:
+        """It has only the columns."""
+
     def unreachable_rows(self, control: ControlType, columns: Mapping[str, Array], rows: int) -> Flags:
         """Those that name a disconnected cell, or one of its UEs. The agent refuses malformed columns."""
         lost = {Entity.CELL: self._disconnected, Entity.UE: self._whole.ids("ues")[~self._rows("ues")]}

@@ -7,12 +7,13 @@ import numpy as np
 
 from e2proto.arrays import Ids
 from e2proto.dapps import DApp, e2_name
+from e2proto.leads import Heard
 from e2proto.tables import Array
 from e2sim.agent.controls import CONTROLS
 from e2sim.agent.dapps import DAppHost
 from e2sim.agent.face import Declaration, GlobalCellId, Request
 from e2sim.agent.measurements import MEASUREMENTS, Measurement
-from e2sim.agent.observation import Observation
+from e2sim.agent.observation import Observation, heard
 from e2sim.agent.profiles import PROFILES
 from e2sim.agent.transit import Transit
 from e2sim.ran.network import Network
@@ -49,6 +50,13 @@ class EmulatedAgent:
     def read(self) -> "_Reading":
         return _Reading(self._network, self._measurements)
 
+    def read_for_later(self) -> "_Reading":
+        """One that stays good when the network changes."""
+        reading = _Reading(self._network.frozen(), self._measurements)
+        for name in self._hosts:  # A dApp's reply is not the network's.
+            reading.known["cells", name] = self.read().column("cells", name)
+        return reading
+
     def apply(self, request: Request) -> None:
         self._transit.send(request)
 
@@ -73,6 +81,8 @@ class _Reading:
         self._network = network
         self._measurements = measurements
         self._observation: Observation | None = None  # Many steps have no reader.
+        self.known: dict[tuple[str, str], Array] = {}
+        """The columns that have been read, by table and name. Several subscriptions may want one."""
 
     def ids(self, table: str) -> Ids:
         network = self._network
@@ -81,6 +91,13 @@ class _Reading:
         return network.ues.id if table == "ues" else network.cells.id
 
     def column(self, table: str, name: str) -> Array:
-        if self._observation is None:
-            self._observation = Observation(self._network)
-        return self._measurements[table][name].read(self._observation)
+        values = self.known.get((table, name))
+        if values is None:
+            if self._observation is None:
+                self._observation = Observation(self._network)
+            values = self._measurements[table][name].read(self._observation)
+            self.known[table, name] = values
+        return values
+
+    def heard(self) -> Heard:
+        return heard(self._network)

@@ -8,6 +8,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from e2proto.arrays import Ids
+from e2proto.leads import Heard
 from e2proto.tables import Array
 from e2sim.ran.outcomes import Outcome
 
@@ -95,6 +96,9 @@ class Reading(Protocol):
 
     def column(self, table: str, name: str) -> Array:
         """(rows,) or (rows, width). A measurement over a period gives this step's part of it."""
+
+    def heard(self) -> Heard | None:
+        """What the UEs measure, before it is ranked. None if the network has only the columns."""
 
 
 class Agent(Protocol):

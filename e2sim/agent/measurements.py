@@ -31,7 +31,7 @@ _UES = {
     "serving_cell": Measurement("", INSTANT, "The serving cell's id, or -1 after a link failure.",
         read=lambda o: o.serving_ids, dtype=np.int64),
     "rsrp_dbm": Measurement("dBm", FILTERED, "The serving cell's power in one resource element.",
-        read=lambda o: o.ranking.serving_dbm),
+        read=lambda o: o.serving_dbm),
     "rsrq_db": Measurement("dB", FILTERED, "The serving cell's RSRQ, from filtered powers and the present load.",
         read=lambda o: o.rsrq_db[:, 0]),
     "sinr_db": Measurement("dB", FILTERED, "The same for the SINR, at the UE's power setting.",

@@ -8,6 +8,7 @@ import numpy as np
 
 from e2proto import NO_CELL
 from e2proto.arrays import Flags, Ids, Indexes, Values
+from e2proto.leads import Heard
 from e2proto.tables import Array
 from e2sim.infra.cpu import UPLINK
 from e2sim.radio import decibels
@@ -15,16 +16,19 @@ from e2sim.radio.nr import CQI_BY_LEVEL
 from e2sim.radio.ranking import strongest, strongest_of_each
 from e2sim.radio.reception import Pairs, Reception
 from e2sim.ran.network import Network
+from e2sim.ran.ues import CONNECTED, PHASES
 from e2sim.sums import sum_by
 
 NEIGHBOURS = 8
 CQI_VALUES = 16
 
+_NAN = np.array(np.nan, np.float32)
+_LEAST_TO_BEAT_DBM = np.where(np.array(PHASES) == CONNECTED, -np.inf, np.inf).astype(np.float32)  # By a UE's phase.
+
 
 class Ranking(NamedTuple):
-    """By the UEs' filtered measurements. NaN is for no serving cell, and for a neighbour that is not heard."""
+    """By the UEs' filtered measurements. NaN is for a neighbour that is not heard."""
 
-    serving_dbm: Values
     neighbours: Indexes
     """(UEs, NEIGHBOURS), strongest first."""
     neighbour_dbm: Values
@@ -70,14 +74,21 @@ class Observation:
         return self._network.serving_ids()
 
     @cached_property
+    def serving_dbm(self) -> Values:
+        """NaN with no serving cell."""
+        measured_dbm = self._network.latest.signals.measured_dbm
+        return np.where(self.attached, measured_dbm.take(self.links.serving.pairs.in_candidates), _NAN)
+
+    @cached_property
     def ranking(self) -> Ranking:
-        others_dbm = self._network.latest.signals.measured_dbm.copy()
-        serving = self.links.serving.pairs.in_cells
-        serving_dbm = np.where(self.attached, others_dbm.take(serving), np.nan)
-        others_dbm.put(serving[self.attached], np.nan)
+        signals = self._network.latest.signals
+        others_dbm = signals.measured_dbm.copy()
+        others_dbm.put(self.links.serving.pairs.in_candidates[self.attached], _NAN)
         if len(self.cells.carriers) > 1:
-            return Ranking(serving_dbm, *strongest_of_each(others_dbm, self.cells.carrier, NEIGHBOURS))
-        return Ranking(serving_dbm, *strongest(others_dbm, NEIGHBOURS))
+            columns, found_dbm = strongest_of_each(others_dbm, signals.candidates.carrier, NEIGHBOURS)
+        else:
+            columns, found_dbm = strongest(others_dbm, NEIGHBOURS)
+        return Ranking(signals.candidates.cell_at(np.arange(len(columns))[:, None], columns), found_dbm)
 
     @property
     def neighbour_ids(self) -> Ids:
@@ -89,13 +100,13 @@ class Observation:
     @cached_property
     def sinr_db(self) -> Values:
         """(UEs, 1 + NEIGHBOURS), with the serving cell first."""
-        sinr = self._measured.sinr(self._candidates) * self.links.serving.power_share[:, None]
+        sinr = self._measured.sinr(self._reported_pairs) * self.links.serving.power_share[:, None]
         return np.where(self._is_unheard, np.nan, decibels.to_db(sinr))
 
     @cached_property
     def rsrq_db(self) -> Values:
         """(UEs, 1 + NEIGHBOURS), with the serving cell first."""
-        return np.where(self._is_unheard, np.nan, decibels.to_db(self._measured.rsrq(self._candidates)))
+        return np.where(self._is_unheard, np.nan, decibels.to_db(self._measured.rsrq(self._reported_pairs)))
 
     @cached_property
     def cqi(self) -> Values:
@@ -181,18 +192,27 @@ class Observation:
 
     @cached_property
     def _measured(self) -> Reception:
-        measured_mw = decibels.received_mw(self._network.latest.signals.measured_dbm)
-        return Reception(self.cells, measured_mw, self.allocation.activity)
+        signals = self._network.latest.signals
+        return Reception(signals.candidates, decibels.received_mw(signals.measured_dbm), self.allocation.activity)
 
     @cached_property
-    def _candidates(self) -> Pairs:
+    def _reported_pairs(self) -> Pairs:
         cells = np.concatenate([self.ues.cell[:, None], self.ranking.neighbours], axis=1)
-        return Pairs(self.cells, np.arange(len(self.ues))[:, None], cells)
+        return Pairs(self.cells, self._measured.candidates, np.arange(len(self.ues))[:, None], cells)
 
     @cached_property
     def _is_unheard(self) -> Flags:
-        powers_dbm = np.concatenate([self.ranking.serving_dbm[:, None], self.ranking.neighbour_dbm], axis=1)
+        powers_dbm = np.concatenate([self.serving_dbm[:, None], self.ranking.neighbour_dbm], axis=1)
         return np.asarray(np.isnan(powers_dbm))
+
+
+def heard(network: Network) -> Heard:
+    step = network.latest
+    serving = step.links.serving.pairs.in_candidates
+    others_dbm = step.signals.measured_dbm.copy()
+    to_beat_dbm = np.fmax(others_dbm.take(serving), _LEAST_TO_BEAT_DBM[network.ues.phase])
+    others_dbm.put(serving, _NAN)
+    return Heard(step.ue_ids, to_beat_dbm, step.signals.candidates.ids(len(serving)), others_dbm)
 
 
 def mean(total: Values, count: Values) -> Values:

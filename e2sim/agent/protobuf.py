@@ -2,6 +2,7 @@
 
 import itertools
 import secrets
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,7 +18,7 @@ from e2sim.agent.degradation import Conditions, Degradation, DelayLine
 from e2sim.agent.disconnection import ConnectedPart
 from e2sim.agent.face import Agent, ControlType, Declaration, GlobalCellId, MeasurementType, Parameter, Reading, Request
 from e2sim.agent.reporting import Report, Reporter
-from e2sim.ran.outcomes import Cause
+from e2sim.ran.outcomes import Cause, Outcome
 
 _CAUSES = {cause: e2.Cause.Value(f"CAUSE_{cause.name}") for cause in Cause}
 
@@ -60,7 +61,7 @@ class ProtobufAdapter:
         self._numbers = itertools.count(1)
         self._open: dict[int, _OpenRequest] = {}  # By the number that the agent knows it by.
         self._refused: list[e2.Outcome] = []  # Of rows that never reach the agent.
-        self._announced_us: int | None = None
+        self.announced_us: int | None = None
         self._token = ""
         self.lab_token = ""
         """Whoever connects it sets this, if the RIC is to take its faults."""
@@ -75,10 +76,6 @@ class ProtobufAdapter:
     def read(self) -> Reading:
         """The agent's latest step, with any disconnected nodes in it."""
         return self._agent.read()
-
-    @property
-    def has_announced(self) -> bool:
-        return self._announced_us is not None
 
     def setup(self, token: str) -> e2.AgentMessage:
         """The first message of a connection. What the last connection asked for is forgotten."""
@@ -137,40 +134,40 @@ class ProtobufAdapter:
         return None
 
     def announce(self) -> e2.AgentMessage:
-        """The latest step, for the RIC. Call it once for each."""
+        """The latest step, for the RIC. Call this or `news` once for each."""
+        return self.news() or empty_step(self.announced_us or 0)
+
+    def news(self) -> e2.AgentMessage | None:
+        """The same, or None if the step has nothing but its time."""
         reading: Reading = self._agent.read()
         if len(self._disconnected):
             reading = ConnectedPart(reading, self._disconnected)
         now_us = reading.time_us
-        before_us = now_us - 1 if self._announced_us is None else self._announced_us
-        self._announced_us = now_us
-        message = e2.AgentMessage()
-        message.step.time_us = now_us
-        self._add_outcomes(message.step)
+        before_us = now_us - 1 if self.announced_us is None else self.announced_us
+        self.announced_us = now_us
+        outcomes = self._agent.take_outcomes()
+        reports = []
         for subscription_id, subscription in self._subscriptions.items():
-            reporter = subscription.reporter
-            event = subscription.event
             if not subscriptions.is_due(subscription.period_us, before_us, now_us):
-                reporter.accumulate(reading)
-            elif event is None:
-                encoded = self._report(reporter, reading).SerializeToString()
-                message.step.indications.add(subscription=subscription_id, report=encoded)
-            elif firing := event.evaluator.evaluate(now_us, event.inputs.report(reading)):
-                report = self._report(reporter, reading)
-                firing.narrow(report)
-                event.reports_sent += 1
-                encoded = report.SerializeToString()
-                message.step.indications.add(subscription=subscription_id, report=encoded, number=event.reports_sent)
-            else:
-                reporter.skip()
+                subscription.reporter.accumulate(reading)
+            elif (report := _due_report(subscription, reading)) is not None:
+                reports.append((subscription_id, subscription, report))
+        if not (outcomes or reports or self._refused or self._cells_have_changed or self._is_degraded):
+            return None
+
+        message = empty_step(now_us)
+        step = message.step
+        self._add_outcomes(step, outcomes)
+        for subscription_id, subscription, report in reports:
+            number = subscription.event.reports_sent if subscription.event else 0
+            step.indications.add(subscription=subscription_id, report=report.SerializeToString(), number=number)
         if self._cells_have_changed:
             self._cells_have_changed = False
-            message.step.cells.CopyFrom(e2.ConnectedCells(cells=self.network.cells))
-        return e2.AgentMessage(step=self._over_bad_link(message.step)) if self._is_degraded else message
+            step.cells.CopyFrom(e2.ConnectedCells(cells=self.network.cells))
+        return e2.AgentMessage(step=self._over_bad_link(step)) if self._is_degraded else message
 
-    def _report(self, reporter: Reporter, reading: Reading) -> e2.Report:
-        """That of the period which ends now, with every row."""
-        return encode_report(reading.time_us, reporter.report(reading))
+    def _reporter(self, wanted: Mapping[str, Iterable[str]]) -> Reporter:
+        return Reporter(self._declaration, wanted)
 
     def _over_bad_link(self, sent: e2.Step) -> e2.Step:
         """Sets the step's contents off, and returns those of earlier steps that arrive now."""
@@ -205,8 +202,7 @@ class ProtobufAdapter:
             if subscription.HasField("event"):
                 inputs = subscriptions.declared_inputs(subscription.event, self.network)
                 event = _Event(EventEvaluator(subscription.event), Reporter(self._declaration, inputs))
-            reporter = Reporter(self._declaration, wanted)
-            self._subscriptions[request.id] = _Subscription(subscription.period_us, reporter, event)
+            self._subscriptions[request.id] = _Subscription(subscription.period_us, self._reporter(wanted), event)
         return e2.SubscriptionResponse(id=request.id, error=error)
 
     def _control(self, request: e2.ControlRequest) -> None:
@@ -245,10 +241,10 @@ class ProtobufAdapter:
         reachable: list[int] = np.flatnonzero(~is_unreachable).tolist()
         return reachable
 
-    def _add_outcomes(self, step: e2.Step) -> None:
+    def _add_outcomes(self, step: e2.Step, outcomes: list[Outcome]) -> None:
         while self._refused:
             step.outcomes.append(self._refused.pop(0))
-        for outcome in self._agent.take_outcomes():
+        for outcome in outcomes:
             request = self._open.get(outcome.control)
             if request is None:  # It came over an earlier connection.
                 continue
@@ -259,6 +255,33 @@ class ProtobufAdapter:
             request.open_rows -= len(outcome.rows) or request.open_rows
             if not request.open_rows:
                 del self._open[outcome.control]
+
+
+def _due_report(subscription: _Subscription, reading: Reading) -> e2.Report | None:
+    """That of the period which ends now, unless it has an event that does not fire."""
+    reporter = subscription.reporter
+    event = subscription.event
+    if event is None:
+        return encode_report(reading.time_us, reporter.report(reading))
+    if event.evaluator.takes_heard and (heard := reading.heard()):
+        firing = event.evaluator.evaluate_heard(reading.time_us, heard)
+    else:
+        firing = event.evaluator.evaluate(reading.time_us, event.inputs.report(reading))
+    if firing is None:
+        reporter.skip()
+        return None
+    event.reports_sent += 1
+    other_tables = reporter.report(reading)
+    ues = other_tables.pop("ues", None) or {"id": reading.ids("ues")}
+    report = encode_report(reading.time_us, other_tables)
+    firing.encode(ues, report)
+    return report
+
+
+def empty_step(time_us: int) -> e2.AgentMessage:
+    message = e2.AgentMessage()
+    message.step.time_us = time_us
+    return message
 
 
 def encode_report(time_us: int, report: Report) -> e2.Report:

@@ -5,12 +5,14 @@ from itertools import takewhile
 
 import numpy as np
 
-from e2proto import subscriptions, tables
-from e2proto.arrays import Ids
+from e2proto import tables
+from e2proto.arrays import Ids, Values
 from e2proto.outage import OUTAGE_CAUSES
-from e2proto.tables import Array
 from e2proto.v1 import lab_pb2 as lab
+from e2sim.lab.kpis import Scores
 from e2sim.scenario.events import Event
+from e2sim.sums import sum_by
+from e2sim.turnover import Turnover, same_ids
 
 SCENARIO = "scenario"
 SLOT_US = 200_000  # Each period of history's reports is a multiple of it.
@@ -19,6 +21,7 @@ OUTAGES_BYTES = 8 * 2**20
 EVENTS_BYTES = 2**20
 _ENTRY_BYTES = 120  # What Python spends on one, besides its data.
 _MOST_NAME_LENGTH = 63
+_CODES = len(OUTAGE_CAUSES) + 1  # Causes count from 1.
 
 
 class _Queue:
@@ -82,21 +85,23 @@ class OutageTally:
 
     def __init__(self, step_us: int) -> None:
         self._step_us = step_us
-        self._ids: list[Ids] = []
-        self._causes: list[Array] = []
+        self._ids: Ids = np.empty(0, np.int64)
+        self._steps: Values = np.zeros((0, _CODES))  # (UEs, causes)
 
-    def note_step(self, now_us: int, ids: Ids, causes: Array) -> lab.OutageSlot | None:
-        """`causes` is as `Network.outage_causes` gives it. Returns the slot, if this step ends one."""
-        (suffering,) = causes.nonzero()
-        self._ids.append(ids[suffering])
-        self._causes.append(causes[suffering])
-        if not subscriptions.is_due(SLOT_US, now_us - self._step_us, now_us):
-            return None
-        ues, places = np.unique(np.concatenate(self._ids), return_inverse=True)
-        steps = np.zeros((len(ues), len(OUTAGE_CAUSES) + 1), np.int64)  # (UEs, causes)
-        np.add.at(steps, (places, np.concatenate(self._causes)), 1)
-        self._ids.clear()
-        self._causes.clear()
-        rows, cause = steps.nonzero()
-        columns = {"id": ues[rows], "cause": cause, "duration_us": steps[rows, cause] * self._step_us}
+    def add(self, scores: Scores) -> None:
+        block = scores.block
+        if not same_ids(self._ids, block.ue_ids):
+            ids = np.union1d(self._ids, block.ue_ids) if len(self._ids) else block.ue_ids
+            self._steps = Turnover(self._ids, ids).carry(self._steps, 0)
+            self._ids = ids
+        outages = scores.outages
+        places = self._ids.searchsorted(block.id[outages.row]) * _CODES + outages.cause
+        self._steps += sum_by(places, outages.share, self._steps.size).reshape(self._steps.shape)
+
+    def take(self, now_us: int) -> lab.OutageSlot:
+        rows, cause = self._steps.nonzero()
+        duration_us = np.rint(self._steps[rows, cause] * self._step_us).astype(np.int64)
+        columns = {"id": self._ids[rows], "cause": cause, "duration_us": duration_us}
+        self._ids = self._ids[:0]
+        self._steps = self._steps[:0]
         return lab.OutageSlot(time_us=now_us, ues=tables.encode(columns))

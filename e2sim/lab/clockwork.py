@@ -1,22 +1,30 @@
 """How a network's time goes on, in lockstep or in real time. It does no I/O."""
 
+import itertools
 import math
 import time
 from abc import abstractmethod
 from collections import deque
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Mapping
+from typing import TypeVar
 
 from e2proto.errors import InputError, RunError
+from e2proto.kpis import Kpis, encode_kpis
 from e2proto.lab import Lab
 from e2proto.v1 import e2_pb2 as e2
 from e2proto.v1 import lab_pb2 as lab
+from e2sim.agent.face import Reading
 from e2sim.agent.protobuf import ProtobufAdapter
 from e2sim.lab.backlog import Backlog
 from e2sim.lab.lockstep import Conversation, RicLink
 from e2sim.lab.speedometer import Speedometer
 
 MAX_SPEED = 1000
+
+ReadResults = Callable[[], tuple[str, Kpis]]
+"""Gives a digest and KPIs."""
+
+_Kept = TypeVar("_Kept")
 
 
 class Clockwork(Lab):
@@ -30,7 +38,11 @@ class Clockwork(Lab):
         self._source = source
 
         self.link: RicLink | None = None
-        self._unreported = lab.RunResponse()  # The time of the calls that are to be continued.
+        self._unreported_us = 0  # The simulated time of the calls that are to be continued.
+        self._unreported_wall_s = 0.0
+        self._numbers = itertools.count(1)
+        self._results: dict[int, ReadResults] = {}  # What callers may still ask for, by those numbers.
+        self._readings: dict[int, Reading] = {}
         self._is_broken = False
         self._conversation: Conversation | None = None
 
@@ -57,8 +69,16 @@ class Clockwork(Lab):
     def _take_recording(self, response: lab.RunResponse) -> None: ...
 
     @abstractmethod
-    def _take_results(self, response: lab.RunResponse) -> None:
-        """The digest, and the KPIs since the last call."""
+    def _end_span(self) -> ReadResults:
+        """For the digest up to now, and the KPIs since the last call."""
+
+    @abstractmethod
+    def _observe(self, reading: Reading, wanted: Mapping[str, Iterable[str]]) -> e2.Report:
+        """`wanted` is by table. If it is empty, it stands for everything."""
+
+    @abstractmethod
+    def _lasting_reading(self) -> Reading:
+        """One of the latest step that stays good when the network changes."""
 
     def _apply_due_events(self) -> e2.Fault | None:
         """Up to the first that the RIC must be told of, which it returns."""
@@ -69,23 +89,50 @@ class Clockwork(Lab):
             raise InputError("this network runs in real time")
         wanted = self.steps_for(request.duration_us if request.HasField("duration_us") else None)
         steps = min(wanted, request.most_steps) if request.HasField("most_steps") else wanted
+        for number in request.unwanted:
+            self._results.pop(number, None)
+            self._readings.pop(number, None)
         if request.record:
             self._start_recording()
         from_us = self.time_us
-        with self._talking(self.link) as conversation:
-            conversation.catch_up()
+        fault = None
+        is_held_back = False
+        if steps or not request.is_synced:
+            conversation = self._begin_talk(self.link)
+            conversation.catch_up(is_synced=request.is_synced)
             fault = self._take_steps(conversation, steps)
+            is_held_back = conversation.is_held_back
+            self._is_broken = False
         covered_us = self.time_us - from_us
-        self._unreported.duration_us += covered_us
+        self._unreported_us += covered_us
 
-        left_us = 0 if conversation.is_held_back else wanted * self.step_us - covered_us
+        left_us = 0 if is_held_back else wanted * self.step_us - covered_us
         response = lab.RunResponse(time_us=self.time_us, left_us=left_us, fault=fault)
-        if not request.to_be_continued and not response.left_us:
-            response.MergeFrom(self._unreported)
-            self._unreported.Clear()
-            self._take_results(response)
-        self._take_recording(response)
+        if not request.to_be_continued and not left_us:
+            self._end_run(response, defers=request.defers_results)
+        if request.record:
+            self._take_recording(response)
         return response
+
+    def get_results(self, request: lab.GetResultsRequest) -> lab.GetResultsResponse:
+        response = lab.GetResultsResponse()
+        for number in request.numbers:
+            digest, kpis = _kept(self._results, number)()
+            response.results.add(digest=digest, kpis=encode_kpis(kpis))
+        return response
+
+    def observe(self, request: lab.ObserveRequest) -> lab.ObserveResponse:
+        reading = _kept(self._readings, request.kept) if request.kept else self.adapter.read()
+        wanted = {selection.table: selection.measurements for selection in request.selections}
+        try:
+            return lab.ObserveResponse(report=self._observe(reading, wanted))
+        except KeyError as error:
+            raise InputError(f"this network has no table or measurement {error}") from None
+
+    def keep_step(self, request: lab.KeepStepRequest) -> lab.KeepStepResponse:
+        number = next(self._numbers)
+        self._readings[number] = self._lasting_reading()
+        return lab.KeepStepResponse(number=number)
 
     def set_speed(self, request: lab.SetSpeedRequest) -> lab.SetSpeedResponse:
         if not 0 <= request.speed <= MAX_SPEED:
@@ -137,20 +184,31 @@ class Clockwork(Lab):
         if self.link is None:
             self.unsent_faults.append(fault)
             return lab.HappenResponse()
-        with self._talking(self.link) as conversation:
-            conversation.inject(fault)
+        self._begin_talk(self.link).inject(fault)
+        self._is_broken = False
         return lab.HappenResponse(fault=fault)
 
-    @contextmanager
-    def _talking(self, link: RicLink) -> Iterator[Conversation]:
-        """After an error or an interruption in here, nobody knows whose turn it is."""
+    def _begin_talk(self, link: RicLink) -> Conversation:
+        """The network counts as broken until the talk ends: after an error in it, nobody knows whose turn it is."""
         if self._is_broken:
             raise RunError("this network failed in an earlier run, and cannot go on")
         if self._conversation is None:
             self._conversation = Conversation(link, self.adapter)
         self._is_broken = True
-        yield self._conversation
-        self._is_broken = False
+        return self._conversation
+
+    def _end_run(self, response: lab.RunResponse, *, defers: bool) -> None:
+        response.duration_us = self._unreported_us
+        response.wall_seconds = self._unreported_wall_s
+        self._unreported_us = 0
+        self._unreported_wall_s = 0
+        read_results = self._end_span()
+        if defers:
+            response.deferred = next(self._numbers)
+            self._results[response.deferred] = read_results
+        else:
+            response.digest, kpis = read_results()
+            response.kpis.extend(encode_kpis(kpis))
 
     def _take_steps(self, conversation: Conversation, steps: int) -> e2.Fault | None:
         """It stops early after a fault of the RIC or an xApp, and returns that."""
@@ -166,5 +224,11 @@ class Clockwork(Lab):
             self._step()
             conversation.announce()
         conversation.pause()
-        self._unreported.wall_seconds += time.perf_counter() - started_s
+        self._unreported_wall_s += time.perf_counter() - started_s
         return fault
+
+
+def _kept(by_number: dict[int, _Kept], number: int) -> _Kept:
+    if number not in by_number:
+        raise InputError(f"the network keeps nothing of that kind under the number {number}")
+    return by_number[number]

@@ -1,22 +1,24 @@
 """One emulated network with its agent and its scorekeeper. It has the Lab's methods, and does no I/O."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
+from e2proto import subscriptions
 from e2proto.dapps import DApp
 from e2proto.errors import InputError
 from e2proto.kpis import Kpis, encode_kpis
 from e2proto.v1 import e2_pb2 as e2
 from e2proto.v1 import lab_pb2 as lab
 from e2sim.agent.emulated import EmulatedAgent
+from e2sim.agent.face import Reading
 from e2sim.agent.protobuf import ProtobufAdapter, encode_report
-from e2sim.agent.reporting import everything
+from e2sim.agent.reporting import Reporter
 from e2sim.inputs.environment import open_environment
 from e2sim.lab import events, scene
-from e2sim.lab.backlog import SCENARIO, OutageTally
-from e2sim.lab.clockwork import Clockwork
-from e2sim.lab.kpis import Scorekeeper
+from e2sim.lab.backlog import SCENARIO, SLOT_US, OutageTally
+from e2sim.lab.clockwork import Clockwork, ReadResults
 from e2sim.lab.recording import RecordingBuffer
+from e2sim.lab.scorekeeper import Scorekeeper
 from e2sim.ran.network import Network
 from e2sim.scenario.agenda import Agenda
 from e2sim.scenario.events import parse_event
@@ -30,14 +32,15 @@ class Emulator(Clockwork):
         self._environment = open_environment(scenario, seed)
         self.network = Network(scenario, self._environment, seed)
         self.agent = EmulatedAgent(self.network, dapps, lockstep=lockstep)
-        self._scorekeeper = Scorekeeper(self.network)
-        self._observer = everything(self.agent.declare_to_lab(), on_request=True)
+        self._outages = OutageTally(self.network.step_us)
+        observer = None if lockstep else self._outages.add
+        self._scorekeeper = Scorekeeper(self.network, has_digest=lockstep, observer=observer)
+        self._observable = self.agent.declare_to_lab()
         self._agenda = Agenda(scenario.events)
         events.check(self.network, self._environment, self._agenda.ahead())
         self._recording: RecordingBuffer | None = None
         self._last_second: Kpis = {}
         self._second_from_us = 0
-        self._outages = OutageTally(self.network.step_us)
         step_us = self.network.step_us
         last_us = self._environment.end_us
         super().__init__(
@@ -50,10 +53,6 @@ class Emulator(Clockwork):
     @property
     def time_us(self) -> int:
         return self.network.time_us
-
-    def observe(self, request: lab.ObserveRequest) -> lab.ObserveResponse:
-        report = self._observer.report(self.agent.read())
-        return lab.ObserveResponse(report=encode_report(self.network.time_us, report))
 
     def get_truth(self, request: lab.GetTruthRequest) -> lab.GetTruthResponse:
         return lab.GetTruthResponse(
@@ -80,10 +79,11 @@ class Emulator(Clockwork):
 
     def step_freely(self) -> e2.AgentMessage:
         announcement = super().step_freely()
-        if slot := self._outages.note_step(self.time_us, self.network.ues.id, self.network.outage_causes()):
-            self._backlog.add_outages(slot)
+        if subscriptions.is_due(SLOT_US, self.time_us - self.step_us, self.time_us):
+            self._scorekeeper.settle_all()
+            self._backlog.add_outages(self._outages.take(self.time_us))
         if self.time_us % 1_000_000 < self.step_us:
-            self._last_second = self._scorekeeper.take()
+            _, self._last_second = self._scorekeeper.end_span().read()
             kpis = encode_kpis(self._last_second)
             self._backlog.add_second(lab.Second(from_us=self._second_from_us, to_us=self.time_us, kpis=kpis))
             self._second_from_us = self.time_us
@@ -119,6 +119,12 @@ class Emulator(Clockwork):
         if self._recording:
             self._recording.take(response)
 
-    def _take_results(self, response: lab.RunResponse) -> None:
-        response.digest = self._scorekeeper.digest()
-        response.kpis.extend(encode_kpis(self._scorekeeper.take()))
+    def _end_span(self) -> ReadResults:
+        return self._scorekeeper.end_span().read
+
+    def _observe(self, reading: Reading, wanted: Mapping[str, Iterable[str]]) -> e2.Report:
+        reporter = Reporter(self._observable, wanted or self._observable.measurements)
+        return encode_report(reading.time_us, reporter.report(reading))
+
+    def _lasting_reading(self) -> Reading:
+        return self.agent.read_for_later()

@@ -1,193 +1,143 @@
 """The true KPIs of a run. docs/testing.md defines each."""
 
-import copy
+import math
 from collections import defaultdict
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from e2proto.arrays import Counts, Flags, Ids, Indexes, Values
 from e2proto.kpis import Kpis
 from e2proto.outage import OUTAGE_CAUSES, OUTAGE_KPIS
+from e2proto.tables import Array
 from e2sim.infra.energy import PowerDraw
-from e2sim.lab.digest import Digest
-from e2sim.lab.snapshot import Block, Snapshot, snapshot
+from e2sim.ran.block import Block
 from e2sim.ran.mishaps import Mishap
+from e2sim.ran.mobility import Totals
 from e2sim.ran.network import Network
-from e2sim.ran.outage import Outages
 from e2sim.ran.outcomes import Cause
+from e2sim.sums import sum_by
 from e2sim.turnover import Turnover, same_ids
 
-BLOCK_ROWS = 2**14  # Of UEs or cells over all its steps. Results do not depend on it.
-_MOST_BLOCK_STEPS = 500
 _SATISFIED_OUTAGE = 0.05
 
 
-class Scorekeeper:
-    """Notes each step and scores them a block at a time, so that its memory does not grow with the run."""
+class Counters(NamedTuple):
+    """What the network counts by itself, from time 0 to one moment."""
+
+    mobility: Totals
+    controller_moves: int
+
+    @classmethod
+    def of(cls, network: Network) -> Self:
+        return cls(network.mobility.totals.copy(), network.transport.moves)
+
+
+class Scores:
+    """What each step of a block adds to the KPIs."""
+
+    def __init__(self, block: Block, network: Network) -> None:
+        self.block = block
+        self.outages = network.causes.find(block)
+        outage = np.zeros(len(block.cell), self.outages.share.dtype)
+        outage[self.outages.row] = self.outages.share
+        self.outage: Flags | Values = block.by_step(outage)
+        """(steps, UEs): for how much of the step."""
+        self.goodput_mbps: Values = block.by_step(block.goodput_mbps)
+        self.goodput_kbps: Counts = block.by_step(block.goodput_kbps)
+        self.is_active: Flags = block.by_step((block.wanted_mbps != 0) | (block.goodput_mbps > 0))
+        by_name = self._outage_sums() | self._service_sums(network) | self._resource_sums()
+        self.names = list(by_name)
+        self.sums: Values = np.array(list(by_name.values()), float)
+        """(names, steps)"""
+
+    def _outage_sums(self) -> dict[str, Array]:
+        steps = len(self.block.steps)
+        outages = self.outages
+        places = (outages.cause - 1) * steps + self.block.step[outages.row]
+        by_cause = sum_by(places, outages.share, len(OUTAGE_CAUSES) * steps).reshape(-1, steps)
+        return dict(zip(OUTAGE_CAUSES, by_cause, strict=True))
+
+    def _service_sums(self, network: Network) -> dict[str, Array]:
+        block = self.block
+
+        def of_ues(values: Array) -> Array:
+            return np.asarray(np.add.reduce(block.by_step(values), axis=1, dtype=float))
+
+        return {
+            "ue_steps": np.array([len(step.ue_ids) for step in block.steps]),
+            "has_data": of_ues(block.has_data if block.flowing_share is None else block.has_data * block.flowing_share),
+            "goodput_mbps": of_ues(block.goodput_mbps),
+            "requested_prbs": of_ues(block.requested_prbs),
+            "delivery_ratio": of_ues(network.quality.delivery_ratio(block)),
+            "power_w": of_ues(block.power_w * block.attached),
+        }
+
+    def _resource_sums(self) -> dict[str, Array]:
+        block = self.block
+        spare_cpu = block.cpu_quota - block.cpu_need
+        users = block.by_cell(block.attached)
+        of_cells = {
+            "draw_w": PowerDraw(block.idle_w, block.load_w).at(block.activity),
+            "cpu_need": block.cpu_need,
+            "cpu_over": np.maximum(spare_cpu, 0),
+            "cpu_under": np.maximum(-spare_cpu, 0),
+            "cpu_violations": spare_cpu < 0,
+            "attached": users,
+            "latency_ms": users * block.host_latency_ms,
+            "prbs": block.used_prbs,
+            "squared_prbs": block.used_prbs**2,
+        }
+        matrix = np.array(list(of_cells.values()), float).reshape(len(of_cells), -1, block.cell_count)
+        sums: dict[str, Array] = dict(zip(of_cells, matrix.sum(axis=2), strict=True))
+        sums["loaded_steps"] = sums["prbs"] > 0
+        sums["load_balance"] = sums["prbs"] ** 2 / np.maximum(sums["squared_prbs"], 1) / block.cell_count
+        sums["steps"] = np.ones(len(block.steps))
+        sums["controllers"] = np.array([step.placement.controllers for step in block.steps])
+        return sums
+
+
+class Tally:
+    """Adds up the steps of one span, so that its memory does not grow with their number."""
 
     def __init__(self, network: Network) -> None:
         self._network = network
-        self._digest = Digest(network)
-        self._steps: list[Snapshot] = []
-        self._rows = 0
-        # How many UE-steps had each goodput. It is long, so it is kept, and only its used part is cleared.
-        self._kbps_counts = np.zeros(int(network.link_adaptation.table.goodput_mbps.max() * 1000) + 2, np.int64)
-        self._top_kbps = 0
-        self._start_over()
+        self._names: list[str] = []
+        self._sums: Values | None = None
+        self._each_ue = _EachUe()
+        self._goodputs = _Goodputs()
 
-    def note_step(self) -> None:
-        step = snapshot(self._network)
-        self._steps.append(step)
-        self._rows += max(len(step.ue_ids), len(step.cells.host))
-        if self._rows >= BLOCK_ROWS or len(self._steps) == _MOST_BLOCK_STEPS:
-            self._score_block()
+    def add(self, scores: Scores, steps: slice) -> None:
+        sums = scores.sums[:, steps].sum(axis=1)
+        self._names = scores.names
+        self._sums = sums if self._sums is None else self._sums + sums
+        self._each_ue.add(scores, steps)
+        self._goodputs.add(scores.goodput_kbps[steps][scores.is_active[steps]])
 
-    def digest(self) -> str:
-        """Of every step since time 0."""
-        self._score_block()
-        return self._digest.text()
+    def kpis(self, before: Counters, after: Counters) -> Kpis:
+        """Call it once, at the span's end."""
+        sums: defaultdict[str, float] = defaultdict(float)
+        if self._sums is not None:
+            sums.update(zip(self._names, self._sums.tolist(), strict=True))
+        mobility = _mobility_kpis(sums, after.mobility - before.mobility)
+        moves = after.controller_moves - before.controller_moves
+        return self._service_kpis(sums) | mobility | self._resource_kpis(sums, moves)
 
-    def take(self) -> Kpis:
-        """The KPIs of the steps since the last call. One that they do not define is None."""
-        self._score_block()
-        kpis = self._service_kpis() | self._mobility_kpis() | self._resource_kpis()
-        self._start_over()
-        return kpis
-
-    def _start_over(self) -> None:
-        self._sums: defaultdict[str, float] = defaultdict(float)
-        self._outage_by_cause: Values = np.zeros(len(OUTAGE_CAUSES))  # In UE-steps.
-        self._each_ue = _EachUe(self._network.ues.id)
-        self._kbps_counts[: self._top_kbps + 1] = 0
-        self._top_kbps = 0
-        totals = self._network.mobility.totals
-        self._totals_before = copy.copy(totals)
-        self._totals_before.ended = totals.ended.copy()
-        self._totals_before.mishaps = totals.mishaps.copy()
-        self._moves_before = self._network.transport.moves
-
-    def _score_block(self) -> None:
-        if not self._steps:
-            return
-        block = Block(self._steps)
-        self._steps = []
-        self._rows = 0
-        goodput_kbps = np.rint(block.ues.goodput_mbps * 1000).astype(np.int64)
-        self._digest.add(block, goodput_kbps)
-        used_prbs = block.by_cell(block.ues.prbs)
-        self._score_outage(block, used_prbs)
-        self._score_service(block, goodput_kbps)
-        self._score_resources(block, used_prbs)
-
-    def _score_outage(self, block: Block, used_prbs: Values) -> None:
-        ues = block.ues
-        needed_mbps = self._network.quality.needed_mbps(ues.wanted_mbps)
-        outage: Flags | Values  # For each row, how much of its step.
-        if block.flowing_share is None:
-            outage = is_too_slow = ues.goodput_mbps < needed_mbps
-        else:
-            is_too_slow = ues.goodput_mbps / block.flowing_share < needed_mbps
-            outage = np.where(is_too_slow, 1, np.where(ues.wanted_mbps != 0, 1 - block.flowing_share, 0))
-        self._each_ue.add(block, outage)
-        rows = np.flatnonzero(outage)
-        if not len(rows):
-            return
-        outages = Outages(
-            row=rows,
-            step=block.step[rows],
-            cell=ues.cell[rows],
-            is_stopped=~(ues.has_data[rows] & is_too_slow[rows]),
-            mode=np.concatenate([step.links.mode for step in block.steps])[rows],
-            requested_prbs=ues.requested_prbs[rows],
-            prbs=ues.prbs[rows],
-            needed_mbps=needed_mbps[rows],
-        )
-        causes = self._network.causes.find(block.steps, outages, used_prbs)
-        self._outage_by_cause += np.bincount(causes, outage[rows], len(OUTAGE_CAUSES) + 1)[1:]
-
-    def _score_service(self, block: Block, goodput_kbps: Counts) -> None:
-        ues = block.ues
-        sums = self._sums
-        quality = self._network.quality
-        is_active = (ues.wanted_mbps != 0) | (ues.goodput_mbps > 0)
-        if block.flowing_share is None:
-            sums["has_data"] += int(np.count_nonzero(ues.has_data))
-        else:
-            sums["has_data"] += float(block.flowing_share[ues.has_data].sum())
-        np.add.at(self._kbps_counts, goodput_kbps[is_active], 1)
-        self._top_kbps = max(self._top_kbps, int(goodput_kbps.max(initial=0)))
-        delivery_ratio = quality.delivery_ratio(
-            position=ues.position, cell=ues.cell, controller=block.controller, attached=ues.attached, sinr=ues.sinr
-        )
-        sums["ue_steps"] += len(ues.cell)
-        sums["goodput_mbps"] += float(ues.goodput_mbps.sum(dtype=float))
-        sums["requested_prbs"] += int(ues.requested_prbs.sum())
-        sums["delivery_ratio"] += float(delivery_ratio.sum())
-        sums["power_w"] += float(ues.power_w[ues.attached].sum())
-
-    def _score_resources(self, block: Block, used_prbs: Values) -> None:
-        cells = block.cells
-        sums = self._sums
-        sums["steps"] += len(block.steps)
-        sums["controllers"] += block.controllers
-        sums["draw_w"] += float(PowerDraw(cells.idle_w, cells.load_w).at(cells.activity).sum(dtype=float))
-
-        spare_cpu = cells.cpu_quota - cells.cpu_need
-        sums["cpu_need"] += float(cells.cpu_need.sum())
-        sums["cpu_over"] += float(np.maximum(spare_cpu, 0).sum())
-        sums["cpu_under"] += float(np.maximum(-spare_cpu, 0).sum())
-        sums["cpu_violations"] += int(np.count_nonzero(spare_cpu < 0))
-
-        users = block.by_cell(block.ues.attached)
-        sums["attached"] += float(users.sum())
-        sums["latency_ms"] += float((users * cells.host_latency_ms).sum())
-
-        loaded = used_prbs[used_prbs.any(axis=1)]  # (steps with any load, cells)
-        sums["prbs"] += float(loaded.sum())
-        sums["load_balance"] += float((loaded.sum(axis=1) ** 2 / (loaded**2).sum(axis=1)).sum()) / loaded.shape[1]
-        sums["loaded_steps"] += len(loaded)
-
-    def _service_kpis(self) -> Kpis:
-        sums = self._sums
+    def _service_kpis(self, sums: dict[str, float]) -> Kpis:
         each_ue = self._each_ue
         each_ue.retire_all()
-        at_most = self._kbps_counts[: self._top_kbps + 1].cumsum()
-        active_steps = int(at_most[-1])
-        outage = float(self._outage_by_cause.sum())
-        by_cause = zip(OUTAGE_KPIS.values(), self._outage_by_cause.tolist(), strict=True)
+        outage = sum(sums[cause] for cause in OUTAGE_CAUSES)
         return {
-            "goodput_mean_mbps": _ratio(sums["goodput_mbps"], active_steps),
-            "goodput_p05_mbps": int(at_most.searchsorted(active_steps / 20)) / 1000 if active_steps else None,
+            "goodput_mean_mbps": _ratio(sums["goodput_mbps"], self._goodputs.count),
+            "goodput_p05_mbps": self._goodputs.p05_kbps() / 1000 if self._goodputs.count else None,
             "outage_pct": _ratio(100 * outage, sums["ue_steps"]),
-            **{name: _ratio(100 * part, sums["ue_steps"]) for name, part in by_cause},
+            **{name: _ratio(100 * sums[cause], sums["ue_steps"]) for cause, name in OUTAGE_KPIS.items()},
             "degradation_ms": _ratio(self._network.step_us / 1000 * outage, each_ue.outages),
             "qos_satisfaction_pct": _ratio(100 * each_ue.satisfied, each_ue.count),
             "fairness": _ratio(each_ue.mean_mbps_sum**2, each_ue.count * each_ue.mean_mbps_squares),
         }
 
-    def _mobility_kpis(self) -> Kpis:
-        sums = self._sums
-        totals = self._network.mobility.totals - self._totals_before
-        mishaps = totals.mishaps
-        ended = totals.ended.total()
-        completed = totals.ended[Cause.APPLIED]
-        return {
-            "handover_attempts": totals.attempts,
-            "handover_success_pct": _ratio(100 * completed, ended),
-            "admission_failure_pct": _ratio(100 * totals.ended[Cause.ADMISSION_REFUSED], ended),
-            "ping_pongs": mishaps[Mishap.PING_PONG],
-            "ping_pong_pct": _ratio(100 * mishaps[Mishap.PING_PONG], ended),
-            "rsrp_gain_db": _ratio(totals.rsrp_gain_db, completed),
-            "interruption_pct": _ratio(100 * (sums["ue_steps"] - sums["has_data"]), sums["ue_steps"]),
-            "radio_link_failures": totals.link_failures,
-            "too_late_handovers": mishaps[Mishap.TOO_LATE],
-            "too_early_handovers": mishaps[Mishap.TOO_EARLY],
-            "wrong_cell_handovers": mishaps[Mishap.WRONG_CELL],
-            "handover_failures": mishaps.total() - mishaps[Mishap.PING_PONG],
-        }
-
-    def _resource_kpis(self) -> Kpis:
-        sums = self._sums
+    def _resource_kpis(self, sums: dict[str, float], controller_moves: int) -> Kpis:
         cell_steps = sums["steps"] * len(self._network.cells)
         return {
             "prb_satisfaction_pct": _ratio(100 * sums["prbs"], sums["requested_prbs"]),
@@ -196,7 +146,7 @@ class Scorekeeper:
             "energy_j_per_mbit": _ratio(sums["draw_w"], sums["goodput_mbps"]),
             "transport_latency_ms": _ratio(sums["latency_ms"], sums["attached"]),
             "controllers": _ratio(sums["controllers"], sums["steps"]),
-            "controller_moves": self._network.transport.moves - self._moves_before,
+            "controller_moves": controller_moves,
             "tx_power_mean_w": _ratio(sums["power_w"], sums["attached"]),
             "pdr_pct": _ratio(100 * sums["delivery_ratio"], sums["ue_steps"]),
             "cpu_need_pct": _ratio(100 * sums["cpu_need"], cell_steps),
@@ -206,15 +156,60 @@ class Scorekeeper:
         }
 
 
+def _mobility_kpis(sums: dict[str, float], totals: Totals) -> Kpis:
+    mishaps = totals.mishaps
+    ended = sum(totals.ended.values())
+    completed = totals.ended[Cause.APPLIED]
+    return {
+        "handover_attempts": totals.attempts,
+        "handover_success_pct": _ratio(100 * completed, ended),
+        "admission_failure_pct": _ratio(100 * totals.ended[Cause.ADMISSION_REFUSED], ended),
+        "ping_pongs": mishaps[Mishap.PING_PONG],
+        "ping_pong_pct": _ratio(100 * mishaps[Mishap.PING_PONG], ended),
+        "rsrp_gain_db": _ratio(totals.rsrp_gain_db, completed),
+        "interruption_pct": _ratio(100 * (sums["ue_steps"] - sums["has_data"]), sums["ue_steps"]),
+        "radio_link_failures": totals.link_failures,
+        "too_late_handovers": mishaps[Mishap.TOO_LATE],
+        "too_early_handovers": mishaps[Mishap.TOO_EARLY],
+        "wrong_cell_handovers": mishaps[Mishap.WRONG_CELL],
+        "handover_failures": sum(mishaps.values()) - mishaps[Mishap.PING_PONG],
+    }
+
+
+class _Goodputs:
+    """Those of UE-steps, in kbit/s. A few are kept as they are, and more as a count of each value."""
+
+    _FEW = 2**14
+
+    def __init__(self) -> None:
+        self.count = 0
+        self._waiting: list[Counts] = []
+        self._counts: Counts = np.zeros(0, np.int64)
+
+    def add(self, kbps: Counts) -> None:
+        self.count += len(kbps)
+        self._waiting.append(kbps)
+        if self.count > self._FEW:
+            values = np.concatenate(self._waiting)
+            self._waiting = []
+            missing = int(values.max(initial=0)) + 1 - len(self._counts)
+            if missing > 0:
+                self._counts = np.pad(self._counts, (0, missing))
+            np.add.at(self._counts, values, 1)
+
+    def p05_kbps(self) -> int:
+        place = math.ceil(self.count / 20)
+        if self._waiting:
+            return int(np.sort(np.concatenate(self._waiting))[place - 1])
+        return int(self._counts.cumsum().searchsorted(place))
+
+
 class _EachUe:
     """What the KPIs need of each UE's own run. A UE that leaves is folded into a few totals."""
 
-    def __init__(self, ids: Ids) -> None:
-        self._ids = ids
-        self._steps: Counts = np.zeros(len(ids), np.int64)
-        self._outage_steps: Values = np.zeros(len(ids))
-        self._goodput_sum_mbps: Values = np.zeros(len(ids))
-        self._was_in_outage: Flags = np.zeros(len(ids), bool)
+    def __init__(self) -> None:
+        self._ids: Ids | None = None
+        self._was_in_outage: Flags
         self.outages = 0
         """How many unbroken ones have begun."""
         self.count = 0
@@ -222,30 +217,39 @@ class _EachUe:
         self.mean_mbps_sum = 0.0
         self.mean_mbps_squares = 0.0
 
-    def add(self, block: Block, outage: Flags | Values) -> None:
-        ids = block.ue_ids
-        if not same_ids(self._ids, ids):
+    def add(self, scores: Scores, steps: slice) -> None:
+        block = scores.block
+        self._follow(block.ue_ids)
+        outage = scores.outage[steps]
+        in_outage = outage.astype(bool, copy=False)
+        self._steps += len(outage) if block.present is None else block.present[steps].sum(axis=0)
+        self._outage_steps += np.add.reduce(outage, dtype=float)
+        self._goodput_sum_mbps += np.add.reduce(scores.goodput_mbps[steps], dtype=float)
+        self.outages += int(np.count_nonzero(in_outage[0] > self._was_in_outage))
+        self.outages += int(np.count_nonzero(in_outage[1:] > in_outage[:-1]))
+        self._was_in_outage = in_outage[-1]
+
+    def retire_all(self) -> None:
+        if self._ids is not None:
+            self._retire(self._steps.nonzero()[0])
+
+    def _follow(self, ids: Ids) -> None:
+        if self._ids is None:
+            self._steps: Counts = np.zeros(len(ids), np.int64)
+            self._outage_steps: Values = np.zeros(len(ids))
+            self._goodput_sum_mbps: Values = np.zeros(len(ids))
+            self._was_in_outage = np.zeros(len(ids), bool)
+        elif not same_ids(self._ids, ids):
             turnover = Turnover(self._ids, ids)
-            self._retire(turnover.left)
+            left = turnover.left
+            self._retire(left[self._steps[left] > 0])
             self._steps = turnover.carry(self._steps, 0)
             self._outage_steps = turnover.carry(self._outage_steps, 0)
             self._goodput_sum_mbps = turnover.carry(self._goodput_sum_mbps, 0)
             self._was_in_outage = turnover.carry(self._was_in_outage, False)
-            self._ids = ids
-        outage = block.by_step(outage)
-        in_outage = outage.astype(bool, copy=False)
-        self._steps += block.present.sum(axis=0)
-        self._outage_steps += outage.sum(axis=0)
-        self._goodput_sum_mbps += block.by_step(block.ues.goodput_mbps).sum(axis=0, dtype=float)
-        step_before = np.concatenate([self._was_in_outage[None], in_outage[:-1]])
-        self.outages += int(np.count_nonzero(in_outage & ~step_before))
-        self._was_in_outage = in_outage[-1]
-
-    def retire_all(self) -> None:
-        self._retire(np.arange(len(self._ids)))
+        self._ids = ids
 
     def _retire(self, ues: Indexes) -> None:
-        ues = ues[self._steps[ues] > 0]
         steps = self._steps[ues]
         mean_mbps = self._goodput_sum_mbps[ues] / steps
         self.count += len(ues)
@@ -255,4 +259,4 @@ class _EachUe:
 
 
 def _ratio(part: float, whole: float) -> float | None:
-    return float(part / whole) if whole and not np.isnan(part) else None
+    return part / whole if whole and not math.isnan(part) else None

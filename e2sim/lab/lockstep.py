@@ -4,7 +4,7 @@ from typing import Protocol
 
 from e2proto.errors import RunError, exception_for
 from e2proto.v1 import e2_pb2 as e2
-from e2sim.agent.protobuf import ProtobufAdapter
+from e2sim.agent.protobuf import ProtobufAdapter, empty_step
 
 _SYNC = e2.AgentMessage(sync=e2.Sync())
 
@@ -30,35 +30,35 @@ class Conversation:
         self._adapter = adapter
         self._down_until_us: int | None = None
         self._quiet_until_us = 0
-        self._left_out: e2.AgentMessage | None = None
+        self._left_out_us: int | None = None  # The latest step, if the RIC has not been told of it.
         self.is_held_back = False
         """Whether the last exchange waits for the next run to end it."""
 
-    def catch_up(self) -> None:
+    def catch_up(self, *, is_synced: bool) -> None:
         """Hears all that the RIC has said since the last run, and its answer to the present step."""
         if self.is_held_back:
             self._await_proceed()
-        if self._down_until_us is None:
+        if self._down_until_us is None and not is_synced:
             self._exchange(_SYNC)
-        if not self._adapter.has_announced:
+        if self._adapter.announced_us is None:
             self.announce()
 
     def announce(self) -> None:
-        message = self._adapter.announce()
-        step = message.step
+        message = self._adapter.news()
+        now_us = self._adapter.announced_us or 0
         if self._down_until_us is not None:
-            self._set_up_if_due(step.time_us)
-        elif step.time_us < self._quiet_until_us and len(step.ListFields()) == 1:  # It has only its time.
-            self._left_out = message
+            self._set_up_if_due(now_us)
+        elif message is None and now_us < self._quiet_until_us:
+            self._left_out_us = now_us
         else:
-            self._left_out = None
-            self._exchange(message)
+            self._left_out_us = None
+            self._exchange(message or empty_step(now_us))
 
     def pause(self) -> None:
         """Brings the RIC's clock up to date."""
-        if self._left_out is not None:
-            message = self._left_out
-            self._left_out = None
+        if self._left_out_us is not None:
+            message = empty_step(self._left_out_us)
+            self._left_out_us = None
             self._exchange(message)
 
     def inject(self, fault: e2.Fault) -> None:

@@ -1,19 +1,24 @@
 """What a recording takes from the emulator: the truth of each step, and reports of everything."""
 
-from collections import defaultdict
+from collections.abc import Sequence
 
 import numpy as np
 
-from e2proto import subscriptions, tables
+from e2proto import NO_CELL, subscriptions, tables
 from e2proto.tables import Array
 from e2proto.v1 import e2_pb2 as e2
 from e2proto.v1 import lab_pb2 as lab
 from e2sim.agent.face import Agent, Reading
 from e2sim.agent.protobuf import encode_report
 from e2sim.agent.reporting import Reporter, everything
+from e2sim.infra.energy import PowerDraw
+from e2sim.lab.kpis import Counters
+from e2sim.radio.cells import Cells
+from e2sim.ran.block import Block
 from e2sim.ran.mishaps import Mishap
 from e2sim.ran.network import Network
 from e2sim.ran.outcomes import Cause
+from e2sim.ran.step import Step
 
 REPORT_PERIOD_US = 100_000
 
@@ -28,14 +33,12 @@ class ReportBuffer:
         self._step_us = step_us
         self._reports: list[e2.Report] = []
 
-    def note_step(self, reading: Reading) -> e2.Report | None:
-        """Returns the step's report, if it has one."""
+    def note_step(self, reading: Reading) -> None:
         now_us = reading.time_us
-        if not subscriptions.is_due(REPORT_PERIOD_US, now_us - self._step_us, now_us):
+        if subscriptions.is_due(REPORT_PERIOD_US, now_us - self._step_us, now_us):
+            self._reports.append(encode_report(now_us, self._reporter.report(reading)))
+        else:
             self._reporter.accumulate(reading)
-            return None
-        self._reports.append(encode_report(now_us, self._reporter.report(reading)))
-        return self._reports[-1]
 
     def take(self, response: lab.RunResponse) -> None:
         response.reports.extend(self._reports)
@@ -49,61 +52,67 @@ class RecordingBuffer:
         self._network = network
         self._agent = agent
         self._reports = ReportBuffer(everything(agent.declare(), on_request=False), network.step_us)
-        self._steps: defaultdict[str, list[Columns]] = defaultdict(list)
+        self._steps: list[tuple[Step, Counters]] = []
 
     def note_step(self) -> None:
-        network = self._network
         self._reports.note_step(self._agent.read())
-        self._add("ue_steps", len(network.ues), _ues(network))
-        self._add("cell_steps", len(network.cells), _cells(network))
-        self._add("totals", 1, _totals(network))
+        self._steps.append((self._network.latest, Counters.of(self._network)))
 
     def take(self, response: lab.RunResponse) -> None:
+        if not self._steps:
+            return
+        steps, counters = zip(*self._steps, strict=True)
+        block = Block(steps)
+        time_ms = np.array([step.number for step in steps]) * self._network.step_us / 1000
+        truth = {
+            "ue_steps": {"time_ms": time_ms[block.step], **_ues(block, self._network)},
+            "cell_steps": {"time_ms": time_ms.repeat(block.cell_count), **_cells(block, self._network.cells)},
+            "totals": {"time_ms": time_ms, **_totals(counters)},
+        }
+        for name, columns in truth.items():
+            tables.encode(columns, response.truth[name])
         self._reports.take(response)
-        for table, steps in self._steps.items():
-            columns = {name: np.concatenate([step[name] for step in steps]) for name in steps[0]}
-            tables.encode(columns, response.truth[table])
-        self._steps.clear()
-
-    def _add(self, table: str, rows: int, columns: Columns) -> None:
-        self._steps[table].append({"time_ms": np.full(rows, self._network.time_us / 1000), **columns})
+        self._steps = []
 
 
-def _ues(network: Network) -> Columns:
-    step = network.latest
+def _ues(block: Block, network: Network) -> Columns:
     return {
-        "id": network.ues.id,
-        "serving_cell": network.serving_ids(),
-        "x_m": step.signals.position.real.astype(np.float32),
-        "y_m": step.signals.position.imag.astype(np.float32),
-        "goodput_mbps": step.delivery.goodput_mbps,
-        "demand_mbps": step.delivery.wanted_mbps,
-        "prbs": step.allocation.prbs,
-        "demand_prbs": step.allocation.requested_prbs,
-        "has_link": step.links.has_data,
-        "tx_power_w": step.links.serving.power_w,
-        "pdr": network.delivery_ratio(),
-        "outage_cause": network.outage_causes(),
+        "id": block.id,
+        "serving_cell": np.where(block.attached, network.cells.id[block.cell], NO_CELL),
+        "x_m": block.position.real.astype(np.float32),
+        "y_m": block.position.imag.astype(np.float32),
+        "goodput_mbps": block.goodput_mbps,
+        "demand_mbps": block.wanted_mbps,
+        "prbs": block.prbs,
+        "demand_prbs": block.requested_prbs,
+        "has_link": block.has_data,
+        "tx_power_w": block.power_w,
+        "pdr": network.quality.delivery_ratio(block),
+        "outage_cause": network.causes.by_row(block),
     }
 
 
-def _cells(network: Network) -> Columns:
-    placement = network.transport.placement
+def _cells(block: Block, cells: Cells) -> Columns:
     return {
-        "id": network.cells.id,
-        "cpu_need": network.base_stations.state.need,
-        "cpu_quota": network.base_stations.state.quota,
-        "power_draw_w": network.availability.power_draw.at(network.latest.allocation.activity).astype(float),
-        "site": network.cells.node_ids[placement.host],
-        "site_latency_ms": placement.latency_ms,
+        "id": np.tile(cells.id, len(block.steps)),
+        "cpu_need": block.cpu_need,
+        "cpu_quota": block.cpu_quota,
+        "power_draw_w": PowerDraw(block.idle_w, block.load_w).at(block.activity).astype(float),
+        "site": cells.node_ids[block.host],
+        "site_latency_ms": block.host_latency_ms,
     }
 
 
-def _totals(network: Network) -> Columns:
-    totals = network.mobility.totals
-    row = {
+def _totals(counters: Sequence[Counters]) -> Columns:
+    rows = [_totals_row(each) for each in counters]
+    return {name: np.array([row[name] for row in rows]) for name in rows[0]}
+
+
+def _totals_row(counters: Counters) -> dict[str, float]:
+    totals = counters.mobility
+    return {
         "handovers_started": totals.attempts,
-        "handovers_ended": totals.ended.total(),
+        "handovers_ended": sum(totals.ended.values()),
         "handovers_completed": totals.ended[Cause.APPLIED],
         "admissions_refused": totals.ended[Cause.ADMISSION_REFUSED],
         "ping_pongs": totals.mishaps[Mishap.PING_PONG],
@@ -111,7 +120,6 @@ def _totals(network: Network) -> Columns:
         "too_late_handovers": totals.mishaps[Mishap.TOO_LATE],
         "too_early_handovers": totals.mishaps[Mishap.TOO_EARLY],
         "wrong_cell_handovers": totals.mishaps[Mishap.WRONG_CELL],
-        "controller_moves": network.transport.moves,
+        "controller_moves": counters.controller_moves,
         "rsrp_gain_db": totals.rsrp_gain_db,
     }
-    return {name: np.array([value]) for name, value in row.items()}

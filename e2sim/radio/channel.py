@@ -3,42 +3,60 @@
 Only a cell's tilt and power can change it, so it is computed ahead, in blocks of many samples.
 """
 
-import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from e2proto.arrays import Counts, Flags, Ids, Positions, Values
+from e2proto.arrays import Counts, Flags, Ids, Indexes, Positions, Values
 from e2sim.radio import decibels
 from e2sim.radio.beams import Beams
+from e2sim.radio.candidates import Candidates, EveryCell
 from e2sim.radio.cells import Cells
-from e2sim.radio.gainmap import GainMap
-from e2sim.scenario.settings import Scenario
+from e2sim.radio.gainmap import GainMap, Pixels
+from e2sim.radio.measuring import Measuring
 from e2sim.turnover import Turnover, same_ids
 
 BLOCK_BYTES = 2**18  # Of received powers. Results do not depend on it.
 _MOST_SAMPLES = 500  # In a block.
-_FILTER_SAMPLE_MS = 200
 
 
-class Signals(NamedTuple):
+@dataclass(slots=True)
+class Signals:
     """One sample of the channel, for the UEs that are present."""
 
     ue_ids: Ids
     received_mw: Values
-    """(UEs, cells): the truth, in one resource element. It is 0 for a cell that is not heard."""
+    """(UEs, candidates): the truth, in one resource element. It is 0 for a cell that is not heard."""
     measured_dbm: Values
-    """(UEs, cells): with noise, after the layer-3 filter. It is NaN for a cell that is not heard."""
+    """(UEs, candidates): with noise, after the layer-3 filter. It is NaN for a cell that is not heard."""
     position: Positions
     speed_mps: Values
+    candidates: Candidates
 
     def only_from(self, cells: Flags) -> "Signals":
         """The other cells are not heard."""
-        return self._replace(
-            received_mw=self.received_mw * cells, measured_dbm=np.where(cells, self.measured_dbm, np.nan)
+        is_heard = self.candidates.of_each(cells)
+        return Signals(
+            ue_ids=self.ue_ids,
+            received_mw=self.received_mw * is_heard,
+            measured_dbm=np.where(is_heard, self.measured_dbm, np.nan),
+            position=self.position,
+            speed_mps=self.speed_mps,
+            candidates=self.candidates.only_from(cells),
         )
+
+
+def stacked(groups: Sequence[Signals]) -> Signals:
+    return Signals(
+        ue_ids=np.concatenate([group.ue_ids for group in groups]),
+        received_mw=np.concatenate([group.received_mw for group in groups]),
+        measured_dbm=np.concatenate([group.measured_dbm for group in groups]),
+        position=np.concatenate([group.position for group in groups]),
+        speed_mps=np.concatenate([group.speed_mps for group in groups]),
+        candidates=groups[0].candidates.stacked([group.candidates for group in groups]),
+    )
 
 
 class Movement(NamedTuple):
@@ -85,6 +103,12 @@ class Coverage:
         rsrp_dbm += self._cells.element_dbm
         return rsrp_dbm
 
+    def corners_dbm(self, pixels: Indexes) -> Values:
+        self._beams.follow()
+        corners_dbm = self.area.corners_db(pixels)
+        corners_dbm += self._cells.element_dbm
+        return corners_dbm
+
 
 @dataclass(frozen=True)
 class MapSource:
@@ -106,21 +130,19 @@ class MapSource:
     def rsrp_dbm(self, times_us: Counts, movement: Movement) -> Values:
         return self.coverage.rsrp_dbm(movement.position)
 
+    def pixels(self, movement: Movement) -> Pixels:
+        return self.coverage.area.pixels(movement.position)
 
-def filter_weight(k: float, period_ms: float) -> float:
-    """TS 38.331 clause 5.5.3.2: 1 / 2^(k/4) for 200 ms samples, and the same memory in time at any other rate."""
-    return float(1 - (1 - 2 ** (-k / 4)) ** (period_ms / _FILTER_SAMPLE_MS))
+    def corners_dbm(self, pixels: Indexes) -> Values:
+        return self.coverage.corners_dbm(pixels)
 
 
-def signals(source: Source, cells: Cells, scenario: Scenario, rng: np.random.Generator) -> Iterator[Signals]:
+def signals(source: Source, cells: Cells, measuring: Measuring, every_cell: EveryCell) -> Iterator[Signals]:
     """One for each channel period, from time 0 on."""
-    period_ms = scenario.steps(scenario.channel.period_ms) * scenario.step_ms
-    layer3 = _Layer3Filter(filter_weight(scenario.measurements.filter_k, period_ms), len(cells))
-    deviation_db = _noise_deviation_db(scenario)
-    for times_us in _blocks(source, len(cells), period_ms * 1000):
+    layer3 = _Layer3Filter(measuring, len(cells))
+    for times_us in _blocks(source, len(cells), measuring.period_us):
         movement = source.move(times_us)
-        noise_db = rng.standard_normal((len(movement.position), len(cells)), np.float32)
-        noise_db *= deviation_db
+        noise_db = measuring.noise_db((len(movement.position), len(cells)))
         revision = None
         start = 0
         for ids in movement.ue_ids:
@@ -135,18 +157,8 @@ def signals(source: Source, cells: Cells, scenario: Scenario, rng: np.random.Gen
             rows = slice(start, start + len(ids))
             start = rows.stop
             filtered_dbm = layer3.filter(ids, measured_dbm[rows])
-            yield Signals(ids, received_mw[rows], filtered_dbm, movement.position[rows], movement.speed_mps[rows])
-
-
-def _noise_deviation_db(scenario: Scenario) -> float:
-    """In a long step one sample stands for many. It gets the noise that the filter would have left of theirs."""
-    settings = scenario.measurements
-    if not scenario.has_long_steps or scenario.step_ms <= scenario.channel.period_ms:
-        return settings.noise_db
-    often = filter_weight(settings.filter_k, scenario.channel.period_ms)
-    seldom = filter_weight(settings.filter_k, scenario.step_ms)
-    # A filter of weight w leaves w / (2 - w) of the variance.
-    return settings.noise_db * math.sqrt(often / (2 - often) * (2 - seldom) / seldom)
+            position = movement.position[rows]
+            yield Signals(ids, received_mw[rows], filtered_dbm, position, movement.speed_mps[rows], every_cell)
 
 
 def _blocks(source: Source, cell_count: int, period_us: int) -> Iterator[Counts]:
@@ -162,8 +174,8 @@ def _blocks(source: Source, cell_count: int, period_us: int) -> Iterator[Counts]
 class _Layer3Filter:
     """It starts afresh for a UE that arrives, and for a cell that was not heard."""
 
-    def __init__(self, weight: float, cell_count: int) -> None:
-        self._weight = np.array(weight, np.float32)
+    def __init__(self, measuring: Measuring, cell_count: int) -> None:
+        self._measuring = measuring
         self._ue_ids: Ids = np.empty(0, np.int64)
         self._filtered_dbm: Values = np.empty((0, cell_count), np.float32)
         self._has_gaps = False
@@ -181,9 +193,6 @@ class _Layer3Filter:
             before_dbm[turnover.arrived] = sample_dbm[turnover.arrived]
         if self._has_gaps:
             before_dbm = np.where(np.isnan(before_dbm), sample_dbm, before_dbm)
-        sample_dbm -= before_dbm
-        sample_dbm *= self._weight
-        sample_dbm += before_dbm
         self._ue_ids = ue_ids
-        self._filtered_dbm = sample_dbm
-        return sample_dbm
+        self._filtered_dbm = self._measuring.filtered(before_dbm, sample_dbm)
+        return self._filtered_dbm

@@ -4,13 +4,30 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from e2proto.arrays import Flags, Ids, Positions, Values
+from e2proto.arrays import Flags, Ids, Indexes, Positions, Values
 
 MAX_MAP_MB = 512
 _EDGE_DB = 3
+
+
+class Pixels(NamedTuple):
+    """Where positions lie on a map. A pixel is the square between four of its points."""
+
+    number: Indexes
+    """That of the pixel's lower left point."""
+    across: Values
+    """From 0 at its left to 1 at its right."""
+    up: Values
+
+    def weights(self) -> Values:
+        """(positions, 4): those of the corners, for bilinear interpolation."""
+        left = 1 - self.across
+        low = 1 - self.up
+        return np.column_stack([left * low, self.across * low, left * self.up, self.across * self.up])
 
 
 @dataclass(frozen=True)
@@ -34,21 +51,26 @@ class GainMap:
 
     def gains_db(self, positions: Positions) -> Values:
         """Bilinear interpolation. The result has the shape of `positions`, and then an axis of cells."""
-        rows, columns, cells = self.gain_db.shape
+        pixels = self.pixels(positions)
+        lower_left, lower_right, upper_left, upper_right = self.corners_db(pixels.number)
+        # It is used twice, and broadcasting along so short an axis is slow.
+        across = pixels.across[..., None].repeat(len(self.cell_ids), axis=-1)
+        below = _blend(lower_left, lower_right, across)
+        above = _blend(upper_left, upper_right, across)
+        return _blend(below, above, pixels.up[..., None]).copy()  # The other corners can then be freed.
+
+    def pixels(self, positions: Positions) -> Pixels:
+        rows, columns = self.outdoors.shape
         x = positions.real / self.resolution_m
         y = positions.imag / self.resolution_m
         column = x.astype(int).clip(0, columns - 2)
         row = y.astype(int).clip(0, rows - 2)
-        # It is used twice, and broadcasting along so short an axis is slow.
-        across = (x - column).astype(np.float32)[..., None].repeat(cells, axis=-1)
-        up = (y - row).astype(np.float32)[..., None]
+        return Pixels(row * columns + column, (x - column).astype(np.float32), (y - row).astype(np.float32))
 
-        points = self.gain_db.reshape(-1, cells)
-        lower_left = row * columns + column
-        upper_left = lower_left + columns
-        below = _blend(points.take(lower_left, axis=0), points.take(lower_left + 1, axis=0), across)
-        above = _blend(points.take(upper_left, axis=0), points.take(upper_left + 1, axis=0), across)
-        return _blend(below, above, up)
+    def corners_db(self, pixels: Indexes) -> Values:
+        """(4, the shape of `pixels`, cells): lower left, lower right, upper left and upper right."""
+        _, columns, cells = self.gain_db.shape
+        return self.gain_db.reshape(-1, cells).take(np.add.outer([0, 1, columns, columns + 1], pixels), axis=0)
 
     def is_outdoors(self, positions: Positions) -> Flags:
         """False in a building, and off the map."""

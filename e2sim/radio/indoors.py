@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from e2proto.arrays import Counts, Flags, Ids, Positions, Values
+from e2proto.arrays import Counts, Flags, Ids, Indexes, Positions, Values
 from e2sim.radio import pathloss
 from e2sim.radio.antennas import element_gain_db
 from e2sim.radio.beams import Beams
 from e2sim.radio.cells import Cells, ways_from
 from e2sim.radio.channel import Movement
-from e2sim.radio.gainmap import GainMap
+from e2sim.radio.gainmap import GainMap, Pixels
 from e2sim.radio.urban import masts
 from e2sim.randomness import pick_share
 from e2sim.scenario.settings import Scenario
@@ -65,6 +65,15 @@ class IndoorSource:
     def rsrp_dbm(self, times_us: Counts, movement: Movement) -> Values:
         self._beams.follow()
         return np.tile(self._beams.gain_db + self._cells.element_dbm, (len(times_us), 1))
+
+    def pixels(self, movement: Movement) -> Pixels:
+        """Each has one of its own."""
+        corner = np.zeros(len(self.ue_ids), np.float32)
+        return Pixels(np.arange(len(self.ue_ids)), corner, corner)
+
+    def corners_dbm(self, pixels: Indexes) -> Values:
+        self._beams.follow()
+        return np.tile(self._beams.gain_db[pixels] + self._cells.element_dbm, (4, 1, 1))
 
     def _gain_to_wall_db(
         self, scenario: Scenario, height_m: Values, depth_m: Values, rng: np.random.Generator

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from e2proto.arrays import Flags, Indexes, Values
+from e2sim.radio.candidates import Candidates
 from e2sim.radio.cells import Cells
 from e2sim.radio.nr import LEVELS, LinkTable
 from e2sim.radio.reception import Pairs, Reception
@@ -47,8 +48,9 @@ class LinkAdaptation:
         self.table = table
         self._allowed_w = allowed_w
         self._cells = cells
-        self._serving: Serving | None = None  # Kept while the tables of UEs and cells have these revisions.
+        self._serving: Serving | None = None  # Kept while the tables of UEs and cells have these revisions,
         self._revisions = (0, 0)
+        self._candidates: Candidates | None = None  # and the UEs these candidates.
 
     @property
     def max_power_w(self) -> Values:
@@ -57,8 +59,9 @@ class LinkAdaptation:
 
     def adapt(self, ues: Ues, reception: Reception, flowing_share: Values | None = None) -> Links:
         revisions = (ues.revision, self._cells.revision)
-        if self._serving is None or self._revisions != revisions:
-            self._serving = self._find_serving(ues)
+        if self._serving is None or self._revisions != revisions or self._candidates is not reception.candidates:
+            self._serving = self._find_serving(ues, reception.candidates)
+            self._candidates = reception.candidates
             self._revisions = revisions
         serving = self._serving
         has_data = ues.has_data
@@ -68,11 +71,11 @@ class LinkAdaptation:
         mode = serving.first_mode + level
         return Links(serving, serving.pairs.cell, has_data, flowing_share, full_power_sinr, sinr, level, mode)
 
-    def _find_serving(self, ues: Ues) -> Serving:
+    def _find_serving(self, ues: Ues, candidates: Candidates) -> Serving:
         cell = ues.cell.copy()
         power_w = np.minimum(ues.power_setting_w, self.max_power_w[cell])
         return Serving(
-            pairs=Pairs(self._cells, np.arange(len(ues)), cell),
+            pairs=Pairs(self._cells, candidates, np.arange(len(ues)), cell),
             power_w=power_w,
             power_share=(power_w / self._cells.tx_power_w[cell]).astype(np.float32),
             first_mode=(self._cells.grid * LEVELS)[cell],

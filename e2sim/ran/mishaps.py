@@ -1,6 +1,6 @@
 """Handovers that went wrong, by TS 38.300 clause 15.5.2, and ping-pongs. Each counts for a pair of cells."""
 
-from collections import Counter
+from collections import defaultdict
 from enum import Enum, auto
 
 import numpy as np
@@ -27,7 +27,7 @@ class Mishaps:
         self._table = table
         self._cell_count = cell_count
         self._short_stay_steps = short_stay_steps
-        self.totals: Counter[Mishap] = Counter()
+        self.totals: defaultdict[Mishap, int] = defaultdict(int)
         self._latest: list[tuple[Mishap, Indexes, Indexes]] = []  # Those of this step, each with its two cells.
 
     def start_step(self) -> None:

@@ -1,8 +1,10 @@
 """The mobility stage, which decides which cell serves each UE: handover, radio link failure and re-establishment."""
 
-from collections import Counter, defaultdict
-from dataclasses import dataclass, field
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
 from enum import Enum, auto
+from typing import TypeVar
 
 import numpy as np
 
@@ -18,6 +20,8 @@ from e2sim.ran.ues import COMPLETING, CONNECTED, DETACHED, EXECUTING, NEVER, PRE
 from e2sim.scenario.settings import Scenario
 from e2sim.sums import running_total
 
+_Key = TypeVar("_Key")
+
 
 class Milestone(Enum):
     """What is counted for the cell that a UE is leaving."""
@@ -28,25 +32,32 @@ class Milestone(Enum):
     LINK_FAILURE = auto()
 
 
-@dataclass
+@dataclass(slots=True)
 class Totals:
     """Since time 0."""
 
-    attempts: int = 0
-    ended: Counter[Cause] = field(default_factory=Counter)
-    mishaps: Counter[Mishap] = field(default_factory=Counter)
-    link_failures: int = 0
-    rsrp_gain_db: float = 0.0
+    attempts: int
+    ended: defaultdict[Cause, int]
+    mishaps: defaultdict[Mishap, int]
+    link_failures: int
+    rsrp_gain_db: float
     """Summed over completed handovers."""
+
+    def copy(self) -> "Totals":
+        return Totals(self.attempts, self.ended.copy(), self.mishaps.copy(), self.link_failures, self.rsrp_gain_db)
 
     def __sub__(self, earlier: "Totals") -> "Totals":
         return Totals(
             attempts=self.attempts - earlier.attempts,
-            ended=self.ended - earlier.ended,
-            mishaps=self.mishaps - earlier.mishaps,
+            ended=_since(earlier.ended, self.ended),
+            mishaps=_since(earlier.mishaps, self.mishaps),
             link_failures=self.link_failures - earlier.link_failures,
             rsrp_gain_db=self.rsrp_gain_db - earlier.rsrp_gain_db,
         )
+
+
+def _since(earlier: Mapping[_Key, int], later: Mapping[_Key, int]) -> defaultdict[_Key, int]:
+    return defaultdict(int, {key: count - earlier.get(key, 0) for key, count in later.items()})
 
 
 class Mobility:
@@ -79,12 +90,13 @@ class Mobility:
         q_in = np.float32(10 ** (link_failure.q_in_db / 10))
         self._q_in = q_in
         self._loud_mw = q_in * cells.noise_mw
-        self._every_cell = np.arange(len(cells))
         self._t310_runs_under = np.array([self._q_out, np.nextafter(q_in, np.inf)])  # Until it has started, and after.
         self.admissible_prbs: Counts = (cells.prbs * (1 - scenario.traffic.admission_margin) + 1e-9).astype(np.int64)
 
         self.mishaps = Mishaps(ues, len(cells), scenario.steps(handover.short_stay_ms))
-        self.totals = Totals(mishaps=self.mishaps.totals)
+        self.totals = Totals(
+            attempts=0, ended=defaultdict(int), mishaps=self.mishaps.totals, link_failures=0, rsrp_gain_db=0.0
+        )
         self.flowing_share: Values | None = None
         """Of this step, what interruptions that are shorter than it leave each UE. None if there are none."""
         self._now = 0
@@ -98,11 +110,11 @@ class Mobility:
         self.mishaps.start_step()
         self.flowing_share = None
 
-    def join(self, ues: Indexes, cells: Indexes, received_mw: Values) -> None:
+    def join(self, ues: Indexes, cells: Indexes, *, is_heard: Flags) -> None:
         """UEs that arrive camp on those cells, if they hear them."""
         self._ues.move(ues, cells)
         self._enter(ues, CONNECTED)
-        self._enter(ues[received_mw[ues, cells] == 0], DETACHED)
+        self._enter(ues[~is_heard], DETACHED)
 
     def leave(self, ues: Indexes) -> None:
         """Call it while they are still in the table."""
@@ -173,7 +185,7 @@ class Mobility:
 
     def _admit(self, ues: Indexes, reception: Reception) -> None:
         table = self._ues
-        hears_source = reception.received_mw[ues, table.cell[ues]] > 0
+        hears_source = reception.power_mw(ues, table.cell[ues]) > 0
         ues = self._require(ues, hears_source, Cause.PREPARATION_FAILED, "the UE no longer hears its serving cell")
         is_on_air = self._availability.on_air[table.handover_target[ues]]
         ues = self._require(ues, is_on_air, Cause.CELL_UNAVAILABLE, "the target is asleep, or has failed")
@@ -192,8 +204,8 @@ class Mobility:
         target = table.handover_target[ues]
         table.handover_source[ues] = source
         table.move(ues, target)
-        source_mw = reception.received_mw[ues, source]
-        target_mw = reception.received_mw[ues, target]
+        source_mw = reception.power_mw(ues, source)
+        target_mw = reception.power_mw(ues, target)
         table.handover_gain_db[ues] = 10 * np.log10(target_mw / np.where(source_mw > 0, source_mw, target_mw))
         self._enter(ues, COMPLETING)
 
@@ -221,8 +233,9 @@ class Mobility:
         if len(stuck):
             self._note_why_no_link(ues[stuck], reception, sinr[stuck], has_room[stuck])
         if can_try.any():
-            best = np.where(is_usable, reception.received_mw[ues], 0).argmax(axis=1)[can_try]
+            columns = np.where(is_usable, reception.received_mw[ues], 0).argmax(axis=1)[can_try]
             ues = ues[can_try]
+            best = reception.candidates.cell_at(ues, columns)
             fits = self._fit(ues, best)
             if not fits.all():
                 self._ues.set_stop_cause(ues[~fits], CONGESTION)
@@ -233,14 +246,15 @@ class Mobility:
             self._interrupt(ues, self._reestablishment_share)
 
     def _prospects(self, ues: Indexes, reception: Reception) -> tuple[Values, Flags]:
-        """(UEs, cells): the SINR that each cell would give, and whether it has room."""
-        every_cell = Pairs(self._cells, ues[:, None], self._every_cell)
-        return reception.sinr(every_cell), self._ues.reserved_prbs[ues, None] <= self.free_prbs()
+        """(UEs, candidates): the SINR that each would give, and whether it has room."""
+        cells = reception.candidates.cells_of(ues)
+        sinr = reception.sinr(Pairs(self._cells, reception.candidates, ues[:, None], cells))
+        return sinr, self._ues.reserved_prbs[ues, None] <= self.free_prbs()[cells]
 
     def _note_why_no_link(self, ues: Indexes, reception: Reception, sinr: Values, has_room: Flags) -> None:
         causes = why_no_link(
             is_on_air=self._availability.on_air[self._ues.cell[ues]],
-            is_loud=reception.received_mw.take(ues, axis=0) > self._loud_mw,
+            is_loud=reception.received_mw.take(ues, axis=0) > self._loud_mw[reception.candidates.cells_of(ues)],
             is_clear=sinr > self._q_in,
             has_room=has_room,
         )
@@ -255,7 +269,8 @@ class Mobility:
 
     def _reach_target(self, ues: Indexes, reception: Reception, cause: Cause) -> Indexes:
         """The UEs that hear their target. The others have left their source, so they lose the link."""
-        hears_target = reception.sinr(Pairs(self._cells, ues, self._ues.handover_target[ues])) >= self._q_out
+        targets = Pairs(self._cells, reception.candidates, ues, self._ues.handover_target[ues])
+        hears_target = reception.sinr(targets) >= self._q_out
         arrived = self._require(ues, hears_target, cause, "the target's SINR was under Qout")
         if len(arrived) < len(ues):
             self._lose_link(ues[~hears_target])

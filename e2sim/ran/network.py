@@ -7,17 +7,21 @@ from e2proto.arrays import Counts, Ids, Indexes, Values
 from e2sim.infra.cpu import UPLINK, BaseStations, offered_load
 from e2sim.infra.transport import Transport
 from e2sim.radio import decibels
+from e2sim.radio.cells import Cells
 from e2sim.radio.channel import Signals
 from e2sim.radio.environment import Environment
 from e2sim.radio.nr import LinkTable
 from e2sim.radio.reception import Reception
 from e2sim.ran.availability import Availability
+from e2sim.ran.block import Block
 from e2sim.ran.demand import Demand
+from e2sim.ran.frozen import frozen_copy
 from e2sim.ran.handover_rules import HandoverRules
 from e2sim.ran.link_adaptation import LinkAdaptation, Links
+from e2sim.ran.mishaps import Mishaps
 from e2sim.ran.mobility import Mobility
-from e2sim.ran.outage import OutageCauses, Outages
-from e2sim.ran.outcomes import NO_TICKET, Outcomes
+from e2sim.ran.outage import OutageCauses
+from e2sim.ran.outcomes import NO_TICKET, Outcomes, Tickets
 from e2sim.ran.population import Population
 from e2sim.ran.quality import Quality
 from e2sim.ran.scheduler import Allocation, share_by_policies, share_cells
@@ -27,10 +31,22 @@ from e2sim.ran.traffic import Delivery, FixedPrbs, Queues, TrafficModel
 from e2sim.ran.ues import Ues
 from e2sim.randomness import stream
 from e2sim.scenario.settings import Scenario
-from e2sim.sums import sum_by
 from e2sim.turnover import Turnover, same_ids
 
 _SETTLING_ROUNDS = 5
+# What measurements read, and what changes.
+_READ_PARTS = (
+    Ues,
+    Cells,
+    Slices,
+    Availability,
+    Mobility,
+    Mishaps,
+    Transport,
+    BaseStations,
+    LinkAdaptation,
+    HandoverRules,
+)
 
 
 class Network:
@@ -51,7 +67,7 @@ class Network:
         self.transport = Transport(scenario, cells, environment.links_ms)
         self.base_stations = BaseStations(scenario.cpu, cells, stream(seed, "cpu noise"))
         self.availability = Availability(scenario, cells, self.outcomes)
-        self.population = Population(scenario, environment, self.slices, seed)
+        self.population = Population(scenario, environment, self.slices, self.ues, seed)
         self.mobility = Mobility(scenario, cells, self.ues, self.availability, self.outcomes)
         self.handover_rules = HandoverRules(scenario, cells)
         table = LinkTable(cells.grids, scenario.carrier.sinr_margin_db, scenario.carrier.bler)
@@ -87,7 +103,7 @@ class Network:
             self.population.next_sample()
         signals = self._channel()
         # Interference comes from the load of the step before.
-        reception = Reception(self.cells, signals.received_mw, self.latest.allocation.activity)
+        reception = Reception(signals.candidates, signals.received_mw, self.latest.allocation.activity)
         if self.handover_rules.are_used:
             self._hand_over_by_rules(signals)
         self.mobility.end_phases(reception)
@@ -102,46 +118,26 @@ class Network:
 
         self.latest = self._record(number, signals, reception, links, allocation, delivery)
 
+    def start_handover(self, ues: Indexes, targets: Indexes, tickets: Tickets) -> None:
+        """To any cell, however weak."""
+        self.mobility.start_handover(ues, targets, tickets)
+        self.population.include_targets(ues, targets)
+
     def set_cell_power(self, cells: Indexes, power_dbm: Values) -> None:
         self.cells.set_power(cells, power_dbm)
         self.availability.note_new_power()
 
     def delivery_ratio(self) -> Values:
         """Each UE's, in the latest step."""
-        cell = self.ues.cell
-        return self.quality.delivery_ratio(
-            position=self.latest.signals.position,
-            cell=cell,
-            controller=self.transport.placement.host[cell],
-            attached=self.ues.attached,
-            sinr=self.latest.links.sinr,
-        )
+        return self.quality.delivery_ratio(Block([self.latest]))
 
     def outage_causes(self) -> Counts:
         """For each UE in the latest step: 0 if it is not in outage, or else 1 + its cause's index in OUTAGE_CAUSES."""
-        step = self.latest
-        links = step.links
-        goodput_mbps = step.delivery.goodput_mbps
-        needed_mbps = self.quality.needed_mbps(step.delivery.wanted_mbps)
-        causes = np.zeros(len(goodput_mbps), np.int64)
-        ues = np.flatnonzero(goodput_mbps < needed_mbps)
-        if len(ues):
-            is_stopped = ~links.has_data
-            if links.flowing_share is not None:
-                is_stopped |= goodput_mbps / links.flowing_share >= needed_mbps
-            outages = Outages(
-                row=ues,
-                step=np.zeros(len(ues), np.intp),
-                cell=links.cell[ues],
-                is_stopped=is_stopped[ues],
-                mode=links.mode[ues],
-                requested_prbs=step.allocation.requested_prbs[ues],
-                prbs=step.allocation.prbs[ues],
-                needed_mbps=needed_mbps[ues],
-            )
-            used_prbs = sum_by(links.cell, step.allocation.prbs, len(self.cells))
-            causes[ues] = self.causes.find([step], outages, used_prbs[None])
-        return causes
+        return self.causes.by_row(Block([self.latest]))
+
+    def frozen(self) -> "Network":
+        """A copy to read from, which later steps and controls leave as it is."""
+        return frozen_copy(self, _READ_PARTS)
 
     def serving_ids(self) -> Ids:
         """The id of each UE's cell, or NO_CELL."""
@@ -154,7 +150,7 @@ class Network:
         arrived_mbps = self._traffic.arrivals_mbps(self.ues)
         activity: Values = np.zeros(len(self.cells), np.float32)
         for _ in range(_SETTLING_ROUNDS):
-            reception = Reception(self.cells, signals.received_mw, activity)
+            reception = Reception(signals.candidates, signals.received_mw, activity)
             links = self.link_adaptation.adapt(self.ues, reception)
             allocation = self._schedule(links, arrived_mbps, turn=0)
             activity = allocation.activity
@@ -172,6 +168,8 @@ class Network:
     ) -> Step:
         return Step(
             number=number,
+            ue_ids=self.ues.id,
+            attached=self.ues.attached,
             signals=signals,
             reception=reception,
             links=links,
@@ -179,6 +177,8 @@ class Network:
             delivery=delivery,
             load=self.base_stations.load,
             cpu=self.base_stations.state,
+            placement=self.transport.placement,
+            power_draw=self.availability.power_draw,
             on_air=self.availability.on_air,
             stop_cause=self.ues.stop_cause,
         )
@@ -193,19 +193,21 @@ class Network:
             self.mobility.leave(turnover.left)
             self.ues.become(signals.ue_ids, turnover)
             if len(turnover.arrived):
-                self.population.introduce(self.ues, turnover.arrived)
+                self.population.introduce(turnover.arrived)
                 self._traffic.welcome(self.ues, turnover.arrived)
-                cells = self._first_cells(signals.received_mw[turnover.arrived])
-                self.mobility.join(turnover.arrived, cells, signals.received_mw)
+                columns = self._first_columns(signals, turnover.arrived)
+                cells = signals.candidates.cell_at(turnover.arrived, columns)
+                self.mobility.join(turnover.arrived, cells, is_heard=signals.received_mw[turnover.arrived, columns] > 0)
         return signals
 
-    def _first_cells(self, received_mw: Values) -> Indexes:
+    def _first_columns(self, signals: Signals, arrived: Indexes) -> Indexes:
+        received_mw = signals.received_mw[arrived]
         if len(self.cells.carriers) > 1:
-            return self.handover_rules.first_cells(decibels.to_db(received_mw))
+            return self.handover_rules.first_choices(decibels.to_db(received_mw), signals.candidates.carrier)
         return np.asarray(received_mw.argmax(axis=1))
 
     def _hand_over_by_rules(self, signals: Signals) -> None:
-        ues, targets = self.handover_rules.due(self.ues, signals.measured_dbm, self.next_step)
+        ues, targets = self.handover_rules.due(self.ues, signals, self.next_step)
         if len(ues):
             self.mobility.start_handover(ues, targets, np.full(len(ues), NO_TICKET))
 

@@ -1,6 +1,5 @@
 """Gives each outage its cause, by asking what would have cured it. docs/outage.md has the rule in words."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,13 +8,14 @@ from e2proto.arrays import Counts, Flags, Indexes, Values
 from e2proto.outage import CONGESTION, COVERAGE, CPU, INTERFERENCE, LATE_HANDOVER
 from e2proto.tables import Array
 from e2sim.infra.cpu import DOWNLINK
+from e2sim.radio.candidates import StrongestCells
 from e2sim.radio.cells import Cells
 from e2sim.radio.nr import LEVELS, LinkTable
-from e2sim.ran.step import Step
+from e2sim.ran.block import Block, joined
 from e2sim.scenario.settings import Scenario
 
 _CLEAR_LEAD = 2  # 3 dB, the usual hysteresis. A UE that is short of PRBs is on the wrong cell only beyond it.
-_FEW_CELLS = 16  # Up to here, copying whole matrices is quicker than taking rows from each.
+_SMALL_MATRIX = 4000  # Up to here, copying whole matrices is quicker than taking rows from each.
 
 # What it would take to have a link with a cell, from the most to the least. A UE's cause is that of its best cell.
 _MORE_SIGNAL, _QUIET, _ROOM, _HANDOVER = range(4)
@@ -23,25 +23,20 @@ _CAUSE_BY_CURE = np.array([COVERAGE, INTERFERENCE, CONGESTION, LATE_HANDOVER])
 
 
 class Outages(NamedTuple):
-    """One row for each UE that is in outage in a step, in the order of the steps."""
+    """One row for each UE that is in outage in a step of a block, in the block's order."""
 
     row: Indexes
-    """Its place, if the UEs of each step follow those of the step before."""
-    step: Indexes
-    cell: Indexes
-    is_stopped: Flags
-    """No data could flow; or, in a long step, it had enough while data flowed."""
-    mode: Indexes
-    requested_prbs: Counts
-    prbs: Counts
-    needed_mbps: Values
+    """In the block."""
+    share: Flags | Values
+    """Of the step. It is under 1 where a short interruption took a part of a long step."""
+    cause: Counts
+    """1 + its index in OUTAGE_CAUSES."""
 
 
 class _SuspectLinks(NamedTuple):
     """The outages that a better link might have cured."""
 
     row: Indexes
-    step: Indexes
     cell: Indexes
     is_poor: Flags
     """Not even a cell of its own would have been enough. Otherwise it is short of PRBs."""
@@ -57,70 +52,96 @@ class OutageCauses:
         self._cells = cells
         self._table = table
         self._admissible_prbs = admissible_prbs
+        self._outage_mbps = scenario.traffic.outage_mbps
         self._has_fixed_prbs = scenario.traffic.model == "prbs"
         self._first_mode: Indexes = cells.grid * LEVELS
         self._best_mode: Indexes = self._first_mode + LEVELS - 1
 
-    def find(self, steps: Sequence[Step], outages: Outages, used_prbs: Values) -> Counts:
-        """The code of each one's cause. `used_prbs` is (steps, cells)."""
+    def find(self, block: Block) -> Outages:
+        needed_mbps = self._needed_mbps(block)
+        if block.flowing_share is None:
+            is_too_slow = block.goodput_mbps < needed_mbps
+            share = is_too_slow
+        else:
+            is_too_slow = block.goodput_mbps / block.flowing_share < needed_mbps
+            share = np.where(is_too_slow, 1, np.where(block.wanted_mbps != 0, 1 - block.flowing_share, 0))
+        rows = share.nonzero()[0]
+        # Where no data could flow, or a UE had enough while it did, the cause is what stopped the data.
+        causes = block.stop_cause[rows]
+        slow = (block.has_data[rows] & is_too_slow[rows]).nonzero()[0]
+        if len(slow):
+            causes[slow] = self._of_slow_ues(block, rows[slow], needed_mbps[rows[slow]])
+        return Outages(rows, share[rows], causes)
+
+    def by_row(self, block: Block) -> Counts:
+        """For each row of UEs: its cause, or 0 if it had enough over the whole step."""
+        outages = self.find(block)
+        causes = np.zeros(len(block.cell), np.int64)
+        causes[outages.row] = outages.cause
+        return causes * (block.goodput_mbps < self._needed_mbps(block))
+
+    def _needed_mbps(self, block: Block) -> Values:
+        """The least goodput that is no outage."""
+        return np.fmin(block.wanted_mbps, self._outage_mbps)
+
+    def _of_slow_ues(self, block: Block, rows: Indexes, needed_mbps: Values) -> Counts:
         table = self._table
-        needed_mbps = outages.needed_mbps
-        best_mode = self._best_mode[outages.cell]
+        cell = block.cell[rows]
+        mode = block.mode[rows]
+        prbs = block.prbs[rows]
+        best_mode = self._best_mode[cell]
         # What each would get in a cell of its own.
-        most_prbs = outages.requested_prbs if self._has_fixed_prbs else self._cells.prbs[outages.cell]
+        most_prbs = block.requested_prbs[rows] if self._has_fixed_prbs else self._cells.prbs[cell]
         # No link is to blame for what even the best could not carry.
         reachable_mbps = np.minimum(needed_mbps, table.goodput(best_mode, most_prbs))
-        is_poor = table.goodput(outages.mode, most_prbs) < reachable_mbps
-        radio_mbps = table.goodput(outages.mode, outages.prbs)
-        is_short_of_cpu = self._is_short_of_cpu(steps, outages, radio_mbps, used_prbs)
+        is_poor = table.goodput(mode, most_prbs) < reachable_mbps
+        radio_mbps = table.goodput(mode, prbs)
+        is_short_of_cpu = self._is_short_of_cpu(block, rows, radio_mbps, needed_mbps)
         causes = np.where(is_short_of_cpu, CPU, CONGESTION)
 
         # A UE that is short of PRBs may be so only because a poor cell makes it need many.
-        would_do_elsewhere = (radio_mbps < needed_mbps) & (table.goodput(best_mode, outages.prbs) >= needed_mbps)
-        is_suspect = (is_poor | (would_do_elsewhere & ~is_short_of_cpu)) & ~outages.is_stopped
-        suspects = np.flatnonzero(is_suspect)
+        would_do_elsewhere = (radio_mbps < needed_mbps) & (table.goodput(best_mode, prbs) >= needed_mbps)
+        suspects = (is_poor | (would_do_elsewhere & ~is_short_of_cpu)).nonzero()[0]
         if len(suspects):
             links = _SuspectLinks(
-                row=outages.row[suspects],
-                step=outages.step[suspects],
-                cell=outages.cell[suspects],
+                row=rows[suspects],
+                cell=cell[suspects],
                 is_poor=is_poor[suspects],
-                prbs=np.where(is_poor, most_prbs, outages.prbs)[suspects],
+                prbs=np.where(is_poor, most_prbs, prbs)[suspects],
                 needed_mbps=reachable_mbps[suspects],
             )
-            causes[suspects] = self._of_links(steps, links, used_prbs)
-
-        stopped = np.flatnonzero(outages.is_stopped)
-        if len(stopped):
-            causes[stopped] = _joined([step.stop_cause for step in steps])[outages.row[stopped]]
+            causes[suspects] = self._of_links(block, links)
         return causes
 
-    def _is_short_of_cpu(self, steps: Sequence[Step], outages: Outages, radio_mbps: Values, used_prbs: Values) -> Flags:
-        cpu_shares = _joined([step.cpu.throughput_share for step in steps])
-        if cpu_shares.min() >= 1:
-            return np.zeros(len(radio_mbps), bool)
-        place = outages.step * len(self._cells) + outages.cell
-        cpu_share = cpu_shares[place]
-        working_share = _joined([step.delivery.working_share for step in steps])[outages.row]
+    def _is_short_of_cpu(self, block: Block, rows: Indexes, radio_mbps: Values, needed_mbps: Values) -> Flags:
+        if block.cpu_share.min() >= 1:
+            return np.zeros(len(rows), bool)
+        cell_row = block.cell_row[rows]
+        cpu_share = block.cpu_share[cell_row]
+        working_share = block.working_share[rows]
         capacity_share = np.divide(working_share, cpu_share, out=np.ones_like(cpu_share), where=cpu_share > 0)
-        would_cure = radio_mbps * capacity_share >= outages.needed_mbps
+        would_cure = radio_mbps * capacity_share >= needed_mbps
         # A vBS that is short of CPU lets queues grow until they take every PRB. Then the tighter limit is to blame.
-        is_full = (used_prbs >= self._cells.prbs).take(place)
-        air_share = _joined([step.load.carried_share[DOWNLINK] for step in steps])[place]
+        is_full = (block.cells_by_step(block.used_prbs) >= self._cells.prbs).take(cell_row)
+        air_share = joined([step.load.carried_share[DOWNLINK] for step in block.steps])[cell_row]
         is_tighter = cpu_share < air_share * capacity_share
-        is_to_blame = would_cure | (is_tighter & (is_full | (radio_mbps >= outages.needed_mbps)))
+        is_to_blame = would_cure | (is_tighter & (is_full | (radio_mbps >= needed_mbps)))
         return np.asarray(is_to_blame & (cpu_share < 1))
 
-    def _of_links(self, steps: Sequence[Step], links: _SuspectLinks, used_prbs: Values) -> Counts:
+    def _of_links(self, block: Block, links: _SuspectLinks) -> Counts:
         """Tries each carrier's strongest cell in place of the UE's own: as things are, and with no interference."""
         cells = self._cells
-        power_share = _joined([step.links.serving.power_share for step in steps])[links.row]
-        total_mw = _joined([step.reception.total_mw for step in steps]).take(links.row, axis=0)  # (links, carriers)
-        activity = _joined([step.reception.activity for step in steps])
-        received_mw = _rows_of([step.signals.received_mw for step in steps], links.row)  # (links, cells)
-        row_starts = np.arange(len(links.row)) * len(cells)
-        step_starts = links.step * len(cells)
-        to_beat_mw = received_mw.take(row_starts + links.cell) * np.where(links.is_poor, 1, _CLEAR_LEAD)
+        power_share = block.power_share[links.row]
+        total_mw = block.total_mw.take(links.row, axis=0)  # (links, carriers)
+        activity = block.interfering_activity
+        # These two are (links, candidates).
+        received_mw = _rows_of([step.signals.received_mw for step in block.steps], links.row)
+        candidates = block.steps[0].signals.candidates
+        candidate_cells = _candidate_cells(block, links.row)
+        row_starts = np.arange(len(links.row)) * len(candidates.carrier)
+        step_starts = block.step[links.row] * len(cells)
+        own = links.cell if candidate_cells is None else (candidate_cells == links.cell[:, None]).argmax(axis=1)
+        to_beat_mw = received_mw.take(row_starts + own) * np.where(links.is_poor, 1, _CLEAR_LEAD)
 
         def would_do(rows: Indexes, cell: Indexes, sinr: Values) -> Indexes:
             mode = self._first_mode[cell] + self._table.level(sinr * power_share[rows])
@@ -130,9 +151,11 @@ class OutageCauses:
         is_drowned = np.zeros(len(links.row), bool)
         is_refused = np.zeros(len(links.row), bool)
         for carrier in range(len(cells.carriers)):
-            heard_mw = received_mw if len(cells.carriers) == 1 else received_mw * cells.is_on_carrier[:, carrier]
+            heard_mw = received_mw if len(cells.carriers) == 1 else received_mw * (candidates.carrier == carrier)
             best = heard_mw.argmax(axis=1)
             best_mw = heard_mw.take(row_starts + best)
+            if candidate_cells is not None:
+                best = candidate_cells.take(row_starts + best)
             noise_mw = cells.carriers[carrier].noise_mw
 
             # RSRPs on different carriers do not compare, and to change band for want of PRBs is to balance load.
@@ -141,9 +164,8 @@ class OutageCauses:
             others_mw = total_mw[rows, carrier] - best_mw[rows] * activity[step_starts[rows] + best[rows]]
             late = would_do(rows, best[rows], best_mw[rows] / (np.maximum(others_mw, 0) + noise_mw))
             if self._has_fixed_prbs:
-                has_room = (
-                    used_prbs[links.step[late], best[late]] + links.prbs[late] <= self._admissible_prbs[best[late]]
-                )
+                used_prbs = block.used_prbs[step_starts[late] + best[late]]
+                has_room = used_prbs + links.prbs[late] <= self._admissible_prbs[best[late]]
                 is_refused[late[~has_room]] = True
                 late = late[has_room]
             is_late[late] = True
@@ -154,7 +176,7 @@ class OutageCauses:
         causes = np.where(is_drowned, INTERFERENCE, COVERAGE)
         causes[is_refused | ~links.is_poor] = CONGESTION
         causes[is_late] = LATE_HANDOVER
-        causes[~_joined([step.on_air for step in steps])[step_starts + links.cell]] = COVERAGE
+        causes[~block.on_air[step_starts + links.cell]] = COVERAGE
         return causes
 
 
@@ -168,14 +190,17 @@ def why_no_link(*, is_on_air: Flags, is_loud: Flags, is_clear: Flags, has_room: 
     return np.where(is_on_air, _CAUSE_BY_CURE[cures.max(axis=1)], COVERAGE)
 
 
-def _joined(columns: list[Array]) -> Array:
-    return columns[0] if len(columns) == 1 else np.concatenate(columns)
+def _candidate_cells(block: Block, rows: Indexes) -> Indexes | None:
+    """(rows, candidates), or None where the columns are the cells themselves."""
+    every = [step.signals.candidates for step in block.steps]
+    matrices = [each.cell for each in every if isinstance(each, StrongestCells)]
+    return _rows_of(matrices, rows) if matrices else None
 
 
-def _rows_of(matrices: list[Values], rows: Indexes) -> Values:
+def _rows_of(matrices: list[Array], rows: Indexes) -> Array:
     """Those rows, in rising order, of the matrices one under the other."""
-    if matrices[0].shape[1] <= _FEW_CELLS:
-        return _joined(matrices).take(rows, axis=0)
+    if matrices[0].size <= _SMALL_MATRIX:
+        return joined(matrices).take(rows, axis=0)
     taken = np.empty((len(rows), matrices[0].shape[1]), matrices[0].dtype)
     first_row = 0
     for matrix in matrices:

@@ -1,19 +1,23 @@
 """Who is in the network: the scenario's own UEs, and the crowds that have arrived and not yet left."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from e2proto.arrays import Flags, Ids, Indexes
 from e2sim.radio import channel, layout
+from e2sim.radio.candidates import EveryCell
 from e2sim.radio.channel import MapSource, Signals, Source
 from e2sim.radio.environment import Environment
+from e2sim.radio.large_channel import LargeChannel, MappedSource, candidate_count
+from e2sim.radio.measuring import Measuring
 from e2sim.radio.walks import Walks
 from e2sim.ran.slices import Slices
 from e2sim.ran.ues import Ues
 from e2sim.randomness import pick_share, stream
 from e2sim.scenario.settings import Scenario
+from e2sim.turnover import find
 
 _CROWD_SPEED_MPS = (0.5, 1.5)
 
@@ -25,14 +29,18 @@ class _Group:
     ids: Ids
     slice: Indexes
     latency_sensitive: Flags
-    samples: Iterator[Signals]
+    large_channel: LargeChannel | None
+    next_sample: Callable[[], Signals]
     latest: Signals
 
 
 class Population:
     """Each group has higher ids than those before it, and no id is used twice."""
 
-    def __init__(self, scenario: Scenario, environment: Environment, slices: Slices, seed: int) -> None:
+    def __init__(self, scenario: Scenario, environment: Environment, slices: Slices, ues: Ues, seed: int) -> None:
+        self._ues = ues
+        self._every_cell = EveryCell(environment.cells)
+        self._candidate_count = candidate_count(scenario, environment.cells, environment.most_ues)
         self._scenario = scenario
         self._environment = environment
         self._slices = slices
@@ -55,11 +63,26 @@ class Population:
 
     def next_sample(self) -> None:
         for group in self._groups:
-            group.latest = next(group.samples)
+            group.latest = group.next_sample()
         self._gather()
 
-    def introduce(self, ues: Ues, arrived: Indexes) -> None:
+    def include_targets(self, ues: Indexes, targets: Indexes) -> None:
+        """Call it when handovers have begun. It makes their targets candidates of their UEs, where they are not."""
+        if self._candidate_count is None:
+            return
+        ids = self._ues.id[ues]
+        for group in self._groups:
+            sample = group.latest
+            rows, is_member = find(sample.ue_ids, ids)
+            cells = sample.candidates.cells_of(rows[is_member])
+            lacking = ids[is_member][(cells != targets[is_member, None]).all(axis=1)]
+            if group.large_channel and len(lacking):
+                group.latest = group.large_channel.include_cells_in_use(lacking)
+                self._gather()
+
+    def introduce(self, arrived: Indexes) -> None:
         """Gives UEs that have just arrived their slice and their service class."""
+        ues = self._ues
         ids = ues.id[arrived]
         for group in self._groups:
             if len(group.ids):
@@ -96,16 +119,24 @@ class Population:
         self.signals = self._groups[0].latest
         """The latest sample of every group."""
         if len(self._groups) > 1:
-            columns = zip(*(group.latest for group in self._groups), strict=True)
-            self.signals = Signals._make(np.concatenate(column) for column in columns)
+            self.signals = channel.stacked([group.latest for group in self._groups])
 
     def _group(self, source: Source, noise_rng: np.random.Generator) -> _Group:
         count = len(source.ue_ids)
-        samples = channel.signals(source, self._environment.cells, self._scenario, noise_rng)
+        cells = self._environment.cells
+        measuring = Measuring(self._scenario, noise_rng)
+        if self._candidate_count is None:
+            large_channel = None
+            next_sample = channel.signals(source, cells, measuring, self._every_cell).__next__
+        else:
+            assert isinstance(source, MappedSource)
+            large_channel = LargeChannel(source, cells, measuring, self._candidate_count, self._ues.cells_in_use)
+            next_sample = large_channel.next_sample
         return _Group(
             ids=source.ue_ids,
             slice=self._slices.deal(count, self._slice_rng),
             latency_sensitive=pick_share(self._service_rng, count, self._scenario.traffic.latency_sensitive_share),
-            samples=samples,
-            latest=next(samples),
+            large_channel=large_channel,
+            next_sample=next_sample,
+            latest=next_sample(),
         )

@@ -1,9 +1,11 @@
 """The record of one step of the network."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
-from e2proto.arrays import Counts, Flags
+from e2proto.arrays import Counts, Flags, Ids
 from e2sim.infra.cpu import CpuState, Load
+from e2sim.infra.energy import PowerDraw
+from e2sim.infra.transport import Placement
 from e2sim.radio.channel import Signals
 from e2sim.radio.reception import Reception
 from e2sim.ran.link_adaptation import Links
@@ -11,10 +13,14 @@ from e2sim.ran.scheduler import Allocation
 from e2sim.ran.traffic import Delivery
 
 
-class Step(NamedTuple):
+@dataclass(slots=True)
+class Step:
     """What each stage gave in one step. None of it changes afterwards."""
 
     number: int
+    ue_ids: Ids
+    """A new array just when UEs have come or gone."""
+    attached: Flags
     signals: Signals
     reception: Reception
     links: Links
@@ -22,6 +28,8 @@ class Step(NamedTuple):
     delivery: Delivery
     load: Load
     cpu: CpuState
+    placement: Placement
+    power_draw: PowerDraw
     on_air: Flags
     """(cells,)"""
     stop_cause: Counts

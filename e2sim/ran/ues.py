@@ -5,18 +5,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from e2proto import NO_CELL
 from e2proto.arrays import Counts, Flags, Ids, Indexes, Values
 from e2proto.outage import COVERAGE
 from e2sim.ran.outcomes import NO_TICKET, Tickets
-from e2sim.turnover import Turnover
+from e2sim.turnover import Turnover, find
 
 NEVER = -1  # In place of a step.
 
-CONNECTED, PREPARING, EXECUTING, COMPLETING, DETACHED = _PHASES = range(5)
+CONNECTED, PREPARING, EXECUTING, COMPLETING, DETACHED = PHASES = range(5)
 # Sets of phases, as flags to look a phase up in.
-_ATTACHED = np.isin(_PHASES, [CONNECTED, PREPARING, EXECUTING, COMPLETING])
-_WITH_DATA = np.isin(_PHASES, [CONNECTED, PREPARING, COMPLETING])
-_IN_HANDOVER = np.isin(_PHASES, [PREPARING, EXECUTING, COMPLETING])
+_ATTACHED = np.isin(PHASES, [CONNECTED, PREPARING, EXECUTING, COMPLETING])
+_WITH_DATA = np.isin(PHASES, [CONNECTED, PREPARING, COMPLETING])
+_IN_HANDOVER = np.isin(PHASES, [PREPARING, EXECUTING, COMPLETING])
 
 
 class _Column(NamedTuple):
@@ -107,6 +108,15 @@ class Ues:
     @property
     def in_handover(self) -> Flags:
         return _IN_HANDOVER[self.phase]
+
+    def cells_in_use(self, ids: Ids) -> Indexes:
+        """(ids, 2): each one's cell and the target of its handover. NO_CELL for none, and if it has not arrived."""
+        rows, is_present = find(self.id, ids)
+        rows = rows[is_present]
+        cells = np.full((len(ids), 2), NO_CELL)
+        cells[is_present, 0] = self.cell[rows]
+        cells[is_present, 1] = np.where(_IN_HANDOVER[self.phase[rows]], self.handover_target[rows], NO_CELL)
+        return cells
 
     def move(self, ues: Indexes, cells: Indexes) -> None:
         self.cell[ues] = cells

@@ -67,6 +67,8 @@ class ChannelSettings(Section):
     """The side of a pixel in the gain map."""
     period_ms: Period = 20
     """How often positions, gains and the filter update."""
+    candidates: int | None = Field(None, ge=10, le=MAX_CELLS)
+    """How many of each carrier's cells a UE follows one by one. By default 16 in a large network, and else all."""
     map: Path | None = None
     """`campus`, or a file from `riclab map`. The cells' places and gains come from it, in place of the model."""
     trace: Path | None = None

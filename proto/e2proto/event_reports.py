@@ -1,12 +1,13 @@
 """Makes the reports of an event out of periodic measurements, in an agent, in the broker or in a unit test."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from e2proto import NO_CELL, tables
-from e2proto.arrays import Flags, Ids, Values
+from e2proto.arrays import Flags, Ids, Indexes, Values
+from e2proto.leads import Heard, Leads
 from e2proto.subscriptions import needed_by
 from e2proto.tables import Array, TableError
 from e2proto.triggers import TriggeredCells, a2_margin_db, a3_margin_db, a5_margin_db
@@ -16,34 +17,50 @@ Measured = Mapping[str, Mapping[str, Array]]
 """By table and column: the ids, and those of `subscriptions.inputs_of` that the network has."""
 
 
-@dataclass(frozen=True)
-class Firing:
+class Firing(NamedTuple):
     """The UEs that report at one instant."""
 
-    reports: Flags
-    """For each of the network's UEs."""
-    columns: dict[str, Array]
-    """What the event adds to their rows."""
+    rows: Indexes
+    """Among the network's UEs."""
+    columns: Mapping[str, Array]
+    """What the event adds to those rows."""
+
+    def encode(self, ues: Mapping[str, Array], report: e2.Report) -> None:
+        """Gives a report its UEs, from the columns that a periodic one would have at that instant."""
+        columns = {name: values[self.rows] for name, values in ues.items()}
+        columns.update(self.columns)
+        tables.encode(columns, report.tables["ues"])
+        report.all_ues = ues["id"].astype("<i8", copy=False).tobytes()
 
     def narrow(self, report: e2.Report) -> None:
         """Turns the periodic report of that instant into the event's."""
-        whole = tables.decode(report.tables["ues"])
-        report.silent_ues.extend(whole["id"][~self.reports].astype(np.int64).tolist())
+        ues = tables.decode(report.tables["ues"])
         report.tables["ues"].Clear()
-        tables.encode(
-            {name: values[self.reports] for name, values in whole.items()} | self.columns, report.tables["ues"]
-        )
+        self.encode(ues, report)
 
 
 class EventEvaluator:
     def __init__(self, event: e2.MeasurementEvent) -> None:
         self._event = event
+        ttt_ms = event.ttt_us / 1000
         self._triggered = TriggeredCells(
-            hysteresis_db=event.hysteresis_db, ttt_ms=event.ttt_us / 1000, interval_ms=event.interval_us / 1000
+            hysteresis_db=event.hysteresis_db, ttt_ms=ttt_ms, interval_ms=event.interval_us / 1000
         )
+        self._leads = Leads(hysteresis_db=event.hysteresis_db, offset_db=event.offset_db, ttt_ms=ttt_ms)
+        self.takes_heard = event.kind == e2.EVENT_KIND_LEAD
+        """Whether `evaluate_heard` may stand in for `evaluate`, so that nobody has to rank the neighbours."""
+
+    def evaluate_heard(self, time_us: int, heard: Heard) -> Firing | None:
+        fired = self._leads.update(time_us / 1000, heard)
+        if fired is None:
+            return None
+        rows, columns = fired
+        return Firing(np.array(rows), columns)
 
     def evaluate(self, time_us: int, measured: Measured) -> Firing | None:
         """Takes one period's measurements. None if no UE reports."""
+        if self.takes_heard:
+            return self.evaluate_heard(time_us, _heard(measured["ues"]))
         ues = measured["ues"]
         ids = ues["id"].astype(np.int64)
         serving_dbm = ues["rsrp_dbm"].astype(np.float32)[:, None]
@@ -64,13 +81,14 @@ class EventEvaluator:
         margin_db[np.isnan(serving_dbm[:, 0]) & ~has_measured_others] = np.nan
 
         reports = self._triggered.update(time_us / 1000, ids, serving, cells, margin_db)
-        if not reports.any():
+        rows = reports.nonzero()[0]
+        if not len(rows):
             return None
         if self._event.kind == e2.EVENT_KIND_A2:
-            return Firing(reports, {"triggered_cell": np.full(np.count_nonzero(reports), NO_CELL)})
-        is_listed = self._triggered.is_listed[reports]
-        strongest = np.where(is_listed, neighbour_dbm[reports], -np.inf).argmax(axis=1)
-        return Firing(reports, {"triggered_cell": cells[reports, strongest], "neighbour_triggered": is_listed})
+            return Firing(rows, {"triggered_cell": np.full(len(rows), NO_CELL)})
+        is_listed = self._triggered.is_listed[rows]
+        strongest = np.where(is_listed, neighbour_dbm[rows], -np.inf).argmax(axis=1)
+        return Firing(rows, {"triggered_cell": cells[rows, strongest], "neighbour_triggered": is_listed})
 
     def filter(self, encoded: bytes) -> bytes | None:
         """The event's report, if this periodic one makes any. An unusable one raises DecodeError or TableError."""
@@ -100,6 +118,7 @@ class EventEvaluator:
             (ues, "id"),
             (ues, "serving_cell"),
             (ues, "rsrp_dbm"),
+            (ues, "in_handover"),
             (cells, "id"),
             (cells, "frequency_ghz"),
         ):
@@ -109,6 +128,17 @@ class EventEvaluator:
             raise TableError("neighbour_cell and neighbour_rsrp_dbm differ in width")
         if len(np.unique(ues["id"].astype(np.int64))) < len(ues["id"]):
             raise TableError("two UEs have the same id")
+
+
+def _heard(ues: Mapping[str, Array]) -> Heard:
+    ids = ues["id"].astype(np.int64)
+    serving_dbm = ues["rsrp_dbm"].astype(np.float32)
+    is_free = ues["serving_cell"] != NO_CELL if "serving_cell" in ues else ~np.isnan(serving_dbm)
+    if "in_handover" in ues:
+        is_free &= ues["in_handover"] != 1
+    cells = _matrix(ues["neighbour_cell"]).astype(np.int64)
+    cell_dbm = np.where(cells == NO_CELL, np.nan, _matrix(ues["neighbour_rsrp_dbm"])).astype(np.float32)
+    return Heard(ids, np.where(is_free, np.fmax(serving_dbm, -np.inf), np.inf), cells, cell_dbm)
 
 
 def _matrix(values: Array) -> Array:

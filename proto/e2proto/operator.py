@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from contextlib import closing
 from typing import Any
 
 import zmq
@@ -26,21 +27,43 @@ def status_of(answer: bus.BrokerMessage) -> bus.Status:
     return answer.status
 
 
-def ask_broker(
-    endpoint: Endpoint, request: bytes, timeout_s: float, check_broker: Callable[[], None] = lambda: None
-) -> bus.Status:
-    """Uses a socket of its own, so that any thread may call it, and a late answer reaches nobody.
+class BrokerClient:
+    """For one thread at a time."""
 
-    ZeroMQ cannot tell a dead broker from a slow one. A caller that can gives `check_broker`, which raises the cause.
-    """
-    context: zmq.Context[zmq.Socket[bytes]] = zmq.Context.instance()
-    with context.socket(zmq.DEALER) as socket:
-        socket.linger = 0
-        connect_bus(socket, endpoint)
-        socket.send(request)
+    def __init__(self, endpoint: Endpoint) -> None:
+        self._endpoint = endpoint
+        self._socket: zmq.Socket[bytes] | None = None
+
+    def ask(self, request: bytes, timeout_s: float, check_broker: Callable[[], None] = lambda: None) -> bus.Status:
+        """ZeroMQ cannot tell a dead broker from a slow one. A caller that can gives `check_broker`, which raises."""
+        try:
+            answer = self._exchange(request, timeout_s, check_broker)
+        except BaseException:
+            self.close()  # So that a late answer reaches nobody.
+            raise
+        return status_of(bus.BrokerMessage.FromString(answer))
+
+    def close(self) -> None:
+        if self._socket is not None:
+            self._socket.close()
+            self._socket = None
+
+    def _exchange(self, request: bytes, timeout_s: float, check_broker: Callable[[], None]) -> bytes:
+        if self._socket is None:
+            context: zmq.Context[zmq.Socket[bytes]] = zmq.Context.instance()
+            self._socket = context.socket(zmq.DEALER)
+            self._socket.linger = 0
+            connect_bus(self._socket, self._endpoint)
+        self._socket.send(request)
         deadline_s = time.monotonic() + timeout_s
-        while not socket.poll(int(min(timeout_s, _CHECK_S) * 1000)):
+        while not self._socket.poll(int(min(timeout_s, _CHECK_S) * 1000)):
             check_broker()
             if time.monotonic() >= deadline_s:
-                raise RunError(f"the broker at {endpoint} does not answer")
-        return status_of(bus.BrokerMessage.FromString(socket.recv()))
+                raise RunError(f"the broker at {self._endpoint} does not answer")
+        return self._socket.recv()
+
+
+def ask_broker(endpoint: Endpoint, request: bytes, timeout_s: float) -> bus.Status:
+    """Uses a socket of its own, so that any thread may call it."""
+    with closing(BrokerClient(endpoint)) as client:
+        return client.ask(request, timeout_s)

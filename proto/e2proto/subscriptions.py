@@ -5,7 +5,7 @@ import math
 from e2proto.errors import listing, unknown
 from e2proto.v1 import e2_pb2 as e2
 
-EVENT_KINDS = (e2.EVENT_KIND_A2, e2.EVENT_KIND_A3, e2.EVENT_KIND_A5)
+EVENT_KINDS = (e2.EVENT_KIND_A2, e2.EVENT_KIND_A3, e2.EVENT_KIND_A5, e2.EVENT_KIND_LEAD)
 
 
 def is_due(period_us: int, before_us: int, now_us: int) -> bool:
@@ -31,8 +31,11 @@ def refusal(subscription: e2.Subscription, network: e2.Network) -> e2.Error | No
     return None
 
 
-def spelt_out(subscription: e2.Subscription, network: e2.Network) -> e2.Subscription:
-    """The one form that all equal subscriptions share: sorted, with the defaults and an event's inputs named."""
+def spelt_out(subscription: e2.Subscription, network: e2.Network, *, with_inputs: bool = False) -> e2.Subscription:
+    """The one form that all equal subscriptions share: sorted, with the defaults and an event's inputs named.
+
+    A lead's report does without its inputs, unless `with_inputs` says that they are to be evaluated.
+    """
     tables: dict[str, set[str]] = {}
     for selection in subscription.selections:
         names = tables.setdefault(selection.table, set())
@@ -40,7 +43,7 @@ def spelt_out(subscription: e2.Subscription, network: e2.Network) -> e2.Subscrip
         if selection.defaults:
             names.update(m.name for m in network.measurements if m.table == selection.table and not m.on_request)
     event = subscription.event if subscription.HasField("event") else None
-    if event is not None:
+    if event is not None and (with_inputs or event.kind != e2.EVENT_KIND_LEAD):
         for table, inputs in declared_inputs(event, network).items():
             tables.setdefault(table, set()).update(inputs)
     selections = [e2.Selection(table=table, measurements=sorted(names)) for table, names in sorted(tables.items())]
@@ -61,6 +64,8 @@ def inputs_of(event: e2.MeasurementEvent) -> dict[str, list[str]]:
         inputs["ues"].append("neighbour_rsrp_dbm")
     if event.kind == e2.EVENT_KIND_A3:
         inputs["cells"] = ["frequency_ghz"]
+    if event.kind == e2.EVENT_KIND_LEAD:
+        inputs["ues"].append("in_handover")
     return inputs
 
 
@@ -76,9 +81,10 @@ def declared_inputs(event: e2.MeasurementEvent, network: e2.Network) -> dict[str
 
 def _event_refusal(event: e2.MeasurementEvent, network: e2.Network) -> e2.Error | None:
     if event.kind not in EVENT_KINDS:
-        return e2.Error(cause=e2.CAUSE_MALFORMED, detail="an event's kind must be A2, A3 or A5")
+        return e2.Error(cause=e2.CAUSE_MALFORMED, detail="an event's kind must be A2, A3, A5 or LEAD")
     levels = (event.threshold1_dbm, event.threshold2_dbm, event.offset_db, event.hysteresis_db)
-    if not all(map(math.isfinite, levels)) or event.hysteresis_db < 0 or event.ttt_us < 0 or event.interval_us <= 0:
+    lacks_interval = event.interval_us <= 0 and event.kind != e2.EVENT_KIND_LEAD
+    if not all(map(math.isfinite, levels)) or event.hysteresis_db < 0 or event.ttt_us < 0 or lacks_interval:
         detail = (
             "an event needs finite values, a hysteresis and a time-to-trigger of 0 or more, and an interval above 0"
         )

@@ -6,7 +6,7 @@ hysteresis. A margin of NaN, for a cell that is not heard, enters nothing.
 
 import numpy as np
 
-from e2proto.arrays import Flags, Ids, Values
+from e2proto.arrays import Flags, Ids, Indexes, Values
 
 _ROUNDING_MS = 0.0005  # Times are whole microseconds, which milliseconds as floats do not hold exactly.
 
@@ -34,6 +34,7 @@ class TriggerTimers:
     def __init__(self) -> None:
         self._since_ms: dict[tuple[int, int], float] = {}  # By UE and cell, for the few pairs where it holds.
         self._pairs: list[tuple[int, int]] = []  # In the order of `_holds`. A UE may list a cell twice.
+        self._places: Indexes = np.empty(0, np.intp)  # Of those, in the flattened matrix.
         self._now_ms = 0.0
         self._holds: Flags = np.empty((0, 0), bool)
 
@@ -41,13 +42,23 @@ class TriggerTimers:
         """All but `ues` are (UEs, neighbours)."""
         places = holds.ravel().nonzero()[0]  # With rows and columns instead, this takes up to half as long again.
         rows = places // holds.shape[1]
-        self._pairs = list(zip(ues[rows].tolist(), neighbours.flat[places].tolist(), strict=True))
+        self._places = places
+        self._pairs = list(zip(ues[rows].tolist(), neighbours.take(places).tolist(), strict=True))
         self._since_ms = {pair: self._since_ms.get(pair, now_ms) for pair in self._pairs}
         self._now_ms = now_ms
         self._holds = holds
 
     def any_held_for(self, duration_ms: float) -> bool:
-        return self._now_ms - min(self._since_ms.values(), default=np.inf) >= duration_ms
+        return self._now_ms - self.earliest_ms() >= duration_ms
+
+    def earliest_ms(self) -> float:
+        """When the timer that has run longest started. Infinity if none runs."""
+        return min(self._since_ms.values(), default=np.inf)
+
+    def places_since(self, now_ms: float, duration_ms: float) -> list[int]:
+        """In the flattened matrix, those whose timers have run that long by that time."""
+        pairs = zip(self._places.tolist(), self._pairs, strict=True)
+        return [place for place, pair in pairs if now_ms - self._since_ms[pair] >= duration_ms]
 
     def held_ms(self) -> Values:
         """(UEs, neighbours), with NaN where the condition does not hold."""

@@ -2,11 +2,22 @@
 
 from bisect import bisect_left
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from e2proto.v1 import bus_pb2 as bus
 
 _BOUNDS_S = (0.0005, 0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.25, 1, 5)
+
+
+class RowCounts(NamedTuple):
+    """The rows of one xApp's controls, since the broker started."""
+
+    name: str
+    sent: int
+    pending: int
+    outcomes: Mapping[str, int]
 
 
 class Histogram:

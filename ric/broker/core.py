@@ -11,9 +11,10 @@ from e2proto.names import xapp_of
 from e2proto.v1 import bus_pb2 as bus
 from e2proto.v1 import e2_pb2 as e2
 from ric.broker import refusals
+from ric.broker.accounts import RowCounts
 from ric.broker.faults import CRASH, Faults
 from ric.broker.networks import ConnectedNetwork
-from ric.broker.operators import encode_status, operate
+from ric.broker.operators import encode_status, operate, row_counts
 from ric.broker.pacing import PROCEED, Answer
 from ric.broker.refusals import RefusedError
 from ric.broker.roster import Roster
@@ -98,6 +99,9 @@ class Broker:
 
     def status(self, now_s: float) -> bus.Status:
         return encode_status(self._roster, now_s)
+
+    def row_counts(self) -> list[RowCounts]:
+        return row_counts(self._roster)
 
     # Agents.
 

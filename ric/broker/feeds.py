@@ -1,7 +1,7 @@
 """A network's subscriptions. Equal ones are merged into one feed, so that its agent gets each only once."""
 
 import itertools
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -13,6 +13,8 @@ from e2proto.tables import TableError
 from e2proto.v1 import e2_pb2 as e2
 from ric.broker.mailboxes import Mailbox
 from ric.broker.sessions import Session
+
+_NEVER_US = 2**63 - 1
 
 
 class Reader(NamedTuple):
@@ -63,9 +65,9 @@ class Feeds:
     def add_reader(self, wanted: e2.Subscription, reader: Reader) -> None:
         self._feeds[self._feed_id(wanted)].readers.append(reader)
 
-    def remove_readers(self, session: Session) -> None:
+    def remove_readers(self, gone: Collection[Reader]) -> None:
         for feed in self._feeds.values():
-            feed.readers = [reader for reader in feed.readers if reader.session is not session]
+            feed.readers = [reader for reader in feed.readers if reader not in gone]
         self._drop_unread()
 
     def take_refused(self, feed_id: int) -> list[Reader]:
@@ -101,10 +103,13 @@ class Feeds:
                 feed.heard_us = None
                 feed.count_gap()
 
-    def gaps_due_us(self) -> list[int]:
-        """When the silence of each feed would count as a gap."""
-        feeds = self._feeds.values()
-        return [feed.heard_us + 2 * feed.subscription.period_us + 1 for feed in feeds if feed.heard_us is not None]
+    def first_gap_us(self) -> int:
+        """When the silence of a feed would first count as a gap."""
+        first_us = _NEVER_US
+        for feed in self._feeds.values():
+            if feed.heard_us is not None:
+                first_us = min(first_us, feed.heard_us + 2 * feed.subscription.period_us + 1)
+        return first_us
 
     def _feed_id(self, wanted: e2.Subscription) -> int:
         subscription = subscriptions.spelt_out(wanted, self._declared)
@@ -118,6 +123,7 @@ class Feeds:
                 feed.is_periodic = False
             else:
                 feed.evaluator = EventEvaluator(subscription.event)
+                request.subscription.CopyFrom(subscriptions.spelt_out(wanted, self._declared, with_inputs=True))
                 request.subscription.ClearField("event")
         self._send(e2.RicMessage(subscription_request=request))
         self._feeds[request.id] = feed

@@ -71,6 +71,11 @@ class Mailbox:
     def holds_real_events(self) -> bool:
         return any(events and not events.shadow for events in self._events)
 
+    @property
+    def is_idle(self) -> bool:
+        """Whether a step that brings it nothing leaves it with nothing to give."""
+        return not (self.is_stalled or any(self._events) or self.notices.ListFields())
+
     def start_step(self, *, shadow: bool) -> None:
         """Events from before a change of mode keep the old one. So of two versions, just one acts on each step."""
         latest = self._events[-1]

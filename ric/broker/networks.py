@@ -16,8 +16,6 @@ from ric.broker.pacing import Answer, Lockstep, Pacing, RealTime
 from ric.broker.sessions import Session
 from ric.broker.watch import Watch
 
-_NEVER_US = 2**63 - 1
-
 
 class ConnectedNetwork:
     def __init__(
@@ -34,7 +32,9 @@ class ConnectedNetwork:
         self.declared = declared
         """Its Setup's, with the present time."""
         self.send = send
-        self.pacing: Pacing = Lockstep(self._act, send, hang_s) if declared.lockstep else RealTime(self._act)
+        self.pacing: Pacing = RealTime(self._act)
+        if declared.lockstep:
+            self.pacing = Lockstep(self._act, send, self._quiet_until_us, hang_s)
         self.ledger = Ledger(declared, self.pacing, hold_us=hold_us, audit=self._note, forward=send, tell=self._tell)
         self.mailboxes: dict[Session, Mailbox] = {}
         self.absences = Absences()
@@ -54,11 +54,7 @@ class ConnectedNetwork:
         self.mailboxes[session] = mailbox
         session.mailboxes.append(mailbox)
         mailbox.start_step(shadow=session.grant.shadow)
-        for index, wanted in enumerate(session.hello.subscriptions):
-            if error := subscriptions.refusal(wanted, self.declared):
-                self._refuse(Reader(session, index), error)
-            else:
-                self._feeds.add_reader(wanted, Reader(session, index))
+        self._subscribe(_readers(session, only_with_policies=False))
         if (policies := self._policies()) is not None:
             self.announce(session, policies)
         mailbox.release_between_steps()
@@ -69,6 +65,10 @@ class ConnectedNetwork:
             mailbox = self.mailboxes[session]
             wanted = [policy for policy in policies if policy.type in types]
             mailbox.notices.policies.CopyFrom(bus.Policies(policies=wanted))
+            if wanted and not mailbox.verdicts.has_policies:
+                self._subscribe(_readers(session, only_with_policies=True))
+            elif not wanted:
+                self._feeds.remove_readers(_readers(session, only_with_policies=True))
             mailbox.verdicts.expect(wanted, due_us=self.declared.time_us + longest_period_us(session.hello))
             mailbox.release_between_steps()
 
@@ -76,7 +76,7 @@ class ConnectedNetwork:
         if session in self._down:
             self._down.remove(session)
         self.mailboxes.pop(session, None)
-        self._feeds.remove_readers(session)
+        self._feeds.remove_readers([Reader(session, index) for index in range(len(session.hello.subscriptions))])
 
     def watch(self, now_s: float) -> bytes:
         """The latest report of every ordinary measurement."""
@@ -134,15 +134,28 @@ class ConnectedNetwork:
         self._publications.clear()
         if self._down:
             self._join_recovered()
-        self.pacing.step_taken(ticked, self._quiet_until_us)
+        self.pacing.step_taken(ticked)
+
+    def _subscribe(self, readers: list[Reader]) -> None:
+        for reader in readers:
+            wanted = reader.session.hello.subscriptions[reader.subscription]
+            if error := subscriptions.refusal(wanted, self.declared):
+                self._refuse(reader, error)
+            else:
+                self._feeds.add_reader(wanted, reader)
 
     def _quiet_until_us(self) -> int:
-        """After a step in which no xApp got a tick: the first time at which an empty step could change anything."""
+        """Once every xApp has answered a step: the first time at which an empty step could change anything."""
         now_us = self.declared.time_us
-        if self._down or any(mailbox.is_stalled or mailbox.notices.ListFields() for mailbox in self.mailboxes.values()):
+        if self._down or self._publications:
             return now_us
-        timers_us = [(now_us // period + 1) * period for session in self.mailboxes for period in session.timers_us]
-        return min([*timers_us, *self._feeds.gaps_due_us(), _NEVER_US])
+        until_us = self._feeds.first_gap_us()
+        for session, mailbox in self.mailboxes.items():
+            if not mailbox.is_idle:
+                return now_us
+            for period_us in session.timers_us:
+                until_us = min(until_us, (now_us // period_us + 1) * period_us)
+        return until_us
 
     def _cells_changed(self, connected: e2.ConnectedCells) -> None:
         del self.declared.cells[:]
@@ -184,3 +197,8 @@ class ConnectedNetwork:
         mailbox = self.mailboxes[session]
         mailbox.notices.refusals.add(subscription=reader.subscription, error=error)
         mailbox.has_refusal = True
+
+
+def _readers(session: Session, *, only_with_policies: bool) -> list[Reader]:
+    wanted = enumerate(session.hello.subscriptions)
+    return [Reader(session, index) for index, each in wanted if each.only_with_policies == only_with_policies]

@@ -4,6 +4,7 @@ from e2proto.credentials import OPERATOR, matches, peer_token
 from e2proto.errors import unknown
 from e2proto.v1 import bus_pb2 as bus
 from e2proto.v1 import e2_pb2 as e2
+from ric.broker.accounts import RowCounts
 from ric.broker.journal import TAP_BYTES, Journal
 from ric.broker.ledger import Sent
 from ric.broker.networks import ConnectedNetwork
@@ -14,6 +15,8 @@ from ric.broker.roster import Roster
 def operate(roster: Roster, request: bus.OperatorRequest, now_s: float) -> bus.Status:
     if not matches(request.token, peer_token(roster.bus_key, OPERATOR)):
         raise RefusedError(e2.CAUSE_UNAUTHENTICATED, "the operator's credential is wrong")
+    if request.only_counts:
+        return bus.Status(xapps=[bus.XAppStatus(**counts._asdict()) for counts in row_counts(roster)])
     if request.HasField("directives"):
         _direct(roster, request.directives)
     for session in roster.sessions_of(request.may_leave):
@@ -42,15 +45,21 @@ def operate(roster: Roster, request: bus.OperatorRequest, now_s: float) -> bus.S
     return status
 
 
+def row_counts(roster: Roster) -> list[RowCounts]:
+    """In the order of the names."""
+    pending = dict.fromkeys(roster.accounts.values(), 0)
+    for network in (roster.networks | roster.cut_off).values():
+        for account, rows in network.ledger.pending_rows():
+            pending[account] += rows
+    accounts = sorted(roster.accounts.items())
+    return [RowCounts(name, account.sent, pending[account], dict(account.outcomes)) for name, account in accounts]
+
+
 def encode_status(roster: Roster, now_s: float) -> bus.Status:
     networks = (roster.networks | roster.cut_off).values()
     accounts = roster.accounts
     directives = roster.directives or bus.Directives()
-    pending = dict.fromkeys(accounts.values(), 0)
-    for network in networks:
-        for account, rows in network.ledger.pending_rows():
-            pending[account] += rows
-    xapps = {name: account.encode(name, pending[account], now_s) for name, account in sorted(accounts.items())}
+    xapps = {each.name: accounts[each.name].encode(each.name, each.pending, now_s) for each in row_counts(roster)}
     for session in roster.sessions.values():
         xapps[session.name].sessions.append(session.encode(now_s))
     saved = {name: store.version for name, store in directives.stores.items()}

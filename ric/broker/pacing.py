@@ -35,8 +35,8 @@ class Pacing(Protocol):
 
     def fault_taken(self) -> None: ...
 
-    def step_taken(self, ticked: Iterable[Session], quiet_until_us: Callable[[], int]) -> None:
-        """These xApps get a tick for the step. If there are none, the function says how long that may go on."""
+    def step_taken(self, ticked: Iterable[Session]) -> None:
+        """These xApps get a tick for the step."""
 
     def take(self, answer: Answer) -> None:
         """Passes it on, now or in its turn."""
@@ -73,7 +73,7 @@ class RealTime:
     def fault_taken(self) -> None:
         pass
 
-    def step_taken(self, ticked: Iterable[Session], quiet_until_us: Callable[[], int]) -> None:
+    def step_taken(self, ticked: Iterable[Session]) -> None:
         pass
 
     def take(self, answer: Answer) -> None:
@@ -109,7 +109,14 @@ class Lockstep:
         restart_keeps_stream=True,
     )
 
-    def __init__(self, act: Callable[[Answer], None], send: Callable[[e2.RicMessage], None], hang_s: float) -> None:
+    def __init__(
+        self,
+        act: Callable[[Answer], None],
+        send: Callable[[e2.RicMessage], None],
+        quiet_until_us: Callable[[], int],
+        hang_s: float,
+    ) -> None:
+        self._quiet_until_us = quiet_until_us
         self._act = act
         self._send = send
         self._hang_s = hang_s
@@ -123,10 +130,10 @@ class Lockstep:
     def fault_taken(self) -> None:
         self._send(PROCEED)
 
-    def step_taken(self, ticked: Iterable[Session], quiet_until_us: Callable[[], int]) -> None:
+    def step_taken(self, ticked: Iterable[Session]) -> None:
         self._awaited.update(ticked)
         if not self._awaited:
-            self._send(e2.RicMessage(proceed=e2.Proceed(quiet_until_us=quiet_until_us())))
+            self._proceed()
 
     def take(self, answer: Answer) -> None:
         if answer.session not in self._awaited:  # Its step has failed.
@@ -140,7 +147,7 @@ class Lockstep:
             for each in self._answers:
                 self._act(each)
             self._answers.clear()
-            self._send(PROCEED)
+            self._proceed()
 
     def waiting_answers(self) -> list[Answer]:
         return self._answers
@@ -161,6 +168,11 @@ class Lockstep:
         self._awaited.clear()
         self._answers.clear()
         self._send(e2.RicMessage(error=error))
+
+    def _proceed(self) -> None:
+        message = e2.RicMessage()
+        message.proceed.quiet_until_us = self._quiet_until_us()
+        self._send(message)
 
 
 def _rank(answer: Answer) -> tuple[int, str]:

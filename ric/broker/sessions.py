@@ -25,9 +25,10 @@ def _wants(hello: bus.Hello) -> tuple[object, ...]:
 
 
 def _to_prove(hello: bus.Hello) -> set[int | None]:
-    """The subscriptions whose reports it must answer, and None for any tick. An event may never fire."""
-    periodic = {i: wanted for i, wanted in enumerate(hello.subscriptions) if not wanted.HasField("event")}
-    return {None, *(i for i, wanted in periodic.items() if wanted.period_us <= _PROVING_PERIOD_US)}
+    """The subscriptions whose reports it must answer, and None for any tick. Others may never bring one."""
+    wanted = enumerate(hello.subscriptions)
+    periodic = {i: each for i, each in wanted if not each.HasField("event") and not each.only_with_policies}
+    return {None, *(i for i, each in periodic.items() if each.period_us <= _PROVING_PERIOD_US)}
 
 
 class Session:

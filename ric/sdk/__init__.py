@@ -21,7 +21,7 @@ from ric.sdk.controls import (
     TxPower,
     UePrbCap,
 )
-from ric.sdk.events import EventA2, EventA3, EventA5
+from ric.sdk.events import EventA2, EventA3, EventA5, EventLead
 from ric.sdk.handlers import on
 from ric.sdk.policies import Policy, PolicyType
 from ric.sdk.preferences import Preferences
@@ -45,6 +45,7 @@ __all__ = [
     "EventA2",
     "EventA3",
     "EventA5",
+    "EventLead",
     "EventReport",
     "Flags",
     "Handover",

@@ -159,7 +159,7 @@ class Dispatcher:
         ues = EventReport.of(report, "ues")
         if "triggered_cell" not in ues.columns:
             raise RunError(f"xApp {self._instance.name}, {method}(): this RIC is too old for reports on events")
-        with remembering(np.concatenate([ues.id, np.array(report.silent_ues, np.int64)])):
+        with remembering(np.frombuffer(report.all_ues, "<i8")):
             self._report_rows(method, ues)
 
     def _report_cells(self, method: str, cells: CellReport) -> None:

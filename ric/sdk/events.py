@@ -1,4 +1,4 @@
-"""The measurement events of TS 38.331 clause 5.5.4, for `@on.ues(when=...)`. A value is a number or a field's name."""
+"""Events for `@on.ues(when=...)`, most from TS 38.331 clause 5.5.4. A value is a number or a field's name."""
 
 import numbers
 from dataclasses import dataclass
@@ -23,13 +23,6 @@ _RANGES = {
 class Event:
     kind: ClassVar[e2.EventKind.ValueType]
 
-    hysteresis_db: float | str = 1
-    """The condition must be passed by this much to enter the event, and missed by this much to leave it."""
-    ttt_ms: float | str = 160
-    """The time-to-trigger: for how long it must be so without a break."""
-    interval_ms: float | str = 240
-    """A UE reports again after this, while the event holds."""
-
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
             if not isinstance(value, str):
@@ -48,7 +41,7 @@ class Event:
             offset_db=values.get("offset_db", 0),
             hysteresis_db=values["hysteresis_db"],
             ttt_us=round(values["ttt_ms"] * 1000),
-            interval_us=round(values["interval_ms"] * 1000),
+            interval_us=round(values.get("interval_ms", 0) * 1000),
         )
 
     def _checked(self, name: str, value: object) -> float:
@@ -60,7 +53,17 @@ class Event:
 
 
 @dataclass(frozen=True, kw_only=True)
-class EventA2(Event):
+class _StandardEvent(Event):
+    hysteresis_db: float | str = 1
+    """The condition must be passed by this much to enter the event, and missed by this much to leave it."""
+    ttt_ms: float | str = 160
+    """The time-to-trigger: for how long it must be so without a break."""
+    interval_ms: float | str = 240
+    """A UE reports again after this, while the event holds."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class EventA2(_StandardEvent):
     """The serving cell becomes worse than a threshold."""
 
     kind = e2.EVENT_KIND_A2
@@ -69,7 +72,7 @@ class EventA2(Event):
 
 
 @dataclass(frozen=True, kw_only=True)
-class EventA3(Event):
+class EventA3(_StandardEvent):
     """A neighbour on the serving cell's carrier becomes better than that cell by an offset."""
 
     kind = e2.EVENT_KIND_A3
@@ -79,10 +82,24 @@ class EventA3(Event):
 
 
 @dataclass(frozen=True, kw_only=True)
-class EventA5(Event):
+class EventA5(_StandardEvent):
     """The serving cell becomes worse than the first threshold, and any neighbour better than the second."""
 
     kind = e2.EVENT_KIND_A5
 
     threshold1_dbm: float | str = -110
     threshold2_dbm: float | str = -105
+
+
+@dataclass(frozen=True, kw_only=True)
+class EventLead(Event):
+    """A neighbour on any carrier has been better than the serving cell, by the offset and the hysteresis, for a time.
+
+    The UE reports in each period while that is so. Any break starts the time again, and so does any handover.
+    """
+
+    kind = e2.EVENT_KIND_LEAD
+
+    hysteresis_db: float | str = 3
+    offset_db: float | str = 0
+    ttt_ms: float | str = 160

@@ -35,6 +35,13 @@ class Trigger:
     topic: str = ""
     policy_type: PolicyType | str = ""
     when: Event | None = None
+    only_with_policies: bool = False
+
+    @property
+    def fields(self) -> list[str]:
+        """The names of the xApp's fields that stand for its numbers."""
+        given = [self.period_ms, *(vars(self.when).values() if self.when else ())]
+        return [value for value in given if isinstance(value, str)]
 
     def __call__(self, method: Any) -> Any:
         method.triggers = (*getattr(method, "triggers", ()), self)
@@ -46,7 +53,12 @@ class _On:
 
     @overload
     def ues(
-        self, period_ms: float | str = 100, measurements: Names = None, cell_measurements: Names = None
+        self,
+        period_ms: float | str = 100,
+        measurements: Names = None,
+        cell_measurements: Names = None,
+        *,
+        only_with_policies: bool = False,
     ) -> Callable[[_OnUes], _OnUes]: ...
     @overload
     def ues(
@@ -59,16 +71,25 @@ class _On:
         cell_measurements: Names = None,
         *,
         when: Event | None = None,
+        only_with_policies: bool = False,
     ) -> Trigger:
         """A report of the UEs each period. `cell_measurements` are those of its `.cells`.
 
         With `when`, the event is evaluated each period, and the report has only the UEs for which it fired, if any.
+        With `only_with_policies`, reports come only while there is an A1 policy of one of the xApp's types.
         """
         if isinstance(period_ms, Event) or not isinstance(when, Event | None):
             raise TypeError("write an event as, for example, @on.ues(when=EventA3(hysteresis_db=3))")
         if period_ms is ...:
             period_ms = 100 if when is None else _EVENT_PERIOD_MS
-        return Trigger("ues", _period(period_ms), _names(measurements), _names(cell_measurements), when=when)
+        return Trigger(
+            "ues",
+            _period(period_ms),
+            _names(measurements),
+            _names(cell_measurements),
+            when=when,
+            only_with_policies=only_with_policies,
+        )
 
     def cells(self, period_ms: float | str = 100, measurements: Names = None) -> Callable[[_OnCells], _OnCells]:
         """A report of the cells each period."""

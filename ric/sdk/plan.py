@@ -51,9 +51,11 @@ class Plan:
         for method, trigger in handlers:
             self._add(method, trigger)
         self.hello.topics.extend(self.topics)
+        if not self.policies and any(trigger.only_with_policies for _, trigger in self.reports):
+            raise self._mistake("a handler with only_with_policies would never run, since the xApp has no @on.policy")
         if self.per and not self.reports:
             raise self._mistake("with per, it needs @on.ues or @on.cells, because reports tell it the groups")
-        if self.per and all(trigger.when for _, trigger in self.reports):
+        if self.per and all(trigger.when or trigger.only_with_policies for _, trigger in self.reports):
             # Its objects must start and stop with their groups, even while no event fires.
             self.hello.subscriptions.add(
                 period_us=_GROUPS_PERIOD_US, selections=[self._selection("cells", [], self.per)]
@@ -96,6 +98,7 @@ class Plan:
                     period_us=self._period_us(method, trigger),
                     selections=selections,
                     event=self._event(method, trigger.when, fields) if trigger.when else None,
+                    only_with_policies=trigger.only_with_policies,
                 )
                 self.reports.append((method, trigger))
             case "timer":
@@ -120,12 +123,10 @@ class Plan:
 
     def _fields_named(self, method: str, trigger: Trigger) -> dict[str, object]:
         """The values of the fields that stand for the trigger's numbers."""
-        given = [trigger.period_ms, *(vars(trigger.when).values() if trigger.when else ())]
-        names = [value for value in given if isinstance(value, str)]
-        for name in names:
+        for name in trigger.fields:
             if not hasattr(self._xapp, name):
                 raise self._mistake(f"{method}(): {unknown('field', name, self._xapp.settings_model.model_fields)}")
-        return {name: getattr(self._xapp, name) for name in names}
+        return {name: getattr(self._xapp, name) for name in trigger.fields}
 
     def _event(self, method: str, event: Event, fields: dict[str, object]) -> e2.MeasurementEvent:
         try:

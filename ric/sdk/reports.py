@@ -172,6 +172,10 @@ class EventReport(UeReport):
     """The strongest of the neighbours for which it holds. NO_CELL for A2."""
     neighbour_triggered = FlagColumn()
     """For A3 and A5: whether it holds for each of `neighbour_cell`."""
+    leading_cell = IdColumn()
+    """For a lead: (UEs, neighbours for which it holds), strongest first, padded with NO_CELL."""
+    lead_db = ValueColumn()
+    """By how much each of those is stronger than the serving cell."""
 
 
 IN_CELLS: dict[str, type[InCells]] = {"ues": UeReport, "slices": SliceReport}

@@ -1,12 +1,13 @@
 """Speaks E2 for a recording. What was recorded on the wire goes out as it was, and the rest comes from the tables."""
 
+from collections.abc import Iterable, Mapping
+
 from e2proto import subscriptions
 from e2proto.v1 import e2_pb2 as e2
-from e2sim.agent.face import Reading
-from e2sim.agent.protobuf import ProtobufAdapter
+from e2sim.agent.protobuf import ProtobufAdapter, empty_step
 from e2sim.agent.reporting import Reporter
 from riclab.recording import Recording
-from riclab.replay.agent import SampleAgent
+from riclab.replay.agent import SampleAgent, SampleReporter
 from riclab.replay.digest import Digest
 from riclab.replay.outcomes import RecordedOutcomes
 from riclab.replay.outline import Outline
@@ -43,8 +44,8 @@ class ReplayAdapter(ProtobufAdapter):
                     return None
         return super().receive(message)
 
-    def announce(self) -> e2.AgentMessage:
-        message = super().announce()
+    def news(self) -> e2.AgentMessage | None:
+        message = super().news() or empty_step(self._samples.read().time_us)
         step = message.step
         if step.time_us < self._outline.start_us:
             del step.indications[:]
@@ -60,12 +61,10 @@ class ReplayAdapter(ProtobufAdapter):
             self.network.cells.extend(recorded.cells.cells)
         step.outcomes.extend(self._outcomes.take(step.time_us))
         self.digest.add_step(step)
-        return message
+        return message if len(step.ListFields()) > bool(step.time_us) else None
 
-    def _report(self, reporter: Reporter, reading: Reading) -> e2.Report:
-        report = super()._report(reporter, reading)
-        self._samples.read().hold_means(report)
-        return report
+    def _reporter(self, wanted: Mapping[str, Iterable[str]]) -> Reporter:
+        return SampleReporter(self._outline.declaration, wanted)
 
     def _answer(self, request: e2.SubscriptionRequest) -> e2.SubscriptionResponse | None:
         """None for a subscription that is served, or refused, as in any other network."""

@@ -4,11 +4,10 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from e2proto import tables
 from e2proto.arrays import Ids
 from e2proto.tables import Array
-from e2proto.v1 import e2_pb2 as e2
-from e2sim.agent.face import Declaration, Request, Window
+from e2sim.agent.face import Declaration, Reading, Request, Window
+from e2sim.agent.reporting import Report, Reporter
 from e2sim.ran.outcomes import Cause, Outcome, Outcomes
 from ric.sdk.reports import REPORTS
 from riclab.recording import Recording
@@ -37,6 +36,9 @@ class SampleReading:
         held = self._tables[table]
         return _on_e2(table, column, held.new_sum(column) if window is Window.SUM else held.new_mean(column))
 
+    def heard(self) -> None:
+        """It has only the columns."""
+
     def latest(self, table: str, name: str) -> Array:
         """The last sample of each row, whatever its window."""
         if name == LOGGED_UES and self._outline.is_log:
@@ -44,16 +46,15 @@ class SampleReading:
         column = self._outline.sampled[table][name]
         return _on_e2(table, column, self._tables[table].latest(column))
 
-    def hold_means(self, report: e2.Report) -> None:
+    def hold_means(self, report: Report) -> None:
         """Where a report's period had no sample of a mean, puts in the one that still holds."""
-        for table, encoded in report.tables.items():
-            for column in encoded.columns:
-                declared = self._outline.declaration.measurements.get(table, {}).get(column.name)
-                if declared and declared.window is Window.PERIOD:
-                    means = tables.decode_column(column, encoded.rows)
-                    if (is_unsampled := np.isnan(means)).any():
-                        held = np.where(is_unsampled, self.latest(table, column.name), means)
-                        column.data = held.astype(means.dtype).tobytes()
+        for table, columns in report.items():
+            declared = self._outline.declaration.measurements.get(table, {})
+            for name, means in columns.items():
+                if name in declared and declared[name].window is Window.PERIOD:
+                    is_unsampled = np.isnan(means)
+                    if is_unsampled.any():
+                        columns[name] = np.where(is_unsampled, self.latest(table, name), means).astype(means.dtype)
 
     def _logged_ues(self) -> Array:
         cells = self.ids("cells")
@@ -61,6 +62,14 @@ class SampleReading:
             return np.full(len(cells), np.nan)
         serving = np.sort(self.latest("ues", "serving_cell"))
         return serving.searchsorted(cells, "right") - serving.searchsorted(cells)
+
+
+class SampleReporter(Reporter):
+    def report(self, reading: Reading) -> Report:
+        assert isinstance(reading, SampleReading)
+        report = super().report(reading)
+        reading.hold_means(report)
+        return report
 
 
 def _on_e2(table: str, column: str, values: Array) -> Array:

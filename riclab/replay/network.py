@@ -2,7 +2,7 @@
 
 import json
 from collections import deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 import numpy as np
 
@@ -12,17 +12,17 @@ from e2proto.tables import Array
 from e2proto.v1 import e2_pb2 as e2
 from e2proto.v1 import lab_pb2 as lab
 from e2proto.v1.table_pb2 import Table
+from e2sim.agent.face import Reading
 from e2sim.agent.protobuf import encode_report
-from e2sim.agent.reporting import Reporter
 from e2sim.lab.backlog import SCENARIO
-from e2sim.lab.clockwork import Clockwork
+from e2sim.lab.clockwork import Clockwork, ReadResults
 from e2sim.lab.events import fault_of
 from e2sim.lab.recording import ReportBuffer
 from e2sim.scenario.events import KINDS, RicFault, parse_event
 from riclab.recording import Recording
 from riclab.recording.events import read_events
 from riclab.replay.adapter import ReplayAdapter
-from riclab.replay.agent import SampleAgent
+from riclab.replay.agent import SampleAgent, SampleReporter
 from riclab.replay.outline import Outline
 
 # The Lab's columns of ground truth, each with the measurement that stands for it, and its value where there is none.
@@ -57,13 +57,6 @@ class Replay(Clockwork):
     def time_us(self) -> int:
         return self._agent.read().time_us
 
-    def observe(self, request: lab.ObserveRequest) -> lab.ObserveResponse:
-        reading = self._agent.read()
-        reporter = Reporter(self._outline.declaration, {"ues": [], "slices": [], **self._outline.reportable()})
-        report = encode_report(self.time_us, reporter.report(reading))
-        reading.hold_means(report)
-        return lab.ObserveResponse(report=report)
-
     def get_truth(self, request: lab.GetTruthRequest) -> lab.GetTruthResponse:
         return lab.GetTruthResponse(
             network=self.adapter.network.name,
@@ -97,20 +90,28 @@ class Replay(Clockwork):
 
     def _step(self) -> None:
         self._agent.advance()
-        reading = self._agent.read()
-        if self._reports and (report := self._reports.note_step(reading)):
-            reading.hold_means(report)
+        if self._reports:
+            self._reports.note_step(self._agent.read())
 
     def _start_recording(self) -> None:
         if self._reports is None:
-            self._reports = ReportBuffer(Reporter(self._outline.declaration, self._outline.reportable()), self.step_us)
+            reporter = SampleReporter(self._outline.declaration, self._outline.reportable())
+            self._reports = ReportBuffer(reporter, self.step_us)
 
     def _take_recording(self, response: lab.RunResponse) -> None:
         if self._reports:
             self._reports.take(response)
 
-    def _take_results(self, response: lab.RunResponse) -> None:
-        response.digest = self._digest.text()
+    def _end_span(self) -> ReadResults:
+        digest = self._digest.text()
+        return lambda: (digest, {})
+
+    def _observe(self, reading: Reading, wanted: Mapping[str, Iterable[str]]) -> e2.Report:
+        wanted = wanted or {"ues": [], "slices": [], **self._outline.reportable()}
+        return encode_report(reading.time_us, SampleReporter(self._outline.declaration, wanted).report(reading))
+
+    def _lasting_reading(self) -> Reading:
+        return self._agent.read()
 
     def _truth(self, table: str, columns: _Truth) -> Table:
         reading = self._agent.read()

@@ -9,6 +9,7 @@ from e2proto import subscriptions
 from e2proto.v1 import bus_pb2 as bus
 from e2proto.v1 import e2_pb2 as e2
 from riclab.recording import Recording
+from riclab.recording.events import POLICY_PUT, read_events
 from riclab.replay.samples import times_us
 
 
@@ -25,11 +26,15 @@ class RecordedReports:
     def __init__(self, recording: Recording, network: e2.Network) -> None:
         self._network = network
         self._keys: dict[bytes, list[bytes]] = {}  # For each Hello, in its order.
+        self._latest_us: dict[bytes, int] = {}  # Of the last report taken.
+        had_policies = any(event.name == POLICY_PUT for event in read_events(recording.table("events")))
         ticks = recording.table("ticks")
         if ticks.collect_schema():
             for hello in ticks.select("subscriptions").unique().collect(engine="streaming")["subscriptions"]:
-                self._keys[hello] = [self.key(wanted) for wanted in bus.Hello.FromString(hello).subscriptions]
-        self._latest_us = {key: -1 for keys in self._keys.values() for key in keys}  # Of the last report taken.
+                wanted = bus.Hello.FromString(hello).subscriptions
+                self._keys[hello] = [self.key(each) for each in wanted]
+                served = [each for each in wanted if had_policies or not each.only_with_policies]
+                self._latest_us |= dict.fromkeys(map(self.key, served), -1)
         self._ticks = _ticks(recording.parts("ticks"))
         self._next = next(self._ticks, None)
 

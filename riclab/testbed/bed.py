@@ -4,17 +4,14 @@ import inspect
 import math
 import weakref
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self, SupportsIndex
-
-from threadpoolctl import ThreadpoolController
 
 from e2proto import tables
 from e2proto.errors import InputError, RunError, unknown
 from e2proto.policies import checked_policy, declared_types, policy_status
 from e2proto.v1 import bus_pb2 as bus
-from e2proto.v1 import e2_pb2 as e2
 from e2proto.v1 import lab_pb2 as lab
 from e2sim.scenario.events import check_xapps, parse_event
 from e2sim.scenario.limits import MAX_SECONDS
@@ -28,11 +25,15 @@ from riclab.testbed.inproc import InProcess
 from riclab.testbed.lifecycle import Lifecycle
 from riclab.testbed.modes import choose_mode
 from riclab.testbed.networks import Emulated, plan_network
-from riclab.testbed.results import Result, Tally
+from riclab.testbed.observer import Observer
+from riclab.testbed.results import Result, Results
+from riclab.testbed.threads import OneThread
 from riclab.testbed.wiring import Setup, Wiring
 
 if TYPE_CHECKING:
     from riclab.testbed.recorder import Recorder
+
+_SHORT_RUN_US = 1_000_000
 
 
 class Testbed:
@@ -68,17 +69,15 @@ class Testbed:
             check_xapps(self._network.scenario.events, self.xapps)
         self.out = None if out is None else Path(out)
         self._setup = Setup(self._network, self.xapps, Rules(hold_ms, hang_s))
-        self._threads = ThreadpoolController()  # With more than one, a matrix product differs in its last bits.
+        self._one_thread = OneThread()
         self._wiring: Wiring | None = None
         self._lifecycle: Lifecycle | None = None
         self._stack = ExitStack()
         self._stopped = False
-        self._report: e2.Report | None = None
-        self._ues: UeReport | None = None
+        self._unwanted: list[int] = []  # What the network keeps for results and reports that nobody has any more.
         self.recorder: Recorder | None = None
         self._policies: dict[tuple[str, str], bus.Policy] = {}
         self._recorded_policies = self._network.recorded_policies()
-        self._tally = Tally()
 
     @property
     def scenario(self) -> Scenario:
@@ -105,8 +104,7 @@ class Testbed:
 
     def run(self, seconds: float | None = None) -> Result:
         """Goes on from where it stopped, for `seconds` or for the scenario's duration."""
-        duration_us = None if seconds is None else microseconds(seconds)
-        return self._result(self._advance(lab.RunRequest(duration_us=duration_us)))
+        return self._run_to_result(None if seconds is None else microseconds(seconds))
 
     def step(self, ms: float | None = None) -> Result:
         """Runs for one step, or for `ms` rounded up to whole steps."""
@@ -121,7 +119,7 @@ class Testbed:
         while not (holds := condition(*arguments)) and steps_left:
             self._advance(lab.RunRequest(duration_us=1, to_be_continued=True))
             steps_left -= 1
-        result = self._result(self._advance(lab.RunRequest(duration_us=0)))
+        result = self._run_to_result(0)
         if not holds:
             raise TimeoutError(f"the condition did not hold within {seconds:g} simulated seconds")
         return result
@@ -135,10 +133,12 @@ class Testbed:
         text = to_json({"event": event, **keys})
         parsed = parse_event(text)
         check_xapps([parsed], self.xapps)
-        self._forget_measurements()
         self._running()
+        self._observer.expect_change()
         wiring = self._started()
-        with self._threads.limit(limits=1):
+        with self._one_thread:
+            if self.recorder:
+                self.recorder.catch_up()
             response = wiring.lab.happen(lab.HappenRequest(json=text))
             if self.recorder:
                 self.recorder.note_event(parsed.model_dump(mode="json"))
@@ -148,17 +148,17 @@ class Testbed:
     def deploy(self, xapp: XAppLike, name: str | None = None) -> None:
         """Starts an xApp, by default under its own name. If that runs, this is an upgrade: the old version stops, and
         the new one gets its store and its data folder."""
-        with self._threads.limit(limits=1):
+        with self._one_thread:
             self._running().deploy(xapp, name)
 
     def remove(self, name: str) -> None:
         """Stops an xApp, and deletes its store and its data folder."""
-        with self._threads.limit(limits=1):
+        with self._one_thread:
             self._running().remove(name)
 
     def configure(self, name: str, /, **fields: Any) -> None:
         """Changes fields of a running xApp. It keeps its state, unless it has an `__init__` of its own."""
-        with self._threads.limit(limits=1):
+        with self._one_thread:
             self._running().configure(name, fields)
 
     def put_policy(self, policy_type: str | PolicyType, policy_id: str, body: Mapping[str, Any]) -> None:
@@ -193,9 +193,7 @@ class Testbed:
     @property
     def ues(self) -> UeReport:
         """Every measurement of the latest step, and of any event since."""
-        if self._ues is None:
-            self._ues = UeReport.of(self._observed(), "ues")
-        return self._ues
+        return self._observing().ues()
 
     @property
     def cells(self) -> CellReport:
@@ -203,11 +201,11 @@ class Testbed:
 
     @property
     def slices(self) -> SliceReport:
-        return SliceReport.of(self._observed(), "slices")
+        return self._observing().slices()
 
     @property
     def now_ms(self) -> float:
-        return self.ues.time_ms
+        return self._observing().now_ms()
 
     def positions(self, table: Literal["cells", "ues"] = "cells") -> dict[int, tuple[float, float]]:
         """Where each truly is, in metres, by id. No xApp can know this."""
@@ -226,8 +224,11 @@ class Testbed:
         if self._wiring is None:
             weakref.finalize(self, self._stack.close)
             try:
-                with self._threads.limit(limits=1):
+                with self._one_thread:
                     self._wiring = _wire(self.mode, self._setup, self._stack)
+                self._results = Results(self._wiring.lab, self._one_thread, self._unwanted)
+                self._observer = Observer(self._wiring.lab, self._one_thread, self._unwanted)
+                self._stack.callback(_close_readers, self._results, self._observer)
                 self._lifecycle = Lifecycle(self.xapps, self._wiring, self.mode)
                 for choice in self._first_xapps.values():
                     self._lifecycle.permit(choice)
@@ -244,37 +245,54 @@ class Testbed:
     def _running(self) -> Lifecycle:
         self._started()
         assert self._lifecycle is not None
-        if self.mode != "inproc":
-            self._lifecycle.follow_fields()
+        self._lifecycle.follow_fields()
         return self._lifecycle
 
+    def _observing(self) -> Observer:
+        """A Testbed that has stopped still has the report that was last asked for."""
+        if self._lifecycle is None:
+            self._started()
+        return self._observer
+
+    def _run_to_result(self, duration_us: int | None) -> Result:
+        wiring = self._started()
+        # An emulator in another process answers nothing during a run, so Ctrl-C in a long one must leave nothing there.
+        defers = self.mode == "inproc" or (duration_us is not None and duration_us <= _SHORT_RUN_US)
+        if not defers:
+            self._results.fetch_deferred()
+            self._observer.expect_change()
+            self._observer.fetch_kept()
+        response = self._advance(lab.RunRequest(duration_us=duration_us, defers_results=defers))
+        result = self._results.make(response, wiring.row_counts())
+        if self.recorder:
+            self.recorder.note_result(result, response)
+        return result
+
     def _advance(self, request: lab.RunRequest) -> lab.RunResponse:
+        lifecycle = self._running()
+        self._observer.expect_change()
+        while self._unwanted:
+            request.unwanted.append(self._unwanted.pop())
         if self._recorded_policies:
-            return self._recorded_policies.run(request, self._run_network, self._send_policies)
-        return self._run_network(request)
+            response = self._recorded_policies.run(request, self._run_network, self._send_policies)
+        else:
+            response = self._run_network(request)
+        self._observer.time_us = response.time_us
+        lifecycle.note_fields()
+        return response
 
     def _run_network(self, request: lab.RunRequest) -> lab.RunResponse:
-        self._forget_measurements()
-        self._running()
-        wiring = self._started()
-        with self._threads.limit(limits=1):
-            while (response := (self.recorder or wiring).run(request)).left_us:  # A fault has stopped it.
+        runner = self.recorder or self._started()
+        with self._one_thread:
+            while (response := runner.run(request)).left_us:  # A fault has stopped it.
                 request.duration_us = response.left_us
         return response
 
-    def _forget_measurements(self) -> None:
-        self._report = None
-        self._ues = None
 
-    def _observed(self) -> e2.Report:
-        if self._report is None:
-            wiring = self._started()
-            with self._threads.limit(limits=1):
-                self._report = wiring.lab.observe(lab.ObserveRequest()).report
-        return self._report
-
-    def _result(self, response: lab.RunResponse) -> Result:
-        return self._tally.result(response, self._started().operate())
+def _close_readers(*readers: Results | Observer) -> None:
+    for reader in readers:
+        with suppress(RunError):  # The network is lost, which they say to whoever reads on.
+            reader.close()
 
 
 def _type_id(policy_type: str | PolicyType) -> str:

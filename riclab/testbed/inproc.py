@@ -17,6 +17,7 @@ from e2proto.v1 import bus_pb2 as bus
 from e2proto.v1 import e2_pb2 as e2
 from e2proto.v1 import lab_pb2
 from e2sim.lab.lockstep import HeldBackError
+from ric.broker.accounts import RowCounts
 from ric.broker.core import Broker
 from ric.sdk import XApp
 from ric.sdk.plan import Plan
@@ -45,6 +46,7 @@ class ConnectedXApp:
 class InProcess:
     def __init__(self, setup: Setup, stack: ExitStack) -> None:
         self._setup = setup
+        self._is_synced = False  # True from a run until anything is changed in the RIC.
         self.clock = VirtualClock()
         self.from_agent: Link[e2.AgentMessage] = Link(self.clock)
         self.to_agent: Link[e2.RicMessage] = Link(self.clock)
@@ -77,12 +79,15 @@ class InProcess:
     def run(self, request: lab_pb2.RunRequest) -> lab_pb2.RunResponse:
         for xapp in self.xapps.values():
             xapp.from_broker.release()
+        request.is_synced = self._is_synced
         response = self._network.run(request)
+        self._is_synced = True
         if response.HasField("fault"):
             self.recover(response.fault)
         return response
 
     def recover(self, fault: e2.Fault) -> None:
+        self._is_synced = False
         if fault.kind == e2.FAULT_KIND_XAPP_CRASHES and fault.xapp in self.xapps:
             crashed = self.xapps[fault.xapp]
             successor = crashed.runner.instance.new_object()
@@ -92,16 +97,21 @@ class InProcess:
             self.xapps[fault.xapp].from_broker.holds = crashed.from_broker.holds
 
     def operate(self, **request: Any) -> bus.Status:
+        self._is_synced = False
         self._broker.from_peer(_OPERATOR, operator_request(_SECRET, network=NETWORK, **request), self.clock.now_s)
         answer = self._to_operator.take()
         assert answer is not None
         return status_of(answer)
+
+    def row_counts(self) -> list[RowCounts]:
+        return self._broker.row_counts()
 
     def check_xapp(self, name: str, xapp: AnyXApp) -> None:
         assert isinstance(xapp, XApp)
         Plan(xapp, name)
 
     def start_xapp(self, name: str, xapp: AnyXApp) -> None:
+        self._is_synced = False
         self._connect(name, xapp)
         self._deliver()
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 from e2proto.credentials import OPERATOR
@@ -9,6 +10,7 @@ from e2proto.errors import InputError, unknown
 from e2proto.names import checked_name
 from e2proto.v1 import bus_pb2 as bus
 from ric.sdk import XApp
+from ric.sdk.handlers import triggers
 from ric.sdk.xapp import configuration, copied_configuration
 from riclab.deploy.choices import AnyXApp, Choice, XAppLike, choose
 from riclab.deploy.programs import Program
@@ -25,6 +27,8 @@ class Lifecycle:
         self._mode = mode
         # As each was deployed or last configured. Its handlers may since have changed the object's fields.
         self._configs = {name: _config_of(xapp) for name, xapp in xapps.items()}
+        self._event_values: dict[str, list[object]] = {}
+        self.note_fields()
 
     def deploy(self, chosen: XAppLike, name: str | None) -> None:
         choice = choose(chosen)
@@ -64,16 +68,31 @@ class Lifecycle:
                 self._reconfigure(part, type(xapp), self._configs[part] | dict(fields))
 
     def follow_fields(self) -> None:
-        """Passes on the fields that have been set on objects that run elsewhere."""
+        """Passes on the fields that have been set on an object since the last run.
+
+        One that runs in this process sees them by itself, but the network must hear of those that its events name.
+        """
         for name, xapp in self._xapps.items():
-            if isinstance(xapp, XApp) and repr(config := configuration(xapp)) != repr(self._configs[name]):
-                self._reconfigure(name, type(xapp), config)
+            if not isinstance(xapp, XApp):
+                continue
+            if self._mode == "inproc":
+                has_changed = _event_values(xapp) != self._event_values[name]
+            else:
+                has_changed = repr(configuration(xapp)) != repr(self._configs[name])
+            if has_changed:
+                self._reconfigure(name, type(xapp), configuration(xapp))
+
+    def note_fields(self) -> None:
+        """Call it after each run, since what handlers set is not passed on in any mode."""
+        if self._mode == "inproc":
+            self._event_values = {name: _event_values(xapp) for name, xapp in self._xapps.items()}
 
     def _start(self, choice: Choice) -> None:
         if choice.name in self._xapps:
             self._stop(choice.name)
         self._xapps[choice.name] = choice.xapp
         self._configs[choice.name] = _config_of(choice.xapp)
+        self._event_values[choice.name] = _event_values(choice.xapp)
         self.permit(choice)
         self._wiring.start_xapp(choice.name, choice.xapp)
 
@@ -83,6 +102,7 @@ class Lifecycle:
         self._wiring.check_xapp(name, wanted)
         self._wiring.configure_xapp(name, wanted)
         self._configs[name] = copied_configuration(wanted)
+        self._event_values[name] = _event_values(wanted)
 
     def _remove(self, name: str) -> None:
         try:
@@ -104,6 +124,18 @@ class Lifecycle:
         if not parts:
             raise InputError(unknown("xApp", name, self._xapps))
         return parts
+
+
+def _event_values(xapp: AnyXApp) -> list[object]:
+    cls: type = type(xapp)
+    return [getattr(xapp, name) for name in _event_fields(cls)]
+
+
+@lru_cache
+def _event_fields(cls: type) -> list[str]:
+    """Those that stand for the numbers of its events."""
+    with_events = [trigger for _, trigger in triggers(cls) if trigger.when]
+    return [name for trigger in with_events for name in trigger.fields]
 
 
 def _config_of(xapp: AnyXApp) -> dict[str, Any]:

@@ -7,13 +7,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import polars as pl
 from pydantic_core import to_jsonable_python
 
 from e2proto import tables
 from e2proto.errors import InputError, RunError
-from e2proto.kpis import decode_kpis
 from e2proto.v1 import bus_pb2 as bus
 from e2proto.v1 import lab_pb2 as lab
 from ric.recording import network_entry
@@ -21,34 +19,42 @@ from ric.recording.controls import controls_frame
 from ric.recording.kpis import kpis_frame
 from ric.recording.reports import cause_names, columns_frame, report_columns
 from riclab.deploy.settings import all_settings
-from riclab.interrupts import interrupted_once
+from riclab.interrupts import finish, interrupted_once
 from riclab.recording.events import PlannedEvents, PolicyChanges, event_of, events_frame
 from riclab.recording.ticks import messages_frame, ticks_frame
 from riclab.recording.writer import Writer
+from riclab.testbed.results import Result
 from riclab.testbed.wiring import Setup, Wiring
 
 FLUSH_S = 1  # So a kill loses about a second of work.
 FLUSH_BYTES = 16 * 2**20  # So memory does not grow.
-_BYTES_PER_CALL = 4 * 2**20
-_MOST_STEPS_PER_CALL = 50
+_BYTES_PER_PIECE = 4 * 2**20
+_MOST_STEPS_PER_PIECE = 50
 _LAST_CONTROLS = 20
 
 
 class Recorder:
+    """The network and the broker keep what happens, and this fetches it in pieces of several steps."""
+
     def __init__(self, folder: Path, setup: Setup, wiring: Wiring) -> None:
         self._writer = Writer(folder)
         self.folder = folder
-        self.last_controls: deque[dict[str, Any]] = deque(maxlen=_LAST_CONTROLS)
+        self._last_controls: deque[dict[str, Any]] = deque(maxlen=_LAST_CONTROLS)
         self._wiring = wiring
         self._policies = PolicyChanges()
         self._flushed_at_s = time.monotonic()
         self._last_audit_number = 0
         self._last_tick_number = 0
-        self._steps_per_call = 1
+        self._steps_per_piece = 1
         self._step_us = round(setup.network.step_ms * 1000)
         self._time_us = 0
+        self._fetched_up_to_us = 0
+        self._piece: lab.RunResponse | None = None  # Fetched, and not yet with the writer.
+        self._results: list[tuple[int, int, Result]] = []  # Each with its start and its end.
+        self._is_open = True
         self._has_steps = False
         status = wiring.operate(ticks_after=0)  # The broker keeps ticks from this request on.
+        self._fetch_piece()  # The same goes for the network and its steps.
         settings = {name: all_settings(xapp) for name, xapp in setup.xapps.items()}
         manifest: dict[str, Any] = {
             "xapps": {name: repr(xapp) for name, xapp in setup.xapps.items()},
@@ -66,63 +72,98 @@ class Recorder:
     @interrupted_once()
     def run(self, request: lab.RunRequest) -> lab.RunResponse:
         """The run, in pieces small enough to keep."""
-        request.record = True
         while True:
-            request.most_steps = self._steps_per_call
+            request.most_steps = max(self._steps_per_piece - self._unfetched_steps(), 1)
             try:
                 response = self._wiring.run(request)
             except RunError:
                 with contextlib.suppress(RunError):  # What led up to a failure is what its reader wants most.
-                    self._take_from_broker()
+                    self.catch_up()
                 raise
-            self._take(response)
+            self._time_us = response.time_us
+            if self._writer.waiting_bytes > FLUSH_BYTES or time.monotonic() - self._flushed_at_s > FLUSH_S:
+                self.flush()
+            elif self._unfetched_steps() >= self._steps_per_piece or response.HasField("fault"):
+                self.catch_up()
             if not response.left_us:
                 return response
             request.duration_us = response.left_us
+
+    def note_result(self, result: Result, response: lab.RunResponse) -> None:
+        self._results.append((response.time_us - response.duration_us, response.time_us, result))
 
     def note_event(self, keys: Mapping[str, Any]) -> None:
         """One that has just happened, with its keys as a scenario has them."""
         self._writer.add({"events": events_frame([event_of(self._time_us, keys)])})
 
     @interrupted_once()
+    def catch_up(self) -> None:
+        """Gives the writer all that has happened."""
+        if not self._is_open:
+            return
+        before = self._writer.waiting_bytes
+        steps = self._unfetched_steps()
+        self._take_from_network()
+        self._take_from_broker()
+        if steps > 0:
+            bytes_per_step = max((self._writer.waiting_bytes - before) // steps, 1)
+            self._steps_per_piece = min(max(_BYTES_PER_PIECE // bytes_per_step, 1), _MOST_STEPS_PER_PIECE)
+
+    @property
+    def last_controls(self) -> Sequence[dict[str, Any]]:
+        with contextlib.suppress(RunError):
+            self.catch_up()
+        return self._last_controls
+
+    @interrupted_once()
     def flush(self) -> None:
+        self.catch_up()
         self._writer.flush()
         self._flushed_at_s = time.monotonic()
 
     def close(self) -> None:
         """The last flush. No other will follow, so Ctrl-C waits for it."""
         try:
-            self.flush()
-        except KeyboardInterrupt:
-            self.close()
-            raise
+            finish(self._catch_up_for_good)
+        finally:
+            finish(self._writer.flush)
 
     def remove_if_empty(self) -> None:
         """A recording with no step is of no use, and would stand in the way of the next try."""
-        if not self._has_steps:
+        if not self._has_steps and not self._time_us and not self._results:
+            self._is_open = False
             self._writer.remove()
 
-    def _take(self, response: lab.RunResponse) -> None:
-        before = self._writer.waiting_bytes
-        frames = dict(_frames(response))
-        if happened := self._planned.before(response.time_us):
+    def _catch_up_for_good(self) -> None:
+        with contextlib.suppress(RunError):
+            self.catch_up()
+        self._is_open = False
+
+    def _unfetched_steps(self) -> int:
+        return (self._time_us - self._fetched_up_to_us) // self._step_us
+
+    def _fetch_piece(self) -> lab.RunResponse:
+        """A run of no length, which even a network that has failed answers."""
+        return self._wiring.lab.run(lab.RunRequest(duration_us=0, to_be_continued=True, record=True, is_synced=True))
+
+    def _take_from_network(self) -> None:
+        self._piece = self._piece or self._fetch_piece()
+        frames = dict(_frames(self._piece))
+        if self._results:
+            frames["kpis"] = _kpis_frame(self._results)
+        if happened := self._planned.before(self._piece.time_us):
             frames["events"] = events_frame(happened)
         self._keep(frames)
-        status = self._take_from_broker()
-        if response.digest:
-            self._keep({"kpis": _kpis_frame(response, status)})
-        if steps := round((response.time_us - self._time_us) / self._step_us):
-            bytes_per_step = max((self._writer.waiting_bytes - before) // steps, 1)
-            self._steps_per_call = int(np.clip(_BYTES_PER_CALL // bytes_per_step, 1, _MOST_STEPS_PER_CALL))
-        self._time_us = response.time_us
-        if self._writer.waiting_bytes > FLUSH_BYTES or time.monotonic() - self._flushed_at_s > FLUSH_S:
-            self.flush()
+        self._time_us = max(self._time_us, self._piece.time_us)
+        self._fetched_up_to_us = self._piece.time_us
+        self._piece = None
+        self._results = []
 
-    def _take_from_broker(self) -> bus.Status:
+    def _take_from_broker(self) -> None:
         while True:
             status = self._wiring.operate(audit_after=self._last_audit_number, ticks_after=self._last_tick_number)
             if not status.audit and not status.ticks:
-                return status
+                return
             if status.audit:
                 self._take_controls(status)
             if status.ticks:
@@ -134,7 +175,7 @@ class Recorder:
         rows = controls_frame(status.audit, [control for network in status.networks for control in network.controls])
         self._keep({"controls": rows})
         self._last_audit_number = status.audit[-1].number
-        self.last_controls.extend(rows.tail(_LAST_CONTROLS).to_dicts())
+        self._last_controls.extend(rows.tail(_LAST_CONTROLS).to_dicts())
 
     def _take_ticks(self, records: Sequence[bus.TickRecord]) -> None:
         if records[0].number != self._last_tick_number + 1:
@@ -162,8 +203,6 @@ def _frames(response: lab.RunResponse) -> Iterator[tuple[str, pl.DataFrame]]:
             yield name, columns_frame([report_columns(report, name) for report in response.reports])
 
 
-def _kpis_frame(response: lab.RunResponse, status: bus.Status) -> pl.DataFrame:
-    pending = sum(xapp.sent - sum(xapp.outcomes.values()) for xapp in status.xapps)
-    kpis = decode_kpis(response.kpis) | {"controls_pending": pending}
-    rows = kpis_frame([(response.time_us - response.duration_us, response.time_us, kpis)])
-    return rows.with_columns(digest=pl.lit(response.digest))
+def _kpis_frame(results: Sequence[tuple[int, int, Result]]) -> pl.DataFrame:
+    spans = [(start, end, each.kpis | {"controls_pending": each.controls["pending"]}) for start, end, each in results]
+    return kpis_frame(spans).with_columns(digest=pl.Series([each.digest for _, _, each in results]))

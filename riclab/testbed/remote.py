@@ -5,7 +5,7 @@ import os
 import sys
 import time
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,11 +14,12 @@ from e2proto.addresses import Endpoint
 from e2proto.credentials import peer_token
 from e2proto.encryption import Peer
 from e2proto.errors import InputError, RunError
-from e2proto.operator import ask_broker, operator_request
+from e2proto.operator import BrokerClient, operator_request
 from e2proto.rpc import UnreachableError, connect_lab
 from e2proto.v1 import bus_pb2 as bus
 from e2proto.v1 import e2_pb2 as e2
 from e2proto.v1 import lab_pb2 as lab
+from ric.broker.accounts import RowCounts
 from ric.broker.core import Rules
 from ric.process import failure_line
 from ric.sdk import XApp
@@ -100,6 +101,9 @@ class Remote:
         commands = Processes(services.folder / "xapps", self._ric.bus, services.environment | QUIET)
         self._driver = WithCommands(self._ric.driver, commands)
         self._bus_key = read_secret(services.secrets, "bus")
+        self._broker = stack.enter_context(closing(BrokerClient(self._ric.bus)))
+        self._counts_request = operator_request(self._bus_key, only_counts=True)
+        self._is_synced = False  # True from a run until anything is changed in the RIC.
         emulator = ["--name", NETWORK, "--ric", self._ric.e2, "--lab-port", 0, "--lockstep"]
         services.start("emulator", *setup.network.serve_arguments(services.folder), *emulator)
         stack.callback(self._stop_xapps)
@@ -113,7 +117,9 @@ class Remote:
 
     def run(self, request: lab.RunRequest) -> lab.RunResponse:
         self._failed = True
+        request.is_synced = self._is_synced
         response = self.lab.run(request)
+        self._is_synced = True
         self._failed = False
         if response.HasField("fault"):
             self.recover(response.fault)
@@ -127,8 +133,13 @@ class Remote:
         self._wait_for_sessions()
 
     def operate(self, **request: Any) -> bus.Status:
+        self._is_synced = False
         message = operator_request(self._bus_key, network=NETWORK, **request)
-        return ask_broker(self._ric.bus, message, _START_S, self._ric.check_broker)
+        return self._broker.ask(message, _START_S, self._ric.check_broker)
+
+    def row_counts(self) -> list[RowCounts]:
+        status = self._broker.ask(self._counts_request, _START_S, self._ric.check_broker)
+        return [RowCounts(xapp.name, xapp.sent, xapp.pending, xapp.outcomes) for xapp in status.xapps]
 
     def check_xapp(self, name: str, xapp: AnyXApp) -> None:
         self._describe(name, xapp)

@@ -1,15 +1,20 @@
 """What a run returns."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
-from typing import Any, TypedDict
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, fields
+from typing import TYPE_CHECKING, Any, TypedDict
 
 from e2proto.credentials import OPERATOR
+from e2proto.errors import RunError
 from e2proto.kpis import decode_kpis
-from e2proto.v1 import bus_pb2 as bus
+from e2proto.lab import Lab
 from e2proto.v1 import lab_pb2 as lab
+from ric.broker.accounts import RowCounts
+from riclab.testbed.deferred import Deferred
+from riclab.testbed.threads import OneThread
 
-_NOTHING_YET = bus.XAppStatus()
+_NOTHING_YET = RowCounts(name="", sent=0, pending=0, outcomes={})
+_DEFERRED_FIELDS = ("digest", "kpis")
 
 
 class Controls(TypedDict):
@@ -35,27 +40,73 @@ class Result:
     xapps: dict[str, Controls]
     """The same for each xApp that has run, by name."""
 
+    if not TYPE_CHECKING:  # Type checkers must go on finding misspelt fields themselves.
 
-class Tally:
-    """Turns the broker's running counts into those of one call. No count is derived from the others."""
+        def __getattr__(self, name):
+            """A short run's digest and KPIs are worked out only when they are read."""
+            if name not in _DEFERRED_FIELDS:
+                raise AttributeError(f"a Result has no '{name}'")
+            self._fetch()
+            return vars(self)[name]
 
-    def __init__(self) -> None:
-        self._before: dict[str, bus.XAppStatus] = {}
+    def __getstate__(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
 
-    def result(self, response: lab.RunResponse, status: bus.Status) -> Result:
-        controls = {xapp.name: _since(self._before.get(xapp.name, _NOTHING_YET), xapp) for xapp in status.xapps}
-        self._before = {xapp.name: xapp for xapp in status.xapps}
-        return Result(
-            digest=response.digest,
+
+class Results:
+    """Makes each call's result. It turns the broker's running counts into the call's, and derives none from another."""
+
+    def __init__(self, network: Lab, one_thread: OneThread, unwanted: list[int]) -> None:
+        self._lab: Lab | None = network
+        self._one_thread = one_thread
+        self._deferred: Deferred[Result] = Deferred(unwanted)
+        self._before: dict[str, RowCounts] = {}
+
+    def make(self, response: lab.RunResponse, counts: Iterable[RowCounts]) -> Result:
+        now = {xapp.name: xapp for xapp in counts}
+        controls = {name: _since(self._before.get(name, _NOTHING_YET), xapp) for name, xapp in now.items()}
+        self._before = now
+        result = object.__new__(Result)
+        vars(result).update(
             sim_seconds=response.duration_us / 1e6,
             wall_seconds=response.wall_seconds,
-            kpis=decode_kpis(response.kpis),
             controls=_total(controls.values()),
             xapps={name: counts for name, counts in controls.items() if name != OPERATOR},
         )
+        if response.deferred:
+            vars(result)["_fetch"] = self.fetch_deferred
+            self._deferred.add(response.deferred, result)
+        else:
+            _complete(result, response)
+        return result
+
+    def fetch_deferred(self) -> None:
+        """All at once, which is far quicker than one by one."""
+        waiting = self._deferred.waiting()
+        if not waiting:
+            return
+        if self._lab is None:
+            raise RunError("the network was lost before this result was read")
+        with self._one_thread:
+            response = self._lab.get_results(lab.GetResultsRequest(numbers=waiting))
+        for (number, result), fetched in zip(waiting.items(), response.results, strict=True):
+            _complete(result, fetched)
+            self._deferred.release(number)
+
+    def close(self) -> None:
+        """Results outlast the network."""
+        try:
+            self.fetch_deferred()
+        finally:
+            self._lab = None
 
 
-def _since(before: bus.XAppStatus, now: bus.XAppStatus) -> Controls:
+def _complete(result: Result, fetched: lab.Results | lab.RunResponse) -> None:
+    vars(result).update(digest=fetched.digest, kpis=decode_kpis(fetched.kpis))
+    vars(result).pop("_fetch", None)
+
+
+def _since(before: RowCounts, now: RowCounts) -> Controls:
     ended = {cause: count - before.outcomes.get(cause, 0) for cause, count in sorted(now.outcomes.items())}
     return Controls(
         sent=now.sent - before.sent + before.pending,

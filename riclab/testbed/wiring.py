@@ -7,6 +7,7 @@ from e2proto.lab import Lab
 from e2proto.v1 import bus_pb2 as bus
 from e2proto.v1 import e2_pb2 as e2
 from e2proto.v1 import lab_pb2
+from ric.broker.accounts import RowCounts
 from ric.broker.core import Rules
 from ric.sdk import XApp
 from riclab.deploy.choices import AnyXApp
@@ -33,6 +34,9 @@ class Wiring(Protocol):
 
     def operate(self, **request: Any) -> bus.Status:
         """Sends an OperatorRequest with those fields, and returns the broker's status."""
+
+    def row_counts(self) -> list[RowCounts]:
+        """The part of that status which every result needs."""
 
     def check_xapp(self, name: str, xapp: AnyXApp) -> None:
         """Raises InputError if it has a mistake, or cannot run in this mode."""

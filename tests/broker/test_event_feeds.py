@@ -36,7 +36,8 @@ def test_the_agent_is_asked_for_periodic_rsrp_and_the_xapp_gets_the_event():
     )
     (indication,) = step(bench, encoded(id=[9, 4], rsrp_dbm=[-90.0, -105.0])).indications
     report = e2.Report.FromString(indication.report)
-    assert (tables.decode(report.tables["ues"])["id"].tolist(), report.silent_ues) == ([4], [9])
+    assert tables.decode(report.tables["ues"])["id"].tolist() == [4]
+    assert np.frombuffer(report.all_ues, "<i8").tolist() == [9, 4]
 
 
 @pytest.mark.parametrize(

@@ -25,8 +25,8 @@ class Listener(XApp):
 
 
 def test_a_handover_xapp_is_refused_with_the_names_that_there_are():
-    with pytest.raises((InputError, RunError), match=r"unknown measurement of .* Valid: .* also lacks .*ues.rsrp_dbm"):
-        Testbed("campus-base", ["a3"], settings={"profile": "ocudu"}).run(seconds=1)
+    with pytest.raises((InputError, RunError), match=r"unknown measurement of .* Valid: .* also lacks .*ues.sinr_db"):
+        Testbed("campus-base", ["heuristic"], settings={"profile": "ocudu"}).run(seconds=1)
 
 
 def test_an_xapp_that_names_no_measurement_hears_what_the_network_has():

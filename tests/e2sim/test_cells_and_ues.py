@@ -120,7 +120,7 @@ def test_memory_does_not_grow_with_the_crowds_that_have_left():
             bed.event("crowd_arrives", cell=129, count=50)
             bed.step()
             bed.event("crowd_leaves")
-        bed.step()
+        assert bed.step().kpis  # Until they are read, a block of steps may wait to be scored.
         return tracemalloc.get_traced_memory()[0]
 
     with Testbed("campus-base", settings={"ues.count": 5}) as bed:

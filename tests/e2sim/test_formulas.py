@@ -8,8 +8,8 @@ from e2sim.infra.geometry import gabriel_graph, k_medoids
 from e2sim.inputs.environment import open_environment
 from e2sim.inputs.scenarios import load_scenario
 from e2sim.radio import cells, nr, pathloss
-from e2sim.radio.channel import filter_weight
 from e2sim.radio.gainmap import GainMap
+from e2sim.radio.measuring import filter_weight
 from e2sim.radio.urban import CorrelatedField
 from e2sim.ran.scheduler import share_fairly
 from scripts.fit_cpu_curve import fit

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from e2sim.lab import kpis
+from e2sim.lab import scorekeeper
 from e2sim.radio import channel
 from e2sim.radio.gainmap import GainMap
 from e2sim.radio.walks import Walks
@@ -33,7 +33,7 @@ def test_an_xapp_that_only_listens_changes_nothing_and_one_that_acts_does():
 def test_results_do_not_depend_on_the_size_of_blocks(monkeypatch, settings):
     usual = run("demo", seconds=4, **settings)
     monkeypatch.setattr(channel, "BLOCK_BYTES", 500)
-    monkeypatch.setattr(kpis, "BLOCK_ROWS", 100)
+    monkeypatch.setattr(scorekeeper, "BLOCK_ROWS", 100)
     small = run("demo", seconds=4, **settings)
     assert small.digest == usual.digest
     assert small.kpis == pytest.approx(usual.kpis)

@@ -12,7 +12,8 @@ def bed_with_a3(**options):
 
 
 def test_slow_links_cost_time_and_change_nothing():
-    with bed_with_a3() as quick, bed_with_a3() as slow:
+    periodic = ["a3,prb_filter=true"]
+    with Testbed("campus-high-mobility", periodic) as quick, Testbed("campus-high-mobility", periodic) as slow:
         wiring = slow.wiring
         a3 = wiring.xapps["a3"]
         for link in (wiring.from_agent, wiring.to_agent, a3.from_broker, a3.to_broker):

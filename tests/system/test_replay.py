@@ -85,7 +85,7 @@ def test_each_decision_has_the_report_that_it_answered(demo):
     for row in handovers:
         ues = recording.reports("a3", row["sent_ms"])[-1].at([row["ue"]])
         assert (ues.time_ms, ues.serving_cell[0] != row["cell"]) == (row["sent_ms"], True)
-        assert row["cell"] in ues.neighbour_cell[0]
+        assert row["cell"] in ues.leading_cell[0]
     with pytest.raises(InputError, match="unknown xApp 'a4'"):
         recording.reports("a4", 0)
 

@@ -189,9 +189,11 @@ def test_ctrl_c_while_a_step_is_kept_leaves_the_tables_at_one_step(tmp_path, mon
     with Testbed("hex", settings=SMALL, out=tmp_path) as bed:
         bed.step()
         monkeypatch.setattr(pl.DataFrame, "estimated_size", interrupted)
+        monkeypatch.setattr(recorder, "FLUSH_S", -1)
         with pytest.raises(KeyboardInterrupt):
             bed.step()
-    assert [max(times_ms(tmp_path, table)) for table in ("ue_steps", "cell_steps", "totals")] == [20, 20, 20]
+    assert [max(times_ms(tmp_path, table)) for table in ("ue_steps", "cell_steps")] == [40, 40]
+    assert times_ms(tmp_path) == [20, 40]
 
 
 def test_a_full_disk_names_the_file_and_keeps_the_rows_that_were_written(tmp_path, fill_disk):

@@ -746,6 +746,7 @@ class OperatorRequest(_message.Message):
     PERMIT_FIELD_NUMBER: _builtins.int
     HAS_ENDED_FIELD_NUMBER: _builtins.int
     HISTORY_FIELD_NUMBER: _builtins.int
+    ONLY_COUNTS_FIELD_NUMBER: _builtins.int
     token: _builtins.str
     """The operators' credential."""
     network: _builtins.str
@@ -766,6 +767,8 @@ class OperatorRequest(_message.Message):
     """An xApp that has been removed. Its Store is deleted."""
     has_ended: _builtins.str
     """An xApp whose process has ended with no Goodbye. Its session ends now, rather than with its lease."""
+    only_counts: _builtins.bool
+    """True to get only each xApp's name, sent, pending and outcomes. The fields above, but for the token, are ignored."""
     @_builtins.property
     def controls(self) -> _containers.RepeatedCompositeFieldContainer[_e2_pb2.Control]:
         """They are counted under the name "operator". They lose no conflict, and hold nothing."""
@@ -806,10 +809,11 @@ class OperatorRequest(_message.Message):
         permit: Global___Permit | None = ...,
         has_ended: _builtins.str = ...,
         history: Global___HistoryRequest | None = ...,
+        only_counts: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_audit_after", b"_audit_after", "_ticks_after", b"_ticks_after", "audit_after", b"audit_after", "configure", b"configure", "directives", b"directives", "history", b"history", "permit", b"permit", "ticks_after", b"ticks_after"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_audit_after", b"_audit_after", "_ticks_after", b"_ticks_after", "audit_after", b"audit_after", "configure", b"configure", "controls", b"controls", "directives", b"directives", "forget", b"forget", "has_ended", b"has_ended", "history", b"history", "may_leave", b"may_leave", "network", b"network", "permit", b"permit", "ticks_after", b"ticks_after", "token", b"token", "watch", b"watch"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_audit_after", b"_audit_after", "_ticks_after", b"_ticks_after", "audit_after", b"audit_after", "configure", b"configure", "controls", b"controls", "directives", b"directives", "forget", b"forget", "has_ended", b"has_ended", "history", b"history", "may_leave", b"may_leave", "network", b"network", "only_counts", b"only_counts", "permit", b"permit", "ticks_after", b"ticks_after", "token", b"token", "watch", b"watch"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__audit_after: _TypeAlias = _typing.Literal["audit_after"]  # noqa: Y015
     _WhichOneofArgType__audit_after: _TypeAlias = _typing.Literal["_audit_after", b"_audit_after"]  # noqa: Y015

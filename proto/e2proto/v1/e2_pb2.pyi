@@ -111,6 +111,11 @@ class _EventKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_EventKind.V
     """
     EVENT_KIND_A5: _EventKind.ValueType  # 3
     """The serving cell becomes worse than threshold1_dbm, and any neighbour better than threshold2_dbm. It needs the same."""
+    EVENT_KIND_LEAD: _EventKind.ValueType  # 4
+    """A neighbour on any carrier has been better than the serving cell by offset_db and hysteresis_db, without a break,
+    for ttt_us. The UE reports in each period while that is so, and interval_us is not used. No timer runs while the
+    UE is in a handover or has no cell. It needs the same as A3, and is not from TS 38.331.
+    """
 
 class EventKind(_EventKind, metaclass=_EventKindEnumTypeWrapper):
     """The measurement events of TS 38.331 clause 5.5.4, on RSRP."""
@@ -125,6 +130,11 @@ neighbour_cell and neighbour_rsrp_dbm.
 """
 EVENT_KIND_A5: EventKind.ValueType  # 3
 """The serving cell becomes worse than threshold1_dbm, and any neighbour better than threshold2_dbm. It needs the same."""
+EVENT_KIND_LEAD: EventKind.ValueType  # 4
+"""A neighbour on any carrier has been better than the serving cell by offset_db and hysteresis_db, without a break,
+for ttt_us. The UE reports in each period while that is so, and interval_us is not used. No timer runs while the
+UE is in a handover or has no cell. It needs the same as A3, and is not from TS 38.331.
+"""
 Global___EventKind: _TypeAlias = EventKind  # noqa: Y015
 
 class _FaultKind:
@@ -724,7 +734,7 @@ class MeasurementEvent(_message.Message):
     threshold2_dbm: _builtins.float
     """For A5."""
     offset_db: _builtins.float
-    """For A3."""
+    """For A3 and a lead."""
     hysteresis_db: _builtins.float
     """The condition must be passed by this much to enter the event, and missed by this much to leave it. 0 or more."""
     ttt_us: _builtins.int
@@ -759,8 +769,11 @@ class Subscription(_message.Message):
     PERIOD_US_FIELD_NUMBER: _builtins.int
     SELECTIONS_FIELD_NUMBER: _builtins.int
     EVENT_FIELD_NUMBER: _builtins.int
+    ONLY_WITH_POLICIES_FIELD_NUMBER: _builtins.int
     period_us: _builtins.int
     """A report is due at the first step at or after each multiple of this. More than 0."""
+    only_with_policies: _builtins.bool
+    """In an xApp's Hello: true if it wants this only while there is a policy of one of its types. No agent sees it."""
     @_builtins.property
     def selections(self) -> _containers.RepeatedCompositeFieldContainer[Global___Selection]:
         """The tables of each report."""
@@ -768,8 +781,9 @@ class Subscription(_message.Message):
     @_builtins.property
     def event(self) -> Global___MeasurementEvent:
         """If present, it is evaluated each period, and a period's report is sent only if a UE reports. The table "ues" then
-        has only those UEs, with the measurements that the event needs and the column "triggered_cell": the strongest
-        triggered neighbour, or -1 for A2. A3 and A5 add "neighbour_triggered", a flag for each of "neighbour_cell".
+        has only those UEs, with the column "triggered_cell": the strongest triggered neighbour, or -1 for A2.
+        A2, A3 and A5 add the measurements that they need, and the last two "neighbour_triggered", a flag for each of
+        "neighbour_cell". A lead adds "leading_cell" and "lead_db": each triggered neighbour, strongest first, and its lead.
         """
 
     def __init__(
@@ -778,10 +792,11 @@ class Subscription(_message.Message):
         period_us: _builtins.int = ...,
         selections: _abc.Iterable[Global___Selection] | None = ...,
         event: Global___MeasurementEvent | None = ...,
+        only_with_policies: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["event", b"event"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["event", b"event", "period_us", b"period_us", "selections", b"selections"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["event", b"event", "only_with_policies", b"only_with_policies", "period_us", b"period_us", "selections", b"selections"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -894,27 +909,25 @@ class Report(_message.Message):
 
     TIME_US_FIELD_NUMBER: _builtins.int
     TABLES_FIELD_NUMBER: _builtins.int
-    SILENT_UES_FIELD_NUMBER: _builtins.int
+    ALL_UES_FIELD_NUMBER: _builtins.int
     time_us: _builtins.int
     """That instant."""
+    all_ues: _builtins.bytes
+    """On an event: the ids of all the UEs that are there, with a row or not, as little-endian 64-bit integers."""
     @_builtins.property
     def tables(self) -> _containers.MessageMap[_builtins.str, _table_pb2.Table]:
         """One table for each selection, by name."""
-
-    @_builtins.property
-    def silent_ues(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
-        """On an event: the ids of the UEs that are still there, and have no row."""
 
     def __init__(
         self,
         *,
         time_us: _builtins.int = ...,
         tables: _abc.Mapping[_builtins.str, _table_pb2.Table] | None = ...,
-        silent_ues: _abc.Iterable[_builtins.int] | None = ...,
+        all_ues: _builtins.bytes = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["silent_ues", b"silent_ues", "tables", b"tables", "time_us", b"time_us"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["all_ues", b"all_ues", "tables", b"tables", "time_us", b"time_us"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -26,7 +26,7 @@ from e2proto.v1 import e2_pb2 as e2proto_dot_v1_dot_e2__pb2
 from e2proto.v1 import table_pb2 as e2proto_dot_v1_dot_table__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x14\x65\x32proto/v1/lab.proto\x12\ne2proto.v1\x1a\x13\x65\x32proto/v1/e2.proto\x1a\x16\x65\x32proto/v1/table.proto\"\x87\x01\n\nRunRequest\x12\x18\n\x0b\x64uration_us\x18\x01 \x01(\x03H\x00\x88\x01\x01\x12\x17\n\x0fto_be_continued\x18\x02 \x01(\x08\x12\x0e\n\x06record\x18\x03 \x01(\x08\x12\x17\n\nmost_steps\x18\x04 \x01(\rH\x01\x88\x01\x01\x42\x0e\n\x0c_duration_usB\r\n\x0b_most_steps\"\xc4\x02\n\x0bRunResponse\x12\x13\n\x0b\x64uration_us\x18\x01 \x01(\x03\x12\x14\n\x0cwall_seconds\x18\x02 \x01(\x01\x12\x0e\n\x06\x64igest\x18\x03 \x01(\t\x12\x1d\n\x04kpis\x18\x04 \x03(\x0b\x32\x0f.e2proto.v1.Kpi\x12#\n\x07reports\x18\x05 \x03(\x0b\x32\x12.e2proto.v1.Report\x12\x31\n\x05truth\x18\x06 \x03(\x0b\x32\".e2proto.v1.RunResponse.TruthEntry\x12\x0f\n\x07time_us\x18\x07 \x01(\x03\x12\x0f\n\x07left_us\x18\x08 \x01(\x03\x12 \n\x05\x66\x61ult\x18\t \x01(\x0b\x32\x11.e2proto.v1.Fault\x1a?\n\nTruthEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12 \n\x05value\x18\x02 \x01(\x0b\x32\x11.e2proto.v1.Table:\x02\x38\x01\"?\n\x03Kpi\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x05\x63ount\x18\x02 \x01(\x03H\x00\x12\x10\n\x06\x61mount\x18\x03 \x01(\x01H\x00\x42\x07\n\x05value\"\x10\n\x0eObserveRequest\"5\n\x0fObserveResponse\x12\"\n\x06report\x18\x01 \x01(\x0b\x32\x12.e2proto.v1.Report\"\x11\n\x0fGetTruthRequest\"\xcc\x01\n\x10GetTruthResponse\x12\x0f\n\x07network\x18\x01 \x01(\t\x12\x0f\n\x07time_us\x18\x02 \x01(\x03\x12\r\n\x05speed\x18\x03 \x01(\x01\x12\x1d\n\x04kpis\x18\x04 \x03(\x0b\x32\x0f.e2proto.v1.Kpi\x12\x1e\n\x03ues\x18\x05 \x01(\x0b\x32\x11.e2proto.v1.Table\x12 \n\x05\x63\x65lls\x18\x06 \x01(\x0b\x32\x11.e2proto.v1.Table\x12\x17\n\nheld_speed\x18\x07 \x01(\x01H\x00\x88\x01\x01\x42\r\n\x0b_held_speed\"\x11\n\x0fGetWorldRequest\"\xb1\x01\n\x10GetWorldResponse\x12\x0f\n\x07width_m\x18\x01 \x01(\x01\x12\x10\n\x08height_m\x18\x02 \x01(\x01\x12\x38\n\x06tables\x18\x03 \x03(\x0b\x32(.e2proto.v1.GetWorldResponse.TablesEntry\x1a@\n\x0bTablesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12 \n\x05value\x18\x02 \x01(\x0b\x32\x11.e2proto.v1.Table:\x02\x38\x01\")\n\rHappenRequest\x12\x0c\n\x04json\x18\x01 \x01(\t\x12\n\n\x02\x62y\x18\x02 \x01(\t\"2\n\x0eHappenResponse\x12 \n\x05\x66\x61ult\x18\x01 \x01(\x0b\x32\x11.e2proto.v1.Fault\"0\n\x0fSetSpeedRequest\x12\r\n\x05speed\x18\x01 \x01(\x01\x12\x0e\n\x06\x66or_us\x18\x02 \x01(\x04\"\x12\n\x10SetSpeedResponse\"{\n\x11GetBacklogRequest\x12\x12\n\x05\x65poch\x18\x01 \x01(\x04H\x00\x88\x01\x01\x12\x18\n\x10seconds_after_us\x18\x02 \x01(\x03\x12\x18\n\x10outages_after_us\x18\x03 \x01(\x03\x12\x14\n\x0c\x65vents_after\x18\x04 \x01(\x04\x42\x08\n\x06_epoch\"\xfd\x01\n\x12GetBacklogResponse\x12\x0f\n\x07network\x18\x01 \x01(\t\x12\r\n\x05\x65poch\x18\x02 \x01(\x04\x12\x0f\n\x07time_us\x18\x03 \x01(\x03\x12\x0f\n\x07step_us\x18\x04 \x01(\x03\x12#\n\x07seconds\x18\x05 \x03(\x0b\x32\x12.e2proto.v1.Second\x12\'\n\x07outages\x18\x06 \x03(\x0b\x32\x16.e2proto.v1.OutageSlot\x12\x1c\n\x0foutages_from_us\x18\x07 \x01(\x03H\x00\x88\x01\x01\x12%\n\x06\x65vents\x18\x08 \x03(\x0b\x32\x15.e2proto.v1.PastEventB\x12\n\x10_outages_from_us\"G\n\x06Second\x12\x0f\n\x07\x66rom_us\x18\x01 \x01(\x03\x12\r\n\x05to_us\x18\x02 \x01(\x03\x12\x1d\n\x04kpis\x18\x03 \x03(\x0b\x32\x0f.e2proto.v1.Kpi\"=\n\nOutageSlot\x12\x0f\n\x07time_us\x18\x01 \x01(\x03\x12\x1e\n\x03ues\x18\x02 \x01(\x0b\x32\x11.e2proto.v1.Table\"F\n\tPastEvent\x12\x0e\n\x06number\x18\x01 \x01(\x04\x12\x0f\n\x07time_us\x18\x02 \x01(\x03\x12\x0c\n\x04json\x18\x03 \x01(\t\x12\n\n\x02\x62y\x18\x04 \x01(\t2\xeb\x03\n\nLabService\x12\x36\n\x03Run\x12\x16.e2proto.v1.RunRequest\x1a\x17.e2proto.v1.RunResponse\x12\x42\n\x07Observe\x12\x1a.e2proto.v1.ObserveRequest\x1a\x1b.e2proto.v1.ObserveResponse\x12\x45\n\x08GetTruth\x12\x1b.e2proto.v1.GetTruthRequest\x1a\x1c.e2proto.v1.GetTruthResponse\x12\x45\n\x08GetWorld\x12\x1b.e2proto.v1.GetWorldRequest\x1a\x1c.e2proto.v1.GetWorldResponse\x12?\n\x06Happen\x12\x19.e2proto.v1.HappenRequest\x1a\x1a.e2proto.v1.HappenResponse\x12\x45\n\x08SetSpeed\x12\x1b.e2proto.v1.SetSpeedRequest\x1a\x1c.e2proto.v1.SetSpeedResponse\x12K\n\nGetBacklog\x12\x1d.e2proto.v1.GetBacklogRequest\x1a\x1e.e2proto.v1.GetBacklogResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x14\x65\x32proto/v1/lab.proto\x12\ne2proto.v1\x1a\x13\x65\x32proto/v1/e2.proto\x1a\x16\x65\x32proto/v1/table.proto\"\xc4\x01\n\nRunRequest\x12\x18\n\x0b\x64uration_us\x18\x01 \x01(\x03H\x00\x88\x01\x01\x12\x17\n\x0fto_be_continued\x18\x02 \x01(\x08\x12\x0e\n\x06record\x18\x03 \x01(\x08\x12\x17\n\nmost_steps\x18\x04 \x01(\rH\x01\x88\x01\x01\x12\x16\n\x0e\x64\x65\x66\x65rs_results\x18\x05 \x01(\x08\x12\x10\n\x08unwanted\x18\x06 \x03(\x04\x12\x11\n\tis_synced\x18\x07 \x01(\x08\x42\x0e\n\x0c_duration_usB\r\n\x0b_most_steps\"\xd6\x02\n\x0bRunResponse\x12\x13\n\x0b\x64uration_us\x18\x01 \x01(\x03\x12\x14\n\x0cwall_seconds\x18\x02 \x01(\x01\x12\x0e\n\x06\x64igest\x18\x03 \x01(\t\x12\x1d\n\x04kpis\x18\x04 \x03(\x0b\x32\x0f.e2proto.v1.Kpi\x12#\n\x07reports\x18\x05 \x03(\x0b\x32\x12.e2proto.v1.Report\x12\x31\n\x05truth\x18\x06 \x03(\x0b\x32\".e2proto.v1.RunResponse.TruthEntry\x12\x0f\n\x07time_us\x18\x07 \x01(\x03\x12\x0f\n\x07left_us\x18\x08 \x01(\x03\x12 \n\x05\x66\x61ult\x18\t \x01(\x0b\x32\x11.e2proto.v1.Fault\x12\x10\n\x08\x64\x65\x66\x65rred\x18\n \x01(\x04\x1a?\n\nTruthEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12 \n\x05value\x18\x02 \x01(\x0b\x32\x11.e2proto.v1.Table:\x02\x38\x01\"$\n\x11GetResultsRequest\x12\x0f\n\x07numbers\x18\x01 \x03(\x04\":\n\x12GetResultsResponse\x12$\n\x07results\x18\x01 \x03(\x0b\x32\x13.e2proto.v1.Results\"8\n\x07Results\x12\x0e\n\x06\x64igest\x18\x01 \x01(\t\x12\x1d\n\x04kpis\x18\x02 \x03(\x0b\x32\x0f.e2proto.v1.Kpi\"?\n\x03Kpi\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x05\x63ount\x18\x02 \x01(\x03H\x00\x12\x10\n\x06\x61mount\x18\x03 \x01(\x01H\x00\x42\x07\n\x05value\"I\n\x0eObserveRequest\x12)\n\nselections\x18\x01 \x03(\x0b\x32\x15.e2proto.v1.Selection\x12\x0c\n\x04kept\x18\x02 \x01(\x04\"5\n\x0fObserveResponse\x12\"\n\x06report\x18\x01 \x01(\x0b\x32\x12.e2proto.v1.Report\"\x11\n\x0fKeepStepRequest\"\"\n\x10KeepStepResponse\x12\x0e\n\x06number\x18\x01 \x01(\x04\"\x11\n\x0fGetTruthRequest\"\xcc\x01\n\x10GetTruthResponse\x12\x0f\n\x07network\x18\x01 \x01(\t\x12\x0f\n\x07time_us\x18\x02 \x01(\x03\x12\r\n\x05speed\x18\x03 \x01(\x01\x12\x1d\n\x04kpis\x18\x04 \x03(\x0b\x32\x0f.e2proto.v1.Kpi\x12\x1e\n\x03ues\x18\x05 \x01(\x0b\x32\x11.e2proto.v1.Table\x12 \n\x05\x63\x65lls\x18\x06 \x01(\x0b\x32\x11.e2proto.v1.Table\x12\x17\n\nheld_speed\x18\x07 \x01(\x01H\x00\x88\x01\x01\x42\r\n\x0b_held_speed\"\x11\n\x0fGetWorldRequest\"\xb1\x01\n\x10GetWorldResponse\x12\x0f\n\x07width_m\x18\x01 \x01(\x01\x12\x10\n\x08height_m\x18\x02 \x01(\x01\x12\x38\n\x06tables\x18\x03 \x03(\x0b\x32(.e2proto.v1.GetWorldResponse.TablesEntry\x1a@\n\x0bTablesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12 \n\x05value\x18\x02 \x01(\x0b\x32\x11.e2proto.v1.Table:\x02\x38\x01\")\n\rHappenRequest\x12\x0c\n\x04json\x18\x01 \x01(\t\x12\n\n\x02\x62y\x18\x02 \x01(\t\"2\n\x0eHappenResponse\x12 \n\x05\x66\x61ult\x18\x01 \x01(\x0b\x32\x11.e2proto.v1.Fault\"0\n\x0fSetSpeedRequest\x12\r\n\x05speed\x18\x01 \x01(\x01\x12\x0e\n\x06\x66or_us\x18\x02 \x01(\x04\"\x12\n\x10SetSpeedResponse\"{\n\x11GetBacklogRequest\x12\x12\n\x05\x65poch\x18\x01 \x01(\x04H\x00\x88\x01\x01\x12\x18\n\x10seconds_after_us\x18\x02 \x01(\x03\x12\x18\n\x10outages_after_us\x18\x03 \x01(\x03\x12\x14\n\x0c\x65vents_after\x18\x04 \x01(\x04\x42\x08\n\x06_epoch\"\xfd\x01\n\x12GetBacklogResponse\x12\x0f\n\x07network\x18\x01 \x01(\t\x12\r\n\x05\x65poch\x18\x02 \x01(\x04\x12\x0f\n\x07time_us\x18\x03 \x01(\x03\x12\x0f\n\x07step_us\x18\x04 \x01(\x03\x12#\n\x07seconds\x18\x05 \x03(\x0b\x32\x12.e2proto.v1.Second\x12\'\n\x07outages\x18\x06 \x03(\x0b\x32\x16.e2proto.v1.OutageSlot\x12\x1c\n\x0foutages_from_us\x18\x07 \x01(\x03H\x00\x88\x01\x01\x12%\n\x06\x65vents\x18\x08 \x03(\x0b\x32\x15.e2proto.v1.PastEventB\x12\n\x10_outages_from_us\"G\n\x06Second\x12\x0f\n\x07\x66rom_us\x18\x01 \x01(\x03\x12\r\n\x05to_us\x18\x02 \x01(\x03\x12\x1d\n\x04kpis\x18\x03 \x03(\x0b\x32\x0f.e2proto.v1.Kpi\"=\n\nOutageSlot\x12\x0f\n\x07time_us\x18\x01 \x01(\x03\x12\x1e\n\x03ues\x18\x02 \x01(\x0b\x32\x11.e2proto.v1.Table\"F\n\tPastEvent\x12\x0e\n\x06number\x18\x01 \x01(\x04\x12\x0f\n\x07time_us\x18\x02 \x01(\x03\x12\x0c\n\x04json\x18\x03 \x01(\t\x12\n\n\x02\x62y\x18\x04 \x01(\t2\xff\x04\n\nLabService\x12\x36\n\x03Run\x12\x16.e2proto.v1.RunRequest\x1a\x17.e2proto.v1.RunResponse\x12K\n\nGetResults\x12\x1d.e2proto.v1.GetResultsRequest\x1a\x1e.e2proto.v1.GetResultsResponse\x12\x42\n\x07Observe\x12\x1a.e2proto.v1.ObserveRequest\x1a\x1b.e2proto.v1.ObserveResponse\x12\x45\n\x08KeepStep\x12\x1b.e2proto.v1.KeepStepRequest\x1a\x1c.e2proto.v1.KeepStepResponse\x12\x45\n\x08GetTruth\x12\x1b.e2proto.v1.GetTruthRequest\x1a\x1c.e2proto.v1.GetTruthResponse\x12\x45\n\x08GetWorld\x12\x1b.e2proto.v1.GetWorldRequest\x1a\x1c.e2proto.v1.GetWorldResponse\x12?\n\x06Happen\x12\x19.e2proto.v1.HappenRequest\x1a\x1a.e2proto.v1.HappenResponse\x12\x45\n\x08SetSpeed\x12\x1b.e2proto.v1.SetSpeedRequest\x1a\x1c.e2proto.v1.SetSpeedResponse\x12K\n\nGetBacklog\x12\x1d.e2proto.v1.GetBacklogRequest\x1a\x1e.e2proto.v1.GetBacklogResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -38,45 +38,55 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_GETWORLDRESPONSE_TABLESENTRY']._loaded_options = None
   _globals['_GETWORLDRESPONSE_TABLESENTRY']._serialized_options = b'8\001'
   _globals['_RUNREQUEST']._serialized_start=82
-  _globals['_RUNREQUEST']._serialized_end=217
-  _globals['_RUNRESPONSE']._serialized_start=220
-  _globals['_RUNRESPONSE']._serialized_end=544
-  _globals['_RUNRESPONSE_TRUTHENTRY']._serialized_start=481
-  _globals['_RUNRESPONSE_TRUTHENTRY']._serialized_end=544
-  _globals['_KPI']._serialized_start=546
-  _globals['_KPI']._serialized_end=609
-  _globals['_OBSERVEREQUEST']._serialized_start=611
-  _globals['_OBSERVEREQUEST']._serialized_end=627
-  _globals['_OBSERVERESPONSE']._serialized_start=629
-  _globals['_OBSERVERESPONSE']._serialized_end=682
-  _globals['_GETTRUTHREQUEST']._serialized_start=684
-  _globals['_GETTRUTHREQUEST']._serialized_end=701
-  _globals['_GETTRUTHRESPONSE']._serialized_start=704
-  _globals['_GETTRUTHRESPONSE']._serialized_end=908
-  _globals['_GETWORLDREQUEST']._serialized_start=910
-  _globals['_GETWORLDREQUEST']._serialized_end=927
-  _globals['_GETWORLDRESPONSE']._serialized_start=930
-  _globals['_GETWORLDRESPONSE']._serialized_end=1107
-  _globals['_GETWORLDRESPONSE_TABLESENTRY']._serialized_start=1043
-  _globals['_GETWORLDRESPONSE_TABLESENTRY']._serialized_end=1107
-  _globals['_HAPPENREQUEST']._serialized_start=1109
-  _globals['_HAPPENREQUEST']._serialized_end=1150
-  _globals['_HAPPENRESPONSE']._serialized_start=1152
-  _globals['_HAPPENRESPONSE']._serialized_end=1202
-  _globals['_SETSPEEDREQUEST']._serialized_start=1204
-  _globals['_SETSPEEDREQUEST']._serialized_end=1252
-  _globals['_SETSPEEDRESPONSE']._serialized_start=1254
-  _globals['_SETSPEEDRESPONSE']._serialized_end=1272
-  _globals['_GETBACKLOGREQUEST']._serialized_start=1274
-  _globals['_GETBACKLOGREQUEST']._serialized_end=1397
-  _globals['_GETBACKLOGRESPONSE']._serialized_start=1400
-  _globals['_GETBACKLOGRESPONSE']._serialized_end=1653
-  _globals['_SECOND']._serialized_start=1655
-  _globals['_SECOND']._serialized_end=1726
-  _globals['_OUTAGESLOT']._serialized_start=1728
-  _globals['_OUTAGESLOT']._serialized_end=1789
-  _globals['_PASTEVENT']._serialized_start=1791
-  _globals['_PASTEVENT']._serialized_end=1861
-  _globals['_LABSERVICE']._serialized_start=1864
-  _globals['_LABSERVICE']._serialized_end=2355
+  _globals['_RUNREQUEST']._serialized_end=278
+  _globals['_RUNRESPONSE']._serialized_start=281
+  _globals['_RUNRESPONSE']._serialized_end=623
+  _globals['_RUNRESPONSE_TRUTHENTRY']._serialized_start=560
+  _globals['_RUNRESPONSE_TRUTHENTRY']._serialized_end=623
+  _globals['_GETRESULTSREQUEST']._serialized_start=625
+  _globals['_GETRESULTSREQUEST']._serialized_end=661
+  _globals['_GETRESULTSRESPONSE']._serialized_start=663
+  _globals['_GETRESULTSRESPONSE']._serialized_end=721
+  _globals['_RESULTS']._serialized_start=723
+  _globals['_RESULTS']._serialized_end=779
+  _globals['_KPI']._serialized_start=781
+  _globals['_KPI']._serialized_end=844
+  _globals['_OBSERVEREQUEST']._serialized_start=846
+  _globals['_OBSERVEREQUEST']._serialized_end=919
+  _globals['_OBSERVERESPONSE']._serialized_start=921
+  _globals['_OBSERVERESPONSE']._serialized_end=974
+  _globals['_KEEPSTEPREQUEST']._serialized_start=976
+  _globals['_KEEPSTEPREQUEST']._serialized_end=993
+  _globals['_KEEPSTEPRESPONSE']._serialized_start=995
+  _globals['_KEEPSTEPRESPONSE']._serialized_end=1029
+  _globals['_GETTRUTHREQUEST']._serialized_start=1031
+  _globals['_GETTRUTHREQUEST']._serialized_end=1048
+  _globals['_GETTRUTHRESPONSE']._serialized_start=1051
+  _globals['_GETTRUTHRESPONSE']._serialized_end=1255
+  _globals['_GETWORLDREQUEST']._serialized_start=1257
+  _globals['_GETWORLDREQUEST']._serialized_end=1274
+  _globals['_GETWORLDRESPONSE']._serialized_start=1277
+  _globals['_GETWORLDRESPONSE']._serialized_end=1454
+  _globals['_GETWORLDRESPONSE_TABLESENTRY']._serialized_start=1390
+  _globals['_GETWORLDRESPONSE_TABLESENTRY']._serialized_end=1454
+  _globals['_HAPPENREQUEST']._serialized_start=1456
+  _globals['_HAPPENREQUEST']._serialized_end=1497
+  _globals['_HAPPENRESPONSE']._serialized_start=1499
+  _globals['_HAPPENRESPONSE']._serialized_end=1549
+  _globals['_SETSPEEDREQUEST']._serialized_start=1551
+  _globals['_SETSPEEDREQUEST']._serialized_end=1599
+  _globals['_SETSPEEDRESPONSE']._serialized_start=1601
+  _globals['_SETSPEEDRESPONSE']._serialized_end=1619
+  _globals['_GETBACKLOGREQUEST']._serialized_start=1621
+  _globals['_GETBACKLOGREQUEST']._serialized_end=1744
+  _globals['_GETBACKLOGRESPONSE']._serialized_start=1747
+  _globals['_GETBACKLOGRESPONSE']._serialized_end=2000
+  _globals['_SECOND']._serialized_start=2002
+  _globals['_SECOND']._serialized_end=2073
+  _globals['_OUTAGESLOT']._serialized_start=2075
+  _globals['_OUTAGESLOT']._serialized_end=2136
+  _globals['_PASTEVENT']._serialized_start=2138
+  _globals['_PASTEVENT']._serialized_end=2208
+  _globals['_LABSERVICE']._serialized_start=2211
+  _globals['_LABSERVICE']._serialized_end=2850
 # @@protoc_insertion_point(module_scope)

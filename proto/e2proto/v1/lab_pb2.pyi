@@ -33,14 +33,27 @@ class RunRequest(_message.Message):
     TO_BE_CONTINUED_FIELD_NUMBER: _builtins.int
     RECORD_FIELD_NUMBER: _builtins.int
     MOST_STEPS_FIELD_NUMBER: _builtins.int
+    DEFERS_RESULTS_FIELD_NUMBER: _builtins.int
+    UNWANTED_FIELD_NUMBER: _builtins.int
+    IS_SYNCED_FIELD_NUMBER: _builtins.int
     duration_us: _builtins.int
     """Simulated time, rounded up to whole steps. Absent for the scenario's duration."""
     to_be_continued: _builtins.bool
     """True if the next call belongs to the same run. The next response then has the results of both."""
     record: _builtins.bool
-    """True to have `reports` and `truth` in the response, even in one that is to be continued."""
+    """True to have `reports` and `truth` in the response, even in one that is to be continued. From the first such call
+    on, those of every step wait for the next.
+    """
     most_steps: _builtins.int
     """Stop after this many steps at most. The response is then one to be continued, and says how much is left."""
+    defers_results: _builtins.bool
+    """True to get a number for GetResults, in place of the digest and the KPIs. They cost nothing unless they are fetched."""
+    is_synced: _builtins.bool
+    """True if nobody has changed anything in the RIC since the last run, so that the agent needs no Sync."""
+    @_builtins.property
+    def unwanted(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """The numbers of deferred results and kept steps that nobody will ask for any more."""
+
     def __init__(
         self,
         *,
@@ -48,10 +61,13 @@ class RunRequest(_message.Message):
         to_be_continued: _builtins.bool = ...,
         record: _builtins.bool = ...,
         most_steps: _builtins.int | None = ...,
+        defers_results: _builtins.bool = ...,
+        unwanted: _abc.Iterable[_builtins.int] | None = ...,
+        is_synced: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_duration_us", b"_duration_us", "_most_steps", b"_most_steps", "duration_us", b"duration_us", "most_steps", b"most_steps"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_duration_us", b"_duration_us", "_most_steps", b"_most_steps", "duration_us", b"duration_us", "most_steps", b"most_steps", "record", b"record", "to_be_continued", b"to_be_continued"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_duration_us", b"_duration_us", "_most_steps", b"_most_steps", "defers_results", b"defers_results", "duration_us", b"duration_us", "is_synced", b"is_synced", "most_steps", b"most_steps", "record", b"record", "to_be_continued", b"to_be_continued", "unwanted", b"unwanted"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__duration_us: _TypeAlias = _typing.Literal["duration_us"]  # noqa: Y015
     _WhichOneofArgType__duration_us: _TypeAlias = _typing.Literal["_duration_us", b"_duration_us"]  # noqa: Y015
@@ -100,6 +116,7 @@ class RunResponse(_message.Message):
     TIME_US_FIELD_NUMBER: _builtins.int
     LEFT_US_FIELD_NUMBER: _builtins.int
     FAULT_FIELD_NUMBER: _builtins.int
+    DEFERRED_FIELD_NUMBER: _builtins.int
     duration_us: _builtins.int
     """The simulated time that this call covered."""
     wall_seconds: _builtins.float
@@ -110,6 +127,8 @@ class RunResponse(_message.Message):
     """The network's time now."""
     left_us: _builtins.int
     """What `most_steps` or a fault left of the run."""
+    deferred: _builtins.int
+    """The number of its results, if they were deferred."""
     @_builtins.property
     def kpis(self) -> _containers.RepeatedCompositeFieldContainer[Global___Kpi]:
         """The KPIs of this call."""
@@ -138,14 +157,91 @@ class RunResponse(_message.Message):
         time_us: _builtins.int = ...,
         left_us: _builtins.int = ...,
         fault: _e2_pb2.Fault | None = ...,
+        deferred: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["fault", b"fault"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["digest", b"digest", "duration_us", b"duration_us", "fault", b"fault", "kpis", b"kpis", "left_us", b"left_us", "reports", b"reports", "time_us", b"time_us", "truth", b"truth", "wall_seconds", b"wall_seconds"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["deferred", b"deferred", "digest", b"digest", "duration_us", b"duration_us", "fault", b"fault", "kpis", b"kpis", "left_us", b"left_us", "reports", b"reports", "time_us", b"time_us", "truth", b"truth", "wall_seconds", b"wall_seconds"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___RunResponse: _TypeAlias = RunResponse  # noqa: Y015
+
+@_typing.final
+class GetResultsRequest(_message.Message):
+    """See LabService.GetResults."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NUMBERS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def numbers(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """Each from RunResponse.deferred."""
+
+    def __init__(
+        self,
+        *,
+        numbers: _abc.Iterable[_builtins.int] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["numbers", b"numbers"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetResultsRequest: _TypeAlias = GetResultsRequest  # noqa: Y015
+
+@_typing.final
+class GetResultsResponse(_message.Message):
+    """See LabService.GetResults."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RESULTS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def results(self) -> _containers.RepeatedCompositeFieldContainer[Global___Results]:
+        """One for each number."""
+
+    def __init__(
+        self,
+        *,
+        results: _abc.Iterable[Global___Results] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["results", b"results"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetResultsResponse: _TypeAlias = GetResultsResponse  # noqa: Y015
+
+@_typing.final
+class Results(_message.Message):
+    """What a run has deferred."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    DIGEST_FIELD_NUMBER: _builtins.int
+    KPIS_FIELD_NUMBER: _builtins.int
+    digest: _builtins.str
+    """See RunResponse.digest."""
+    @_builtins.property
+    def kpis(self) -> _containers.RepeatedCompositeFieldContainer[Global___Kpi]:
+        """See RunResponse.kpis."""
+
+    def __init__(
+        self,
+        *,
+        digest: _builtins.str = ...,
+        kpis: _abc.Iterable[Global___Kpi] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["digest", b"digest", "kpis", b"kpis"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Results: _TypeAlias = Results  # noqa: Y015
 
 @_typing.final
 class Kpi(_message.Message):
@@ -181,16 +277,27 @@ Global___Kpi: _TypeAlias = Kpi  # noqa: Y015
 
 @_typing.final
 class ObserveRequest(_message.Message):
-    """Takes no arguments."""
+    """What to observe."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    SELECTIONS_FIELD_NUMBER: _builtins.int
+    KEPT_FIELD_NUMBER: _builtins.int
+    kept: _builtins.int
+    """From KeepStep. 0 for the latest step."""
+    @_builtins.property
+    def selections(self) -> _containers.RepeatedCompositeFieldContainer[_e2_pb2.Selection]:
+        """The tables, each with its ids and the measurements that it names. With none, every measurement of every table."""
+
     def __init__(
         self,
+        *,
+        selections: _abc.Iterable[_e2_pb2.Selection] | None = ...,
+        kept: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["kept", b"kept", "selections", b"selections"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -219,6 +326,45 @@ class ObserveResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ObserveResponse: _TypeAlias = ObserveResponse  # noqa: Y015
+
+@_typing.final
+class KeepStepRequest(_message.Message):
+    """Takes no arguments."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___KeepStepRequest: _TypeAlias = KeepStepRequest  # noqa: Y015
+
+@_typing.final
+class KeepStepResponse(_message.Message):
+    """See LabService.KeepStep."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NUMBER_FIELD_NUMBER: _builtins.int
+    number: _builtins.int
+    """For ObserveRequest.kept, until it is in RunRequest.unwanted."""
+    def __init__(
+        self,
+        *,
+        number: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["number", b"number"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___KeepStepResponse: _TypeAlias = KeepStepResponse  # noqa: Y015
 
 @_typing.final
 class GetTruthRequest(_message.Message):

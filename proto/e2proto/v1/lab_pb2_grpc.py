@@ -40,10 +40,20 @@ class LabServiceStub:
                 request_serializer=e2proto_dot_v1_dot_lab__pb2.RunRequest.SerializeToString,
                 response_deserializer=e2proto_dot_v1_dot_lab__pb2.RunResponse.FromString,
                 _registered_method=True)
+        self.GetResults = channel.unary_unary(
+                '/e2proto.v1.LabService/GetResults',
+                request_serializer=e2proto_dot_v1_dot_lab__pb2.GetResultsRequest.SerializeToString,
+                response_deserializer=e2proto_dot_v1_dot_lab__pb2.GetResultsResponse.FromString,
+                _registered_method=True)
         self.Observe = channel.unary_unary(
                 '/e2proto.v1.LabService/Observe',
                 request_serializer=e2proto_dot_v1_dot_lab__pb2.ObserveRequest.SerializeToString,
                 response_deserializer=e2proto_dot_v1_dot_lab__pb2.ObserveResponse.FromString,
+                _registered_method=True)
+        self.KeepStep = channel.unary_unary(
+                '/e2proto.v1.LabService/KeepStep',
+                request_serializer=e2proto_dot_v1_dot_lab__pb2.KeepStepRequest.SerializeToString,
+                response_deserializer=e2proto_dot_v1_dot_lab__pb2.KeepStepResponse.FromString,
                 _registered_method=True)
         self.GetTruth = channel.unary_unary(
                 '/e2proto.v1.LabService/GetTruth',
@@ -84,8 +94,22 @@ class LabServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def GetResults(self, request, context):
+        """The digests and KPIs of runs that deferred them. It answers even after a run has failed.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def Observe(self, request, context):
-        """Every measurement of the latest step, as an xApp would get it.
+        """Measurements of the latest step, as an xApp would get them.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def KeepStep(self, request, context):
+        """Keeps the latest step, so that it can be observed after the network has gone on.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -134,10 +158,20 @@ def add_LabServiceServicer_to_server(servicer, server):
                     request_deserializer=e2proto_dot_v1_dot_lab__pb2.RunRequest.FromString,
                     response_serializer=e2proto_dot_v1_dot_lab__pb2.RunResponse.SerializeToString,
             ),
+            'GetResults': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetResults,
+                    request_deserializer=e2proto_dot_v1_dot_lab__pb2.GetResultsRequest.FromString,
+                    response_serializer=e2proto_dot_v1_dot_lab__pb2.GetResultsResponse.SerializeToString,
+            ),
             'Observe': grpc.unary_unary_rpc_method_handler(
                     servicer.Observe,
                     request_deserializer=e2proto_dot_v1_dot_lab__pb2.ObserveRequest.FromString,
                     response_serializer=e2proto_dot_v1_dot_lab__pb2.ObserveResponse.SerializeToString,
+            ),
+            'KeepStep': grpc.unary_unary_rpc_method_handler(
+                    servicer.KeepStep,
+                    request_deserializer=e2proto_dot_v1_dot_lab__pb2.KeepStepRequest.FromString,
+                    response_serializer=e2proto_dot_v1_dot_lab__pb2.KeepStepResponse.SerializeToString,
             ),
             'GetTruth': grpc.unary_unary_rpc_method_handler(
                     servicer.GetTruth,
@@ -204,6 +238,33 @@ class LabService:
             _registered_method=True)
 
     @staticmethod
+    def GetResults(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/e2proto.v1.LabService/GetResults',
+            e2proto_dot_v1_dot_lab__pb2.GetResultsRequest.SerializeToString,
+            e2proto_dot_v1_dot_lab__pb2.GetResultsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
     def Observe(request,
             target,
             options=(),
@@ -220,6 +281,33 @@ class LabService:
             '/e2proto.v1.LabService/Observe',
             e2proto_dot_v1_dot_lab__pb2.ObserveRequest.SerializeToString,
             e2proto_dot_v1_dot_lab__pb2.ObserveResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def KeepStep(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/e2proto.v1.LabService/KeepStep',
+            e2proto_dot_v1_dot_lab__pb2.KeepStepRequest.SerializeToString,
+            e2proto_dot_v1_dot_lab__pb2.KeepStepResponse.FromString,
             options,
             channel_credentials,
             insecure,

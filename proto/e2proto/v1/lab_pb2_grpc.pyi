@@ -40,8 +40,12 @@ class LabServiceStub:
     """Advances a lockstep network. Fails with INVALID_ARGUMENT for a mistake in the call or in an xApp's
     subscriptions, and with ABORTED when an xApp or the RIC fails.
     """
+    GetResults: _grpc.UnaryUnaryMultiCallable[_lab_pb2.GetResultsRequest, _lab_pb2.GetResultsResponse]
+    """The digests and KPIs of runs that deferred them. It answers even after a run has failed."""
     Observe: _grpc.UnaryUnaryMultiCallable[_lab_pb2.ObserveRequest, _lab_pb2.ObserveResponse]
-    """Every measurement of the latest step, as an xApp would get it."""
+    """Measurements of the latest step, as an xApp would get them."""
+    KeepStep: _grpc.UnaryUnaryMultiCallable[_lab_pb2.KeepStepRequest, _lab_pb2.KeepStepResponse]
+    """Keeps the latest step, so that it can be observed after the network has gone on."""
     GetTruth: _grpc.UnaryUnaryMultiCallable[_lab_pb2.GetTruthRequest, _lab_pb2.GetTruthResponse]
     """The true state of the network."""
     GetWorld: _grpc.UnaryUnaryMultiCallable[_lab_pb2.GetWorldRequest, _lab_pb2.GetWorldResponse]
@@ -62,8 +66,12 @@ class LabServiceAsyncStub(LabServiceStub):
     """Advances a lockstep network. Fails with INVALID_ARGUMENT for a mistake in the call or in an xApp's
     subscriptions, and with ABORTED when an xApp or the RIC fails.
     """
+    GetResults: _aio.UnaryUnaryMultiCallable[_lab_pb2.GetResultsRequest, _lab_pb2.GetResultsResponse]  # type: ignore[assignment]
+    """The digests and KPIs of runs that deferred them. It answers even after a run has failed."""
     Observe: _aio.UnaryUnaryMultiCallable[_lab_pb2.ObserveRequest, _lab_pb2.ObserveResponse]  # type: ignore[assignment]
-    """Every measurement of the latest step, as an xApp would get it."""
+    """Measurements of the latest step, as an xApp would get them."""
+    KeepStep: _aio.UnaryUnaryMultiCallable[_lab_pb2.KeepStepRequest, _lab_pb2.KeepStepResponse]  # type: ignore[assignment]
+    """Keeps the latest step, so that it can be observed after the network has gone on."""
     GetTruth: _aio.UnaryUnaryMultiCallable[_lab_pb2.GetTruthRequest, _lab_pb2.GetTruthResponse]  # type: ignore[assignment]
     """The true state of the network."""
     GetWorld: _aio.UnaryUnaryMultiCallable[_lab_pb2.GetWorldRequest, _lab_pb2.GetWorldResponse]  # type: ignore[assignment]
@@ -89,12 +97,28 @@ class LabServiceServicer(metaclass=_abc_1.ABCMeta):
         """
 
     @_abc_1.abstractmethod
+    def GetResults(
+        self,
+        request: _lab_pb2.GetResultsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_lab_pb2.GetResultsResponse, _abc.Awaitable[_lab_pb2.GetResultsResponse]]:
+        """The digests and KPIs of runs that deferred them. It answers even after a run has failed."""
+
+    @_abc_1.abstractmethod
     def Observe(
         self,
         request: _lab_pb2.ObserveRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_lab_pb2.ObserveResponse, _abc.Awaitable[_lab_pb2.ObserveResponse]]:
-        """Every measurement of the latest step, as an xApp would get it."""
+        """Measurements of the latest step, as an xApp would get them."""
+
+    @_abc_1.abstractmethod
+    def KeepStep(
+        self,
+        request: _lab_pb2.KeepStepRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_lab_pb2.KeepStepResponse, _abc.Awaitable[_lab_pb2.KeepStepResponse]]:
+        """Keeps the latest step, so that it can be observed after the network has gone on."""
 
     @_abc_1.abstractmethod
     def GetTruth(

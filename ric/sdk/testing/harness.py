@@ -206,6 +206,10 @@ class Harness:
         reports = enumerate(self._plan.reports)
         methods = {number: method for number, (method, trigger) in reports if trigger.event == event}
         subscriptions = {number: self._plan.hello.subscriptions[number] for number in _choose(event, methods, handler)}
+        if not self._policies:
+            subscriptions = {number: each for number, each in subscriptions.items() if not each.only_with_policies}
+        if not subscriptions:
+            raise InputError("the handler has only_with_policies, so give the xApp a policy first")
         given = self._tables(event, columns, cell_columns)
         encoded: dict[int, e2.Report] = {}
         inputs: dict[int, Measured] = {}

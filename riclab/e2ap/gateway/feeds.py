@@ -163,6 +163,9 @@ class _Merged:
     def column(self, table: str, name: str) -> Array:
         return self.tables[table][name]
 
+    def heard(self) -> None:
+        """It has only the columns."""
+
 
 def _needed_with(table: str, names: Sequence[str]) -> list[str]:
     if table != "ues":

@@ -42,9 +42,12 @@ def percentiles(job: Job) -> Row:
     """Of the UEs as they stand at time 0, in columns such as `geometry_db_p05`."""
     scenario = load_scenario(job.scenario, job.settings)
     network = Network(scenario, open_environment(scenario, job.seed), job.seed)
-    gain = network.latest.signals.received_mw.astype(float) / 10 ** (network.cells.element_dbm / 10)
-    strongest = gain.max(axis=1)
-    measures = {"coupling_gain_db": strongest, "geometry_db": strongest / (gain.sum(axis=1) - strongest)}
+    signals = network.latest.signals
+    received_mw = signals.received_mw.astype(float)
+    strongest_mw = received_mw.max(axis=1)
+    total_mw = signals.candidates.total_mw(received_mw, np.ones(len(network.cells))).sum(axis=1)
+    gain = received_mw / signals.candidates.of_each(10 ** (network.cells.element_dbm / 10))
+    measures = {"coupling_gain_db": gain.max(axis=1), "geometry_db": strongest_mw / (total_mw - strongest_mw)}
     return {
         _column(measure, percentile): float(10 * np.log10(np.percentile(ratios, percentile)))
         for measure, ratios in measures.items()

@@ -1,10 +1,23 @@
 """Event A3: a neighbour becomes better than the serving cell."""
 
-import numpy as np
+import math
+
 from pydantic import Field
 
-from ric.sdk import TriggerTimers, UeReport, on
-from riclab_xapps.handover.steering import DEMAND, MEASUREMENTS, Steering, reserved_prbs, unheard_as_lowest
+from ric.sdk import NO_CELL, EventLead, EventReport, Flags, Outcome, Policy, UeReport, on
+from riclab_xapps.handover.steering import (
+    CLASSES,
+    DEMAND,
+    MEASUREMENTS,
+    POLICY_CELL_MEASUREMENTS,
+    POLICY_MEASUREMENTS,
+    POLICY_PERIOD_MS,
+    Steering,
+    reserved_prbs,
+    unheard_as_lowest,
+)
+
+_Pair = tuple[int, int]  # A UE and a cell.
 
 
 class A3(Steering):
@@ -19,32 +32,90 @@ class A3(Steering):
     prb_filter: bool = False
     """Pass over a neighbour that has too few free PRBs for the UE."""
     period_ms: float = Field(default=20, gt=0)
-    """How often it gets a report and decides."""
+    """How often the UEs' measurements are looked at."""
 
     @on.start
     def start_timers(self) -> None:
-        self._timers = TriggerTimers()
+        # The network runs the timers, but does not know that a lead counts only while this xApp may act on it.
+        # These say from when it has counted again, and are infinite while it does not.
+        self._ue_since_ms: dict[int, float] = {}
+        self._pair_since_ms: dict[_Pair, float] = {}
+        self._without_room: set[_Pair] = set()
 
     @property
-    def plain_period_ms(self) -> float | None:
+    def policy_period_ms(self) -> float | None:
         return None if self.prb_filter else self.period_ms
 
     @property
     def filter_period_ms(self) -> float | None:
         return self.period_ms if self.prb_filter else None
 
-    @on.ues(period_ms="plain_period_ms", measurements=MEASUREMENTS, cell_measurements=[])
-    @on.ues(period_ms="filter_period_ms", measurements=MEASUREMENTS + DEMAND, cell_measurements=["free_prbs"])
-    def steer(self, ues: UeReport) -> None:
+    @on.ues(POLICY_PERIOD_MS, POLICY_MEASUREMENTS, POLICY_CELL_MEASUREMENTS, only_with_policies=True)
+    def obey(self, ues: UeReport) -> None:
+        super().obey(ues)
+
+    @on.ues("policy_period_ms", MEASUREMENTS + CLASSES, cell_measurements=[], only_with_policies=True)
+    @on.ues("filter_period_ms", MEASUREMENTS + CLASSES + DEMAND, cell_measurements=["free_prbs"])
+    def find_obstacles(self, ues: UeReport) -> None:
+        """Notes the leading neighbours that a policy rules out, or that are full."""
+        self.note_classes(ues)
         lead_db = ues.neighbour_rsrp_dbm - unheard_as_lowest(ues.rsrp_dbm)[:, None]  # (UEs, neighbours)
-        entered = (lead_db - self.hysteresis_db > self.offset_db) & self.open_to(ues)
-        self._timers.update(ues.time_ms, ues.id, ues.neighbour_cell, entered)
-        if not self._timers.any_held_for(self.ttt_ms):
-            return
-        fired = self._timers.held_ms() >= self.ttt_ms
+        leads = lead_db - self.hysteresis_db > self.offset_db
+        self._count_pairs_from(ues.time_ms)
+        self._pair_since_ms.update(dict.fromkeys(_pairs(ues, leads & ~self.open_to(ues)), math.inf))
         if self.prb_filter:
-            fired &= ues.cells.at(ues.neighbour_cell).free_prbs >= reserved_prbs(ues)[:, None]
-        rows = np.flatnonzero(fired.any(axis=1))
-        best = fired[rows].argmax(axis=1)  # Neighbours come strongest first.
-        reasons = [f"A3: {lead:.1f} dB stronger for {self.ttt_ms:g} ms" for lead in lead_db[rows, best].tolist()]
-        self.hand_over(ues, rows, best, reasons)
+            has_room = ues.cells.at(ues.neighbour_cell).free_prbs >= reserved_prbs(ues)[:, None]
+            self._without_room = set(_pairs(ues, leads & ~has_room))
+
+    @on.ues(
+        period_ms="period_ms",
+        when=EventLead(hysteresis_db="hysteresis_db", offset_db="offset_db", ttt_ms="ttt_ms"),
+        measurements=["serving_cell", "rsrp_dbm"],
+        cell_measurements=[],
+    )
+    def steer(self, ues: EventReport) -> None:
+        moved = []
+        targets = []
+        reasons = []
+        for ue, cells, leads_db in zip(ues.id.tolist(), ues.leading_cell.tolist(), ues.lead_db.tolist(), strict=True):
+            if ue in self.waiting:
+                self._ue_since_ms[ue] = math.inf
+                continue
+            for cell, lead_db in zip(cells, leads_db, strict=True):  # The strongest comes first.
+                if cell != NO_CELL and self._may_go(ue, cell, ues.time_ms):
+                    moved.append(ue)
+                    targets.append(cell)
+                    reasons.append(f"A3: {lead_db:.1f} dB stronger for {self.ttt_ms:g} ms")
+                    break
+        self.ask_for(moved, targets, reasons)
+
+    def take_policy(self, policy: Policy) -> None:
+        super().take_policy(policy)
+        self._count_pairs_from(self._next_look_ms())  # If that was the last policy, `find_obstacles` runs no more.
+
+    def ended(self, outcome: Outcome) -> None:
+        super().ended(outcome)
+        if self._ue_since_ms:
+            for ue in self._ue_since_ms.keys() & outcome["ue"].tolist():
+                self._ue_since_ms[ue] = min(self._ue_since_ms[ue], self._next_look_ms())
+            long_ago_ms = self.now_ms - self.ttt_ms
+            self._ue_since_ms = {ue: since for ue, since in self._ue_since_ms.items() if since > long_ago_ms}
+
+    def _may_go(self, ue: int, cell: int, now_ms: float) -> bool:
+        since_ms = max(self._ue_since_ms.get(ue, -math.inf), self._pair_since_ms.get((ue, cell), -math.inf))
+        is_full = self.prb_filter and (ue, cell) in self._without_room
+        return now_ms - since_ms >= self.ttt_ms and not is_full
+
+    def _count_pairs_from(self, time_ms: float) -> None:
+        long_ago_ms = self.now_ms - self.ttt_ms
+        pairs = self._pair_since_ms.items()
+        self._pair_since_ms = {pair: min(since, time_ms) for pair, since in pairs if since > long_ago_ms}
+
+    def _next_look_ms(self) -> float:
+        return math.ceil(self.now_ms / self.period_ms) * self.period_ms
+
+
+def _pairs(ues: UeReport, chosen: Flags) -> list[_Pair]:
+    """`chosen` is (UEs, neighbours)."""
+    rows, columns = chosen.nonzero()
+    return list(zip(ues.id[rows].tolist(), ues.neighbour_cell[rows, columns].tolist(), strict=True))

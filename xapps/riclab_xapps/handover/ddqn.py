@@ -8,14 +8,14 @@ from pydantic import Field
 
 from ric.sdk import Indexes, UeReport, Values, on
 from riclab_xapps.handover.frames import ACTIONS, CELL_MEASUREMENTS, FEATURES, FRAMES, STAY, UE_MEASUREMENTS, Frames
-from riclab_xapps.handover.steering import Steering
+from riclab_xapps.handover.steering import SteeringWithHistory
 from riclab_xapps.weights import Mlp, read_weights
 
 SIZES = (FRAMES * FEATURES, 128, 64, ACTIONS)
 SHIPPED = Path(__file__).with_name("ddqn.safetensors")
 
 
-class Ddqn(Steering):
+class Ddqn(SteeringWithHistory):
     """A Q-network chooses between staying and the three strongest neighbours."""
 
     weights: Path | None = None

@@ -4,7 +4,15 @@ import numpy as np
 
 from ric.sdk import NO_CELL, Flags, PerId, UeReport, Values
 from riclab_xapps.handover.link import THRESHOLD_MBPS, Slopes, expected_goodput_mbps, usual_prbs
-from riclab_xapps.handover.steering import APPLIED, DEMAND, FAILED, MEASUREMENTS, Steering, reserved_prbs, with_serving
+from riclab_xapps.handover.steering import (
+    APPLIED,
+    DEMAND,
+    FAILED,
+    MEASUREMENTS,
+    SteeringWithHistory,
+    reserved_prbs,
+    with_serving,
+)
 
 CANDIDATES = 3  # The strongest neighbours.
 STAY = 0  # The first action. Going to each candidate follows.
@@ -23,7 +31,7 @@ def service_threshold_mbps(ues: UeReport) -> Values:
 
 
 class Frames:
-    def __init__(self, history: Steering) -> None:
+    def __init__(self, history: SteeringWithHistory) -> None:
         self._history = history
         self._slopes = Slopes(memory_ms=200)
         self._frames = PerId(np.full((FRAMES, FEATURES), np.nan, np.float32))

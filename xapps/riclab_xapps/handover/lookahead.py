@@ -15,7 +15,14 @@ from riclab_xapps.handover.link import (
     usual_prbs,
 )
 from riclab_xapps.handover.room import NO_SOURCE, Choice, Moves, choose
-from riclab_xapps.handover.steering import APPLIED, DEMAND, MEASUREMENTS, Steering, reserved_prbs, with_serving
+from riclab_xapps.handover.steering import (
+    APPLIED,
+    DEMAND,
+    MEASUREMENTS,
+    SteeringWithHistory,
+    reserved_prbs,
+    with_serving,
+)
 from riclab_xapps.handover.trimming import Restorer, Trimmer, radiated_share, trim_db
 
 _NOISE_MW = 10 ** (-120.2 / 10)
@@ -26,7 +33,7 @@ _OF_UES = [*MEASUREMENTS, *DEMAND, "sinr_db", "neighbour_sinr_db", "speed_mps"]
 _OF_CELLS = ["load_pct", "free_prbs", "prbs_available"]
 
 
-class Lookahead(Steering):
+class Lookahead(SteeringWithHistory):
     """Values each cell by the SINR that it will soon give, less what the UE would cost that cell's other users.
 
     Values are in units of one UE's escape from outage. The defaults for handovers are from `riclab tune lookahead`.

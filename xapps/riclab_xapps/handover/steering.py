@@ -25,7 +25,10 @@ from ric.sdk import (
 
 MEASUREMENTS = ["serving_cell", "rsrp_dbm", "neighbour_cell", "neighbour_rsrp_dbm", "in_handover"]
 DEMAND = ["demand_prbs", "demand_mbps"]
-_FOR_POLICIES = [*MEASUREMENTS, *DEMAND, "sinr_db", "neighbour_sinr_db", "tx_power_w", "latency_sensitive", "slice"]
+CLASSES = ["latency_sensitive", "slice"]
+POLICY_MEASUREMENTS = [*MEASUREMENTS, *DEMAND, "sinr_db", "neighbour_sinr_db", "tx_power_w", *CLASSES]
+POLICY_CELL_MEASUREMENTS = ["free_prbs", "max_power_w"]
+POLICY_PERIOD_MS = 200
 
 # A UE leaves a forbidden cell for any that carries data. For a mere preference it wants a good one, and stays there
 # until the link is about to fail.
@@ -42,16 +45,14 @@ _Item = TypeVar("_Item", bound=np.generic)
 
 
 class Steering(XApp):
-    """Asks for one handover at a time for each UE, remembers how the last one went, and obeys A1 policies."""
+    """Asks for one handover at a time for each UE, and obeys A1 policies."""
 
     @on.start
     def begin(self) -> None:
-        self.moved_ms = PerId(-np.inf)
-        self.previous_cell = PerId(NO_CELL)
-        self.last_outcome = PerId(NONE_YET)
-        self._waiting = PerId(False)
+        self.waiting: set[int] = set()
+        """The UEs whose handover has no outcome yet."""
         self._preferences = Preferences()
-        self._slice = PerId(-1)  # Until `obey` has seen the UE, it is in no slice.
+        self._slice = PerId(-1)  # Until `note_classes` has seen the UE, it is in no slice.
         self._latency_sensitive = PerId(False)
         self._struggling = PerId(False)
 
@@ -59,11 +60,10 @@ class Steering(XApp):
     def take_policy(self, policy: Policy) -> None:
         self._preferences.take(policy)
 
-    @on.ues(period_ms=200, measurements=_FOR_POLICIES, cell_measurements=["free_prbs", "max_power_w"])
+    @on.ues(POLICY_PERIOD_MS, POLICY_MEASUREMENTS, POLICY_CELL_MEASUREMENTS)
     def obey(self, ues: UeReport) -> None:
         """Moves each UE to the best-ranked cell that can serve it, where that outranks its own."""
-        self._slice.align(ues.id)[:] = ues.slice
-        self._latency_sensitive.align(ues.id)[:] = ues.latency_sensitive
+        self.note_classes(ues)
         if not self._preferences:
             return
         # What a power controller holds back does not make a cell unusable.
@@ -77,6 +77,11 @@ class Steering(XApp):
         rows = np.flatnonzero(better.any(axis=1))
         best = np.where(better, ranks[:, 1:], Preferences.FORBIDDEN)[rows].argmax(axis=1)
         self.hand_over(ues, rows, best, ["an A1 traffic-steering policy ranks the target higher"])
+
+    def note_classes(self, ues: UeReport) -> None:
+        """Policies may go by these, which few other reports need."""
+        self._slice.align(ues.id)[:] = ues.slice
+        self._latency_sensitive.align(ues.id)[:] = ues.latency_sensitive
 
     def open_to(self, ues: UeReport) -> Flags:
         """The neighbours that a controller may choose now: (UEs, 8), or with no policy (UEs, 1).
@@ -101,19 +106,44 @@ class Steering(XApp):
 
     def movable(self, ues: UeReport) -> Flags:
         """Connected UEs for which no handover is on its way or under way."""
-        return np.asarray(~(self._waiting.align(ues.id) | ues.in_handover) & (ues.serving_cell != NO_CELL))
+        movable: Flags = ~ues.in_handover & (ues.serving_cell != NO_CELL)
+        if self.waiting:
+            waiting = np.array(sorted(self.waiting))
+            movable &= waiting.take(waiting.searchsorted(ues.id), mode="clip") != ues.id  # Far quicker than np.isin.
+        return movable
 
     def hand_over(self, ues: UeReport, rows: Indexes, columns: Indexes, reasons: Sequence[str]) -> None:
         """Sends the UEs in those rows to the neighbours in those columns."""
         if len(rows):
-            self._waiting.align(ues.id)[rows] = True
-            self.moved_ms.align(ues.id)[rows] = ues.time_ms
-            self.previous_cell.align(ues.id)[rows] = ues.serving_cell[rows]
-            self.send(Handover(ue=ues.id[rows], target_cell=ues.neighbour_cell[rows, columns], reason=reasons))
+            self.ask_for(ues.id[rows].tolist(), ues.neighbour_cell[rows, columns].tolist(), reasons)
+
+    def ask_for(self, ues: list[int], targets: list[int], reasons: Sequence[str]) -> None:
+        if ues:
+            self.waiting.update(ues)
+            self.send(Handover(ue=ues, target_cell=targets, reason=reasons))
 
     @on.outcome
     def ended(self, outcome: Outcome) -> None:
-        self._waiting.put(outcome["ue"], False)
+        self.waiting.difference_update(outcome["ue"].tolist())
+
+
+class SteeringWithHistory(Steering):
+    """Also remembers each UE's last handover."""
+
+    @on.start
+    def begin_history(self) -> None:
+        self.moved_ms = PerId(-np.inf)
+        self.previous_cell = PerId(NO_CELL)
+        self.last_outcome = PerId(NONE_YET)
+
+    def hand_over(self, ues: UeReport, rows: Indexes, columns: Indexes, reasons: Sequence[str]) -> None:
+        if len(rows):
+            self.moved_ms.align(ues.id)[rows] = ues.time_ms
+            self.previous_cell.align(ues.id)[rows] = ues.serving_cell[rows]
+        super().hand_over(ues, rows, columns, reasons)
+
+    def ended(self, outcome: Outcome) -> None:
+        super().ended(outcome)
         self.last_outcome.put(outcome["ue"], APPLIED if outcome.accepted else FAILED)
 
 
