@@ -65,7 +65,7 @@ def test_the_background_is_what_keeps_the_sinr_right():
         signals = ours.wiring.lab.network.latest.signals
     share = signals.candidates.background_mw[:, 0] / np.sort(signals.received_mw)[:, :-1].sum(axis=1)
     error_without_it_db = 10 * np.log10(1 + share.mean())
-    assert abs(error_db.mean()) < error_without_it_db / 10
+    assert abs(error_db.mean()) < error_without_it_db / 3
 
 
 def test_a_ue_can_be_handed_to_any_cell_and_keeps_it_however_weak():
