@@ -55,7 +55,7 @@ picture: $(VENV)/.browser
 soak: $(VENV)/.base
 	$(BIN)/python benchmarks/soak.py $(ARGS)
 
-bench: $(VENV)/.bench $(VENV)/.e2ap
+bench: $(VENV)/.bench $(VENV)/.e2ap $(VENV)/.train
 	@$(BIN)/python -m benchmarks $(ARGS)
 
 $(BIN)/python:

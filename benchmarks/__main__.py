@@ -7,6 +7,7 @@ from riclab.cli.output import show, table
 
 PARTS = (
     "speed",
+    "interfaces",
     "latency",
     "load",
     "broker",

@@ -49,9 +49,16 @@ def start(network, watch):
     watch.seconds *= network.seconds
 
 
+def fixture(network, watch):
+    """The whole time too. The fixture records, as this does."""
+    with tempfile.TemporaryDirectory() as folder, watch.running(), network.bed(["a3"], out=Path(folder) / "run") as bed:
+        assert bed.run(1).kpis
+    watch.seconds *= network.seconds
+
+
 def run(network, watch, xapps=()):
     with network.bed(xapps) as bed, watch.running():
-        bed.run(network.seconds)
+        assert bed.run(network.seconds).kpis
 
 
 def run_a3(network, watch):
@@ -105,7 +112,7 @@ def run_until(network, watch):
 
 
 def recorded_step(network, watch):
-    """As under the pytest fixture. Writing the recording out counts."""
+    """Writing the recording out counts."""
     with tempfile.TemporaryDirectory() as folder:
         bed = network.bed(out=Path(folder) / "run").start()
         with watch.running():

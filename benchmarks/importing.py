@@ -32,19 +32,19 @@ def wide_rows(rng):
     return pl.DataFrame(columns | {name: rng.uniform(-120, -60, _BLOCK) for name in levels})
 
 
-def import_wide_log(folder):
+def import_wide_log(folder, rows):
     """The log's size in MB, the seconds, and the peak memory in MB."""
     log = folder / "log.csv"
     rng = np.random.default_rng(1)
     with log.open("wb") as file:
-        for start in range(0, ROWS, _BLOCK):
-            wide_rows(rng).write_csv(file, include_header=start == 0)
+        for start in range(0, rows, _BLOCK):
+            wide_rows(rng).head(rows).write_csv(file, include_header=start == 0)
     command = [sys.executable, "-m", "riclab", "import", log, "--format", "oran-sc", "--out", folder / "out"]
     started = time.perf_counter()
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         said = process.stdout.read()
         _, status, usage = os.wait4(process.pid, 0)
-    if status or f"Read {ROWS:,} rows" not in said:
+    if status or f"Read {rows:,} rows" not in said:
         raise SystemExit(f"the import failed: {said}")
     peak_bytes = usage.ru_maxrss if sys.platform == "darwin" else usage.ru_maxrss * 1024
     return log.stat().st_size / 1e6, time.perf_counter() - started, peak_bytes / 1e6
@@ -52,7 +52,10 @@ def import_wide_log(folder):
 
 def rows():
     with tempfile.TemporaryDirectory() as folder:
-        size_mb, seconds, peak_mb = import_wide_log(Path(folder))
+        _, seconds, _ = import_wide_log(Path(folder), 1000)
+    yield Row("riclab import of 1,000 rows", f"{seconds:.1f} s")
+    with tempfile.TemporaryDirectory() as folder:
+        size_mb, seconds, peak_mb = import_wide_log(Path(folder), ROWS)
     measure = f"riclab import of {ROWS:,} rows, {size_mb:.0f} MB"
     yield Row(measure, f"{seconds:.1f} s", "30 s", seconds < 30)
     yield Row("Its peak memory", f"{peak_mb:.0f} MB", "1000 MB", peak_mb < 1000)

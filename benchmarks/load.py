@@ -44,23 +44,23 @@ def watch(ric, frozen=""):
     return Watched(pace=pace, reports=reports, lost=lost, total_mb=total_mb, broker_mb=broker_mb)
 
 
-def large(ues):
+def large(ues, xapp):
     with rig() as ric:
-        ric.add_xapps({"a3": "a3,period_ms=100"})
+        ric.add_xapps({"a3": xapp})
         ric.add_networks(["hex"], "hex", "--set", "cells.count=100", "--set", f"ues.count={ues}")
         return watch(ric)
 
 
-def largest():
-    seen = large(10_000)
+def largest(title, xapp):
+    seen = large(30_000, xapp)
     result = f"{seen.pace:.2f} of real time, {seen.lost} reports lost, {seen.total_mb:.0f} MB in all"
-    yield Row("10,000 UEs and 100 cells", result, "real time, 1 GB", seen.keeps_up and seen.total_mb < 1000)
+    yield Row(f"30,000 UEs and 100 cells, {title}", result, "real time, 1 GB", seen.keeps_up and seen.total_mb < 1000)
     if not seen.keeps_up:
         return
-    for ues in count(12_500, 2500):
-        larger = large(ues)
+    for ues in count(40_000, 10_000):
+        larger = large(ues, xapp)
         if not larger.keeps_up:
-            result = f"{ues - 2500:,} UEs, in {seen.total_mb:.0f} MB; {ues:,} reach {larger.pace:.2f} of real time"
+            result = f"{ues - 10_000:,} UEs, in {seen.total_mb:.0f} MB; {ues:,} reach {larger.pace:.2f} of real time"
             yield Row("The most that keep up", result)
             return
         seen = larger
@@ -84,7 +84,7 @@ def beside_a_frozen_xapp():
     with rig() as ric:
         ric.add_xapps({"frozen": STRONGEST})
         (frozen,) = children("ric.sdk")
-        ric.add_xapps({"a3": "a3"})
+        ric.add_xapps({"a3": "a3,prb_filter=true"})
         ric.add_networks(["campus"], "campus-high-mobility")
         frozen.suspend()
         try:
@@ -95,7 +95,8 @@ def beside_a_frozen_xapp():
 
 
 def rows():
-    yield from largest()
+    yield from largest("on events", "a3,period_ms=100")
+    yield from largest("with periodic reports", "a3,period_ms=100,prb_filter=true")
     yield from crowded("20 xApps", xapps=20, networks=1)
     yield from crowded("10 networks", xapps=1, networks=10)
     yield from beside_a_frozen_xapp()

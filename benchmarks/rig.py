@@ -10,9 +10,10 @@ from typing import NamedTuple
 import psutil
 
 from e2proto.addresses import Endpoint
+from e2proto.broker_client import ask_broker
 from e2proto.credentials import peer_token
 from e2proto.encryption import Peer
-from e2proto.operator import ask_broker, operator_request
+from e2proto.operator import operator_request
 from ric.broker.core import Rules
 from ric.smo.runtimes.driver import Launch
 from riclab.catalogue import build

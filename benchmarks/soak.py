@@ -26,8 +26,9 @@ from benchmarks import fault_soak, soak_xapps
 from benchmarks.rig import until
 from benchmarks.soak_xapps import MARK, note
 from e2proto.addresses import Endpoint
+from e2proto.broker_client import ask_broker
 from e2proto.errors import RunError
-from e2proto.operator import ask_broker, operator_request
+from e2proto.operator import operator_request
 from riclab.deploy.secrets import create_secrets, read_secret
 
 MOST_RECOVERY_S = 3

@@ -18,7 +18,9 @@ UES = 100
 
 def ours(xapps):
     with Testbed("campus-high-mobility", xapps) as bed:
-        return SECONDS / bed.run(SECONDS).wall_seconds
+        started = time.perf_counter()
+        assert bed.run(SECONDS).kpis  # They count too, and are worked out only when they are read.
+        return SECONDS / (time.perf_counter() - started)
 
 
 def crrm(*, tuned):
@@ -40,14 +42,22 @@ def crrm(*, tuned):
 
 
 def against_crrm():
-    rounds = [(crrm(tuned=False), ours([]), crrm(tuned=True), ours(["a3"])) for _ in range(ROUNDS)]
-    default, alone, tuned, closed = np.transpose(rounds)
-    for name, speeds, target in (("No xApp", alone, 4), ("With a3", closed, 2)):
-        yield Row(name, f"{np.median(speeds):.0f} times real time")
-        for peer, theirs in (("with its defaults", default), ("tuned", tuned)):
-            ratio = np.median(speeds / theirs)
-            result = f"{ratio:.1f} times its {np.median(theirs):.0f}"
-            yield Row(f"  against CRRM {peer}", result, f"{target} times", ratio >= target)
+    rounds = [
+        (crrm(tuned=False), ours([]), ours(["a3"]), crrm(tuned=True), ours(["a3,prb_filter=true"]), ours(["heuristic"]))
+        for _ in range(ROUNDS)
+    ]
+    default, alone, on_events, tuned, periodic, full = np.transpose(rounds)
+    yield Row("CRRM", f"{np.median(default):.0f} times real time with its defaults, and {np.median(tuned):.0f} tuned")
+    for name, speeds, target in (
+        ("No xApp", alone, 4),
+        ("a3, on events", on_events, 2),
+        ("a3 with prb_filter, which takes a report in every step", periodic, None),
+        ("heuristic, which takes a full one", full, None),
+    ):
+        ratio = np.median(speeds / default)
+        against = f"{ratio:.1f} times CRRM, and {np.median(speeds / tuned):.1f} times CRRM tuned"
+        row = Row(name, f"{np.median(speeds):.0f} times real time; {against}")
+        yield row._replace(target=f"{target} times", met=ratio >= target) if target else row
 
 
 def more_ues():

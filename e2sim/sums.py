@@ -12,12 +12,13 @@ def sum_by(group: Indexes, values: Array, groups: int) -> Values:
 
 
 def running_total(group: Indexes, amount: Array) -> Array:
-    """For each item, the sum of the amounts up to it in its own group."""
+    """For each item, the sum of the amounts up to it in its own group. Groups are under 65,536."""
     if len(group) < 2:
         return amount
-    order = group.argsort(kind="stable")
+    order = group.astype(np.uint16).argsort(kind="stable")  # With so small a type it is a radix sort.
     in_order = group[order]
     before = np.concatenate([[0], amount[order].cumsum()])
     total = np.empty_like(amount)
-    total[order] = before[1:] - before[in_order.searchsorted(in_order)]
+    sizes = np.bincount(group)
+    total[order] = before[1:] - before[(sizes.cumsum() - sizes)[in_order]]
     return total

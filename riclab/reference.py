@@ -7,9 +7,9 @@ from e2sim.agent.controls import CONTROLS
 from e2sim.agent.face import MeasurementType, Window
 from e2sim.agent.measurements import MEASUREMENTS
 from e2sim.agent.profiles import PROFILES
+from e2sim.inputs.bundled import SCENARIOS
 from e2sim.inputs.environment import open_environment
 from e2sim.inputs.overrides import overridden, values_used
-from e2sim.inputs.scenarios import BUNDLED as BUNDLED_SCENARIOS
 from e2sim.inputs.scenarios import describe_settings, load_scenario
 from e2sim.scenario.settings import Scenario
 from ric.sdk import XApp
@@ -71,7 +71,7 @@ def controls(names: Iterable[str] = CONTROLS) -> Rows:
 
 def scenarios() -> Rows:
     rows = [["name", "cells", "UEs", "background xApps", "what it is"]]
-    for name in BUNDLED_SCENARIOS:
+    for name in SCENARIOS:
         scenario = load_scenario(name)
         counts = [str(len(open_environment(scenario, seed=1).cells)), str(scenario.ues.count)]
         xapps = [*scenario.xapps, *(f"{xapp} (demo only)" for xapp in scenario.demo_xapps)]
@@ -95,9 +95,8 @@ def xapps() -> Rows:
 def limits() -> Rows:
     from e2proto import MAX_MESSAGE_BYTES, MAX_STORE_BYTES, policies
     from e2proto.starting import MAX_START_S
-    from e2sim.inputs import cell_lists, graphs, maps, scenarios, sheets, yaml_text
+    from e2sim.inputs import cell_lists, scenarios, yaml_text
     from e2sim.inputs.routes import reading
-    from e2sim.radio import gainmap
     from e2sim.scenario import limits as sizes
     from ric.broker import pacing, refusals, sessions
     from ric.smo import descriptor
@@ -111,13 +110,13 @@ def limits() -> Rows:
         ("Slices", sizes.MAX_SLICES, ""),
         ("A run, a trace or routes", sizes.MAX_SECONDS, "s"),
         ("Routes in degrees, from their middle", reading.MAX_REACH_KM, "km"),
-        ("A gain map in memory", gainmap.MAX_MAP_MB, "MB"),
-        ("A gain map's file", maps.MAX_FILE_MB, "MB"),
+        ("A gain map in memory", sizes.MAX_MAP_MB, "MB"),
+        ("A gain map's file", sizes.MAX_MAP_FILE_MB, "MB"),
         ("A scenario's file", scenarios.MAX_FILE_MB, "MB"),
         ("Nesting in YAML", yaml_text.MAX_DEPTH, "levels"),
         ("A list of cells", cell_lists.MAX_LIST_MB, "MB"),
-        ("A graph's file", graphs.MAX_FILE_MB, "MB"),
-        ("A CSV, routes or footprints", sheets.MAX_SHEET_MB, "MB"),
+        ("A graph's file", sizes.MAX_GRAPH_MB, "MB"),
+        ("A CSV, routes or footprints", sizes.MAX_SHEET_MB, "MB"),
         ("The files of an xApp that is deployed or sent to a cluster", descriptor.MAX_FILES_MB, "MB"),
         ("The settings of an xApp that is deployed", descriptor.MAX_CONFIG_BYTES, "bytes"),
         ("A message on E2 or the bus", MAX_MESSAGE_BYTES / 2**20, "MB"),

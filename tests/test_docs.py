@@ -9,7 +9,7 @@ import pytest
 import typer
 from typer.testing import CliRunner
 
-from riclab.cli import app
+from riclab.cli import make_app
 from scripts import write_reference
 from tests.support import ROOT, STRONGEST, run
 
@@ -61,7 +61,7 @@ def commands(command, *names):
         yield from commands(inner, *names, name)
 
 
-COMMANDS = dict(commands(typer.main.get_command(app)))
+COMMANDS = dict(commands(typer.main.get_command(make_app())))
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -84,4 +84,4 @@ def test_help_explains_every_option_and_cuts_no_summary_short():
     for names, command in COMMANDS.items():
         assert [option.name for option in command.params if not option.help] == [], names
         if hasattr(command, "commands"):
-            assert "...\n" not in CliRunner().invoke(app, [*names, "-h"]).output.partition("Commands:")[2]
+            assert "...\n" not in CliRunner().invoke(make_app(), [*names, "-h"]).output.partition("Commands:")[2]

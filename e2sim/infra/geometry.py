@@ -1,4 +1,4 @@
-"""Two algorithms on matrices of distances, each of shape (nodes, nodes)."""
+"""Algorithms on matrices of distances, each of shape (nodes, nodes)."""
 
 import numpy as np
 
@@ -11,6 +11,20 @@ def gabriel_graph(distance: Values) -> Flags:
     is_linked = np.array([(row[:, None] + squared).min(axis=0) >= row * (1 - 1e-9) for row in squared])
     np.fill_diagonal(is_linked, False)
     return is_linked
+
+
+def shortest_paths(links: Values) -> Values:
+    """`links` is infinite where there is none. The result is SciPy's, to the last bit."""
+    if np.count_nonzero(np.isfinite(links)) < links.size / 4:
+        from scipy.sparse import csgraph
+
+        return np.asarray(csgraph.shortest_path(csgraph.csgraph_from_dense(links, null_value=np.inf), "D"))
+    # Small graphs are dense, and SciPy takes longer to load than all the rest of a short run. This is Floyd-Warshall.
+    distance = links.copy()
+    np.fill_diagonal(distance, 0)
+    for via in range(len(distance)):
+        np.minimum(distance, distance[:, via, None] + distance[via], out=distance)
+    return distance
 
 
 def k_medoids(distance: Values, k: int) -> tuple[Indexes, Indexes]:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from e2proto.arrays import Counts, Indexes, Positions, Values
-from e2sim.infra.geometry import gabriel_graph, k_medoids
+from e2sim.infra.geometry import gabriel_graph, k_medoids, shortest_paths
 from e2sim.radio.cells import Cells
 from e2sim.scenario.settings import Scenario, TransportSettings
 
@@ -67,10 +67,7 @@ class Transport:
         return float((users_of_node @ self.latency_ms).min() / users.sum())
 
     def _shortest_paths(self) -> Values:
-        from scipy.sparse import csgraph  # Slow to load, and a scenario that is refused does not need it.
-
-        graph = csgraph.csgraph_from_dense(self.links_ms + self._extra_ms, null_value=np.inf)
-        return np.asarray(csgraph.shortest_path(graph))
+        return shortest_paths(self.links_ms + self._extra_ms)
 
     def _placement(self) -> Placement:
         host = self._host_of_node[self._node_of_cell]

@@ -8,8 +8,9 @@ import numpy as np
 
 from e2proto.errors import InputError
 from e2sim.inputs import cell_plans
+from e2sim.inputs.bundled import MAPS
 from e2sim.inputs.cell_lists import cell_list
-from e2sim.inputs.maps import BUNDLED, UE_HEIGHT_M, map_path, read_anchor, scenario_map
+from e2sim.inputs.maps import UE_HEIGHT_M, map_path, read_anchor, scenario_map
 from e2sim.radio import layout
 from e2sim.radio.cells import Cell, Cells
 from e2sim.radio.channel import Coverage, MapSource, Source
@@ -178,7 +179,7 @@ def _routes_on_map(path: Path, map_name: Path, area: GainMap) -> Routes:
     anchor = read_anchor(map_path(map_name))
     routes, was_in_degrees = read_routes(path, anchor)
     if was_in_degrees and not anchor:
-        if str(map_name) not in BUNDLED:
+        if str(map_name) not in MAPS:
             raise InputError(
                 f"{path} is in longitude and latitude, but the map {map_name} does not say where on the Earth it is: "
                 "trace it again with `riclab map`, or give the routes in the map's metres"

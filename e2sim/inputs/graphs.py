@@ -16,10 +16,9 @@ from e2proto.arrays import Positions, Values
 from e2proto.errors import InputError, listing
 from e2proto.files import read_text
 from e2sim.inputs.geography import are_on_earth, great_circle_m
-from e2sim.scenario.limits import check_size
+from e2sim.scenario.limits import MAX_GRAPH_MB, check_size
 from e2sim.scenario.settings import TransportSettings
 
-MAX_FILE_MB = 64
 _LATENCY_KEYS = ("latency_ms", "latency", "delay_ms", "delay")
 _DISTANCE_KEYS = ("distance_km", "distance", "dist", "length_km", "length", "km")
 _LON_LAT_KEYS = (("longitude", "latitude"), ("lon", "lat"), ("lng", "lat"), ("long", "lat"))
@@ -60,7 +59,7 @@ def read_topology(path: Path, settings: TransportSettings) -> Topology:
 
 
 def _parse(path: Path) -> "nx.Graph[Any]":
-    text = read_text(path, MAX_FILE_MB).lstrip()
+    text = read_text(path, MAX_GRAPH_MB).lstrip()
     try:
         if text.startswith("<"):
             return _parse_graphml(path, text)

@@ -14,17 +14,16 @@ from e2proto.arrays import Values
 from e2proto.errors import InputError, check_format, unknown
 from e2proto.files import read_unpacked
 from e2sim.inputs import cell_plans
+from e2sim.inputs.bundled import MAPS
 from e2sim.inputs.geography import Anchor
 from e2sim.radio.cells import Cells
-from e2sim.radio.gainmap import MAX_MAP_MB, GainMap
+from e2sim.radio.gainmap import GainMap
 from e2sim.scenario.cells import ListedCell
-from e2sim.scenario.limits import check_size
+from e2sim.scenario.limits import MAX_MAP_FILE_MB, check_size
 from e2sim.scenario.settings import Scenario
 
 FORMAT_VERSION = 2
-MAX_FILE_MB = MAX_MAP_MB // 2  # Its gains take half the room that they do in memory.
 UE_HEIGHT_M = 1.5  # At which maps are traced.
-BUNDLED = {path.stem: path for path in Path(__file__).parents[1].glob("bundled/maps/*.map")}
 
 _CELLS = TypeAdapter(list[ListedCell])
 
@@ -65,7 +64,7 @@ def read_map(path: Path) -> GainMap:
 
 def read_traced_map(path: Path) -> TracedMap:
     try:
-        tensors = safetensors.numpy.load(read_unpacked(path, MAX_FILE_MB))
+        tensors = safetensors.numpy.load(read_unpacked(path, MAX_MAP_FILE_MB))
         version = int(tensors["riclab_map_version"][0])
         if version != 1:
             check_format(path, version, FORMAT_VERSION)
@@ -112,7 +111,7 @@ def _is_whole(area: GainMap) -> bool:
 
 def read_recipe(path: Path) -> dict[str, Any]:
     """How a map was made. safetensors gives no metadata from bytes, so this reads the file's header."""
-    data = read_unpacked(path, MAX_FILE_MB)
+    data = read_unpacked(path, MAX_MAP_FILE_MB)
     header_size = int.from_bytes(data[:8], "little")
     try:
         return dict(json.loads(json.loads(data[8 : 8 + header_size])["__metadata__"]["recipe"]))
@@ -135,9 +134,9 @@ def read_anchor(path: Path) -> Anchor | None:
 
 def map_path(name: Path) -> Path:
     """The file for a scenario's `channel.map`."""
-    if not name.is_absolute() and str(name) not in BUNDLED:
-        raise InputError(unknown("map", str(name), BUNDLED))
-    return BUNDLED.get(str(name), name)
+    if not name.is_absolute() and str(name) not in MAPS:
+        raise InputError(unknown("map", str(name), MAPS))
+    return MAPS.get(str(name), name)
 
 
 def scenario_map(scenario: Scenario, name: Path) -> tuple[Cells, GainMap]:

@@ -6,8 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from e2proto.errors import InputError
-from e2sim.inputs.cell_lists import cell_list
-from e2sim.inputs.maps import UE_HEIGHT_M, map_path, read_traced_map
 from e2sim.scenario.cells import NamedCarrier
 from e2sim.scenario.settings import GENERATED_CELLS, Scenario
 
@@ -61,6 +59,10 @@ def overridden(scenario: Scenario) -> dict[str, str]:
 
 def values_used(scenario: Scenario) -> dict[str, Any]:
     """What a run uses in place of settings, where that is one value. This reads the scenario's files."""
+    # The readers are slow to load, and a scenario that is refused does not need them.
+    from e2sim.inputs.cell_lists import cell_list
+    from e2sim.inputs.maps import UE_HEIGHT_M, map_path, read_traced_map
+
     used: dict[str, Any] = {"cells.count": scenario.cells.count or GENERATED_CELLS}
     if scenario.ues.routes:
         from e2sim.inputs.routes.reading import read_routes

@@ -8,17 +8,25 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from e2proto.docstrings import field_docstrings
 from e2proto.errors import InputError, check_format, explain, unknown
-from e2proto.files import read_text
-from e2sim.inputs.maps import BUNDLED as BUNDLED_MAPS
+from e2proto.files import check_file_size, read_text
+from e2sim.inputs.bundled import MAPS, SCENARIOS
 from e2sim.inputs.overrides import refuse_overridden
 from e2sim.inputs.xapp_paths import anchored_xapp
 from e2sim.inputs.yaml_text import parse_yaml
+from e2sim.scenario.limits import MAX_GRAPH_MB, MAX_MAP_FILE_MB, MAX_SHEET_MB
 from e2sim.scenario.section import Section
 from e2sim.scenario.settings import FORMAT_VERSION, Scenario
 
-BUNDLED = {path.stem: path for path in sorted(Path(__file__).parents[1].glob("bundled/scenarios/*.yaml"))}
-FILE_SETTINGS = ("channel.trace", "channel.map", "transport.graph", "ues.routes", "cells.list")
+# Each with the limit of its file.
+FILE_SETTINGS = {
+    "channel.trace": MAX_SHEET_MB,
+    "channel.map": MAX_MAP_FILE_MB,
+    "transport.graph": MAX_GRAPH_MB,
+    "ues.routes": MAX_SHEET_MB,
+    "cells.list": MAX_SHEET_MB,
+}
 MAX_FILE_MB = 1
 
 Settings = dict[str, Any]  # By dotted name.
@@ -42,6 +50,8 @@ def load_scenario(scenario: str | Path, settings: Mapping[str, Any] | None = Non
         loaded = Scenario.model_validate(tree)
     except ValidationError as error:
         raise InputError(f"{scenario}: {explain(error, Scenario, 'setting')}") from None
+    for name, file in named_files(loaded).items():
+        check_file_size(file, FILE_SETTINGS[name])
     refuse_overridden(loaded, given)
     return loaded
 
@@ -55,7 +65,7 @@ def write_scenario(scenario: Scenario, folder: Path) -> Path:
 
 def find_scenario(scenario: str | Path, folder: Path) -> Path:
     """The file that a name stands for. A relative path starts at `folder`."""
-    if bundled := BUNDLED.get(str(scenario).lower()):
+    if bundled := SCENARIOS.get(str(scenario).lower()):
         return bundled
     if re.search(r"\.py($|[:,])", str(scenario)):
         raise InputError(f"{scenario} is an xApp, where a scenario belongs: try campus-base --xapp {scenario}")
@@ -66,8 +76,16 @@ def find_scenario(scenario: str | Path, folder: Path) -> Path:
             f"compared or learnt on it: replay one with `riclab run {scenario} --xapp XAPP`."
         )
     if not path.suffix and len(Path(scenario).parts) <= 1 and not path.is_file():
-        raise InputError(unknown("scenario", str(scenario), BUNDLED))
+        raise InputError(unknown("scenario", str(scenario), SCENARIOS))
     return path
+
+
+def is_recording(scenario: str | Path) -> bool:
+    """A bundled scenario keeps its name, even beside a folder of that name: write that one as ./demo, or as a Path."""
+    path = Path(scenario).expanduser()
+    if str(scenario).lower() in SCENARIOS:
+        return isinstance(scenario, Path) and path.is_dir()
+    return path.is_dir()
 
 
 def named_files(scenario: Scenario) -> dict[str, Path]:
@@ -83,11 +101,12 @@ def describe_settings(section: Section, prefix: str = "") -> Iterator[tuple[str,
         values[name] = [item.model_dump(exclude_defaults=True) for item in getattr(section, name)]
     if isinstance(values.get("list"), list):
         values["list"] = f"{len(values['list'])} cells"
-    for name, field in type(section).model_fields.items():
+    meanings = field_docstrings(type(section))
+    for name in type(section).model_fields:
         if isinstance(inner := getattr(section, name), Section):
             yield from describe_settings(inner, f"{prefix}{name}.")
         else:
-            yield prefix + name, values[name], field.description or ""
+            yield prefix + name, values[name], meanings.get(name, "")
 
 
 def _read(path: Path, children: tuple[Path, ...]) -> Settings:
@@ -126,9 +145,7 @@ def _anchored(settings: Settings, folder: Path) -> Settings:
     for name in FILE_SETTINGS:
         if isinstance(file := settings.get(name), str | Path):
             path = (folder / Path(file).expanduser()).resolve()
-            is_bundled_map = (
-                name == "channel.map" and str(file).isalpha() and (str(file) in BUNDLED_MAPS or not path.exists())
-            )
+            is_bundled_map = name == "channel.map" and str(file).isalpha() and (str(file) in MAPS or not path.exists())
             settings[name] = file if is_bundled_map else path
     for name in ("xapps", "demo_xapps"):
         xapps = settings.get(name, ())

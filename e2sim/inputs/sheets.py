@@ -16,8 +16,8 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from e2proto.errors import InputError, listing
 from e2proto.files import read_text
+from e2sim.scenario.limits import MAX_SHEET_MB
 
-MAX_SHEET_MB = 256
 LINE = "line number"
 _SEPARATORS = ",;\t|"
 _TITLE_LINES = 50

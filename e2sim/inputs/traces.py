@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from e2proto.arrays import Ids, Values
 from e2proto.errors import InputError
 from e2proto.files import read_text
-from e2sim.inputs.sheets import LINE, MAX_SHEET_MB, Column, Sheet
+from e2sim.inputs.sheets import LINE, Column, Sheet
 from e2sim.radio.trace import Trace
-from e2sim.scenario.limits import MAX_CELL_ID, MAX_UE_ID, check_length, check_size
+from e2sim.scenario.limits import MAX_CELL_ID, MAX_SHEET_MB, MAX_UE_ID, check_length, check_size
 
 _COLUMNS = ("time_s", "ue", "cell", "rsrp_dbm")
 

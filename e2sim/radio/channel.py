@@ -105,7 +105,7 @@ class Coverage:
 
     def corners_dbm(self, pixels: Indexes) -> Values:
         self._beams.follow()
-        corners_dbm = self.area.corners_db(pixels)
+        corners_dbm = np.array(self.area.corners_db(pixels))
         corners_dbm += self._cells.element_dbm
         return corners_dbm
 

@@ -10,7 +10,6 @@ import numpy as np
 
 from e2proto.arrays import Flags, Ids, Indexes, Positions, Values
 
-MAX_MAP_MB = 512
 _EDGE_DB = 3
 
 
@@ -53,11 +52,11 @@ class GainMap:
         """Bilinear interpolation. The result has the shape of `positions`, and then an axis of cells."""
         pixels = self.pixels(positions)
         lower_left, lower_right, upper_left, upper_right = self.corners_db(pixels.number)
-        # It is used twice, and broadcasting along so short an axis is slow.
+        # Broadcasting along so short an axis is slow.
         across = pixels.across[..., None].repeat(len(self.cell_ids), axis=-1)
         below = _blend(lower_left, lower_right, across)
         above = _blend(upper_left, upper_right, across)
-        return _blend(below, above, pixels.up[..., None]).copy()  # The other corners can then be freed.
+        return _blend(below, above, pixels.up[..., None].repeat(len(self.cell_ids), axis=-1))
 
     def pixels(self, positions: Positions) -> Pixels:
         rows, columns = self.outdoors.shape
@@ -67,10 +66,11 @@ class GainMap:
         row = y.astype(int).clip(0, rows - 2)
         return Pixels(row * columns + column, (x - column).astype(np.float32), (y - row).astype(np.float32))
 
-    def corners_db(self, pixels: Indexes) -> Values:
-        """(4, the shape of `pixels`, cells): lower left, lower right, upper left and upper right."""
+    def corners_db(self, pixels: Indexes) -> list[Values]:
+        """Lower left, lower right, upper left and upper right. Each has the shape of `pixels`, and an axis of cells."""
         _, columns, cells = self.gain_db.shape
-        return self.gain_db.reshape(-1, cells).take(np.add.outer([0, 1, columns, columns + 1], pixels), axis=0)
+        points = self.gain_db.reshape(-1, cells)
+        return [points[offset:].take(pixels, axis=0) for offset in (0, 1, columns, columns + 1)]
 
     def is_outdoors(self, positions: Positions) -> Flags:
         """False in a building, and off the map."""

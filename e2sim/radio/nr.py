@@ -100,6 +100,7 @@ class LinkTable:
             tables.append(_block_sizes(self.most_prbs)[:, usable_prbs] * (1 - bler) / grid.slot_ms / 1000)
         self.goodput_mbps: Values = np.vstack(tables).astype(np.float32)
         """(modes, 0 to `most_prbs`)"""
+        self._row_length = np.array(self.most_prbs + 1)  # NumPy takes twice as long with a Python number.
         self.carrier_mbps: Values = self.goodput_mbps[:, -1].copy()
         """(modes,): with all of the carrier's PRBs."""
         grid_prbs = np.repeat([grid.prbs for grid in grids], LEVELS)
@@ -114,11 +115,13 @@ class LinkTable:
 
     def level(self, sinr: Values) -> Indexes:
         """The highest level that each linear SINR supports."""
-        return np.asarray(self._thresholds.searchsorted(sinr, "right"))
+        level: Indexes = self._thresholds.searchsorted(sinr, "right")
+        return level
 
     def goodput(self, mode: Indexes, prbs: Counts) -> Values:
         """In Mbit/s. Taking from the flattened table is about twice as quick as indexing it by rows and columns."""
-        return self.goodput_mbps.take(mode * (self.most_prbs + 1) + prbs)
+        goodput_mbps: Values = self.goodput_mbps.take(mode * self._row_length + prbs)
+        return goodput_mbps
 
     def prbs_for(self, mode: Indexes, mbps: Values) -> Counts:
         """The fewest PRBs that carry `mbps`: the whole carrier if none do, and none at level 0."""

@@ -29,6 +29,8 @@ class Reception:
     `received_mw` is (UEs, candidates), and `activity` is the share of its full power that each cell radiates.
     """
 
+    __slots__ = ("activity", "candidates", "received_mw", "total_mw")
+
     def __init__(self, candidates: Candidates, received_mw: Values, activity: Values) -> None:
         self.candidates = candidates
         self.received_mw = received_mw
@@ -41,7 +43,10 @@ class Reception:
 
     def sinr(self, pairs: Pairs) -> Values:
         """Linear, at full power: a cell's power over noise plus what the other cells radiate on its carrier."""
-        signal_mw = self.received_mw.take(pairs.in_candidates)
+        return self.sinr_of(self.received_mw.take(pairs.in_candidates), pairs)
+
+    def sinr_of(self, signal_mw: Values, pairs: Pairs) -> Values:
+        """The same, for whoever has the pairs' powers already."""
         others_mw = self.total_mw.take(pairs.in_carriers) - signal_mw * self.activity[pairs.cell]
         return signal_mw / (np.maximum(others_mw, _NO_POWER) + pairs.noise_mw)
 

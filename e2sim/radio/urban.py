@@ -12,8 +12,9 @@ from e2proto.errors import InputError
 from e2sim.radio import pathloss
 from e2sim.radio.antennas import element_gain_db
 from e2sim.radio.cells import Cell, ways_from
-from e2sim.radio.gainmap import MAX_MAP_MB, GainMap, megabytes_to_make
+from e2sim.radio.gainmap import GainMap, megabytes_to_make
 from e2sim.randomness import stream
+from e2sim.scenario.limits import MAX_MAP_MB
 from e2sim.scenario.settings import ChannelSettings, Model
 
 

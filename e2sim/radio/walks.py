@@ -73,10 +73,10 @@ class Walks:
         self._stride += 1
         self._start = self._end
         has_arrived = np.abs(self._goal - self._start) <= self._stride_m
-        self._choose_goals(np.flatnonzero(has_arrived))
+        self._choose_goals(has_arrived.nonzero()[0])
 
         ahead = self._stride_m * np.exp(1j * np.angle(self._goal - self._start))
-        blocked = np.flatnonzero(~self._is_clear(self._start, ahead))
+        blocked = (~self._is_clear(self._start, ahead)).nonzero()[0]
         if len(blocked):
             turned = ahead[blocked] * _TURNS[:, None]  # (turns, blocked UEs)
             is_clear = self._is_clear(self._start[blocked], turned)
@@ -86,7 +86,7 @@ class Walks:
 
         # A UE that a wall keeps from getting any closer gives its goal up.
         is_closer = np.abs(self._goal - self._end) < np.abs(self._goal - self._start)
-        self._choose_goals(np.flatnonzero(~is_closer & (self._stride_m > 0)))
+        self._choose_goals((~is_closer & (self._stride_m > 0)).nonzero()[0])
 
     def _is_clear(self, start: Positions, way: Positions) -> Flags:
         return np.asarray(self._area.is_outdoors(start + np.multiply.outer(self._probes, way)).all(axis=0))

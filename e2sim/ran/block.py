@@ -44,6 +44,7 @@ class Block:
     stop_cause: Counts = _column("stop_cause")
     cell: Indexes = _column("links.cell")
     has_data: Flags = _column("links.has_data")
+    signal_mw: Values = _column("links.signal_mw")
     sinr: Values = _column("links.sinr")
     mode: Indexes = _column("links.mode")
     power_w: Values = _column("links.serving.power_w")
@@ -118,12 +119,12 @@ class Block:
 
 
 def joined(parts: Sequence[Array]) -> Array:
-    """Contiguous arrays of one type, one under the other. For short ones, np.concatenate takes five times as long."""
+    """Contiguous arrays or matrices of one type, one under the other. np.concatenate takes five times as long."""
     first = parts[0]
     if len(parts) == 1:
         return first
     values = np.frombuffer(b"".join(parts), first.dtype)  # type: ignore[arg-type]
-    return values.reshape(sum(map(len, parts)), *first.shape[1:])
+    return values if first.ndim == 1 else values.reshape(-1, first.shape[1])
 
 
 def _presence(steps: Sequence[Step]) -> tuple[Ids, Flags | None]:

@@ -1,5 +1,6 @@
 """The link adaptation stage: each UE's power, its SINR, and the MCS that this allows."""
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -10,8 +11,6 @@ from e2sim.radio.cells import Cells
 from e2sim.radio.nr import LEVELS, LinkTable
 from e2sim.radio.reception import Pairs, Reception
 from e2sim.ran.ues import Ues
-
-_NO_SINR = np.array(0, np.float32)
 
 
 class Serving(NamedTuple):
@@ -26,7 +25,8 @@ class Serving(NamedTuple):
     """That of level 0 on the cell's grid."""
 
 
-class Links(NamedTuple):
+@dataclass(slots=True)
+class Links:
     """Each UE's link to its serving cell."""
 
     serving: Serving
@@ -34,6 +34,8 @@ class Links(NamedTuple):
     has_data: Flags
     flowing_share: Values | None
     """Of a long step, the part that no short interruption takes. None stands for all of it."""
+    signal_mw: Values
+    """What it receives from that cell."""
     full_power_sinr: Values
     """Linear. Link failure goes by this, so that a low power setting causes none."""
     sinr: Values
@@ -65,11 +67,13 @@ class LinkAdaptation:
             self._revisions = revisions
         serving = self._serving
         has_data = ues.has_data
-        full_power_sinr = reception.sinr(serving.pairs)
-        sinr = np.where(has_data, full_power_sinr * serving.power_share, _NO_SINR)
+        signal_mw = reception.received_mw.take(serving.pairs.in_candidates)
+        full_power_sinr = reception.sinr_of(signal_mw, serving.pairs)
+        sinr = full_power_sinr * serving.power_share * has_data
         level = self.table.level(sinr)
         mode = serving.first_mode + level
-        return Links(serving, serving.pairs.cell, has_data, flowing_share, full_power_sinr, sinr, level, mode)
+        cell = serving.pairs.cell
+        return Links(serving, cell, has_data, flowing_share, signal_mw, full_power_sinr, sinr, level, mode)
 
     def _find_serving(self, ues: Ues, candidates: Candidates) -> Serving:
         cell = ues.cell.copy()

@@ -21,6 +21,7 @@ from e2sim.scenario.settings import Scenario
 from e2sim.sums import running_total
 
 _Key = TypeVar("_Key")
+_ONE = np.array(1)  # NumPy takes twice as long with a Python number.
 
 
 class Milestone(Enum):
@@ -85,7 +86,7 @@ class Mobility:
         if scenario.has_long_steps:  # A UE has data in the step that ends its wait, less what is left of the wait.
             self._phase_steps[DETACHED] = int(waiting_steps) + 1
         self._ping_pong_steps = scenario.steps(handover.ping_pong_ms)
-        self._t310_steps = scenario.steps(link_failure.t310_ms)
+        self._t310_steps = np.array(scenario.steps(link_failure.t310_ms))
         self._q_out = np.float32(10 ** (link_failure.q_out_db / 10))
         q_in = np.float32(10 ** (link_failure.q_in_db / 10))
         self._q_in = q_in
@@ -142,8 +143,8 @@ class Mobility:
             (DETACHED, self._reestablish),
         ):
             if phase in self._endings[self._now]:
-                is_due = (self._ues.phase_ends_at == self._now) & (self._ues.phase == phase)
-                ues = is_due.nonzero()[0]
+                ues = (self._ues.phase_ends_at == self._now).nonzero()[0]
+                ues = ues[self._ues.phase[ues] == phase]
                 if len(ues):
                     end(ues, reception)
         del self._endings[self._now]
@@ -152,16 +153,12 @@ class Mobility:
         """Runs T310 on each UE's link, and fails the links where it expires."""
         table = self._ues
         is_running = (full_power_sinr < self._t310_runs_under.take(table.t310_steps, mode="clip")) & has_data
-        running = is_running.nonzero()[0]
-        steps = table.t310_steps[running] + 1
-        table.t310_steps.fill(0)
-        if not len(running):
-            return
-        table.t310_steps[running] = steps
-        expired = running[steps > self._t310_steps]
+        table.t310_steps = (table.t310_steps + _ONE) * is_running
+        expired = (table.t310_steps > self._t310_steps).nonzero()[0]
         if len(expired):
-            self._end_handover(expired[table.phase[expired] == PREPARING], Cause.PREPARATION_FAILED, "T310 expired")
-            self._end_handover(expired[table.phase[expired] == COMPLETING], Cause.COMPLETION_FAILED, "T310 expired")
+            phase = table.phase[expired]
+            self._end_handover(expired[phase == PREPARING], Cause.PREPARATION_FAILED, "T310 expired")
+            self._end_handover(expired[phase == COMPLETING], Cause.COMPLETION_FAILED, "T310 expired")
             self._lose_link(expired)
             self._note_why_no_link(expired, reception, *self._prospects(expired, reception))
 
@@ -177,11 +174,13 @@ class Mobility:
         """(cells,): what admission can still give. A UE in execution holds PRBs in both of its cells."""
         if self._room_prbs is None:
             table = self._ues
-            held = np.bincount(table.cell, np.where(table.attached, table.reserved_prbs, 0), len(self._cells))
+            cell_count = len(self.admissible_prbs)
+            held = np.bincount(table.cell, table.reserved_prbs * table.attached, cell_count)
             executing = (table.phase == EXECUTING).nonzero()[0]
-            promised = np.bincount(table.handover_target[executing], table.reserved_prbs[executing], len(self._cells))
-            self._room_prbs = np.maximum(self.admissible_prbs - held - promised, 0.0)
-        return np.where(self._availability.on_air, self._room_prbs, 0)
+            if len(executing):
+                held += np.bincount(table.handover_target[executing], table.reserved_prbs[executing], cell_count)
+            self._room_prbs = np.maximum(self.admissible_prbs - held, 0.0)
+        return self._room_prbs * self._availability.on_air
 
     def _admit(self, ues: Indexes, reception: Reception) -> None:
         table = self._ues
@@ -227,17 +226,18 @@ class Mobility:
         """Each tries the strongest cell that is above Qout and has room. One that finds none waits again."""
         sinr, has_room = self._prospects(ues, reception)
         is_usable = (sinr >= self._q_out) & has_room
-        self._enter(ues, DETACHED)
-        can_try = is_usable.any(axis=1)
-        stuck = np.flatnonzero(~can_try)
-        if len(stuck):
+        self._set_timer(ues, DETACHED)
+        can_try: Flags = np.logical_or.reduce(is_usable, axis=1)
+        trying = can_try.nonzero()[0]
+        if len(trying) < len(ues):
+            stuck = (~can_try).nonzero()[0]
             self._note_why_no_link(ues[stuck], reception, sinr[stuck], has_room[stuck])
-        if can_try.any():
-            columns = np.where(is_usable, reception.received_mw[ues], 0).argmax(axis=1)[can_try]
-            ues = ues[can_try]
+        if len(trying):
+            columns = (reception.received_mw.take(ues, axis=0) * is_usable).argmax(axis=1)[trying]
+            ues = ues[trying]
             best = reception.candidates.cell_at(ues, columns)
             fits = self._fit(ues, best)
-            if not fits.all():
+            if np.count_nonzero(fits) < len(ues):
                 self._ues.set_stop_cause(ues[~fits], CONGESTION)
             ues = ues[fits]
             self.mishaps.note_reestablishment(ues, best[fits])
@@ -249,7 +249,7 @@ class Mobility:
         """(UEs, candidates): the SINR that each would give, and whether it has room."""
         cells = reception.candidates.cells_of(ues)
         sinr = reception.sinr(Pairs(self._cells, reception.candidates, ues[:, None], cells))
-        return sinr, self._ues.reserved_prbs[ues, None] <= self.free_prbs()[cells]
+        return sinr, self._ues.reserved_prbs[ues][:, None] <= self.free_prbs()[cells]
 
     def _note_why_no_link(self, ues: Indexes, reception: Reception, sinr: Values, has_room: Flags) -> None:
         causes = why_no_link(
@@ -310,9 +310,12 @@ class Mobility:
         if phase == CONNECTED:
             self._ues.phase_ends_at[ues] = NEVER
         else:
-            ends_at = self._now + self._phase_steps[phase]
-            self._ues.phase_ends_at[ues] = ends_at
-            self._endings[ends_at].add(phase)
+            self._set_timer(ues, phase)
+
+    def _set_timer(self, ues: Indexes, phase: int) -> None:
+        ends_at = self._now + self._phase_steps[phase]
+        self._ues.phase_ends_at[ues] = ends_at
+        self._endings[ends_at].add(phase)
 
 
 def _whole_steps(scenario: Scenario, ms: float) -> int:

@@ -24,8 +24,8 @@ from e2sim.ran.outage import OutageCauses
 from e2sim.ran.outcomes import NO_TICKET, Outcomes, Tickets
 from e2sim.ran.population import Population
 from e2sim.ran.quality import Quality
-from e2sim.ran.scheduler import Allocation, share_by_policies, share_cells
-from e2sim.ran.slices import Slices, whole_prbs
+from e2sim.ran.scheduler import Allocation, Scheduler
+from e2sim.ran.slices import Slices
 from e2sim.ran.step import Step
 from e2sim.ran.traffic import Delivery, FixedPrbs, Queues, TrafficModel
 from e2sim.ran.ues import Ues
@@ -78,6 +78,7 @@ class Network:
         else:
             demand = Demand(scenario, self.slices, float(table.carrier_mbps.max()), seed)
             self._traffic = Queues(demand, table)
+        self._scheduler = Scheduler(cells, self.ues, self.slices, self.availability, table)
         self.quality = Quality(scenario, environment)
         self.causes = OutageCauses(scenario, cells, table, self.mobility.admissible_prbs)
 
@@ -96,7 +97,7 @@ class Network:
         self.mobility.start_step(self.next_step)
 
     def finish_step(self) -> None:
-        number = self.next_step
+        number = self.latest.number + 1
         self.availability.finish_waking(number)
 
         if number % self._channel_steps == 0:
@@ -112,7 +113,7 @@ class Network:
             self._traffic.start_period(self.ues, self.time_us)
             self._load_base_stations(links)
         arrived_mbps = self._traffic.arrivals_mbps(self.ues)
-        allocation = self._schedule(links, arrived_mbps, turn=number)
+        allocation = self._scheduler.allocate(links, self._traffic.request(self.ues, links, arrived_mbps), turn=number)
         delivery = self._deliver(links, arrived_mbps, allocation)
         self.mobility.monitor(reception, links.full_power_sinr, links.has_data)
 
@@ -152,7 +153,7 @@ class Network:
         for _ in range(_SETTLING_ROUNDS):
             reception = Reception(signals.candidates, signals.received_mw, activity)
             links = self.link_adaptation.adapt(self.ues, reception)
-            allocation = self._schedule(links, arrived_mbps, turn=0)
+            allocation = self._scheduler.allocate(links, self._traffic.request(self.ues, links, arrived_mbps), turn=0)
             activity = allocation.activity
         self._load_base_stations(links)
         return self._record(0, signals, reception, links, allocation, self._deliver(links, arrived_mbps, allocation))
@@ -210,33 +211,6 @@ class Network:
         ues, targets = self.handover_rules.due(self.ues, signals, self.next_step)
         if len(ues):
             self.mobility.start_handover(ues, targets, np.full(len(ues), NO_TICKET))
-
-    def _schedule(self, links: Links, arrived_mbps: Values, turn: int) -> Allocation:
-        cell = links.cell
-        slices = self.slices
-        requested_prbs = self._traffic.request(self.ues, links, arrived_mbps)
-        is_served = links.has_data
-        if not self.availability.all_on_air:
-            is_served = is_served & self.availability.on_air[cell]
-        wanted_prbs = np.where(is_served, requested_prbs, 0)
-        if self.ues.have_prb_caps:
-            wanted_prbs = np.minimum(wanted_prbs, whole_prbs(self.ues.prb_cap_pct, self.cells.prbs[cell]))
-        prbs = share_cells(
-            wanted_prbs, cell=cell, slice=self.ues.slice, cell_prbs=self.cells.prbs, slices=slices, turn=turn
-        )
-        if slices.have_policies:
-            row = slices.row(cell, self.ues.slice)
-            prbs = share_by_policies(
-                prbs,
-                wanted_prbs,
-                pool=row,
-                policy=slices.scheduler[row],
-                sinr=links.sinr,
-                mbps_per_prb=self.link_adaptation.table.carrier_mbps[links.mode] / self.cells.prbs[cell],
-                turn=turn,
-            )
-        radiated_prbs = np.bincount(cell, prbs * links.serving.power_share, len(self.cells))
-        return Allocation(requested_prbs, prbs, (radiated_prbs / self.cells.prbs).astype(np.float32))
 
     def _deliver(self, links: Links, arrived_mbps: Values, allocation: Allocation) -> Delivery:
         radio_mbps = self.link_adaptation.table.goodput(links.mode, allocation.prbs)

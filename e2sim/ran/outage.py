@@ -1,6 +1,6 @@
 """Gives each outage its cause, by asking what would have cured it. docs/outage.md has the rule in words."""
 
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -18,7 +18,8 @@ _CLEAR_LEAD = 2  # 3 dB, the usual hysteresis. A UE that is short of PRBs is on 
 _SMALL_MATRIX = 4000  # Up to here, copying whole matrices is quicker than taking rows from each.
 
 # What it would take to have a link with a cell, from the most to the least. A UE's cause is that of its best cell.
-_MORE_SIGNAL, _QUIET, _ROOM, _HANDOVER = range(4)
+# Each flag that holds adds one: a loud cell needs quiet in place of more signal, and one with room only a handover.
+_MORE_SIGNAL, _QUIET, _ROOM, _HANDOVER = np.arange(4)
 _CAUSE_BY_CURE = np.array([COVERAGE, INTERFERENCE, CONGESTION, LATE_HANDOVER])
 
 
@@ -131,52 +132,46 @@ class OutageCauses:
     def _of_links(self, block: Block, links: _SuspectLinks) -> Counts:
         """Tries each carrier's strongest cell in place of the UE's own: as things are, and with no interference."""
         cells = self._cells
-        power_share = block.power_share[links.row]
-        total_mw = block.total_mw.take(links.row, axis=0)  # (links, carriers)
-        activity = block.interfering_activity
-        # These two are (links, candidates).
-        received_mw = _rows_of([step.signals.received_mw for step in block.steps], links.row)
-        candidates = block.steps[0].signals.candidates
-        candidate_cells = _candidate_cells(block, links.row)
-        row_starts = np.arange(len(links.row)) * len(candidates.carrier)
-        step_starts = block.step[links.row] * len(cells)
-        own = links.cell if candidate_cells is None else (candidate_cells == links.cell[:, None]).argmax(axis=1)
-        to_beat_mw = received_mw.take(row_starts + own) * np.where(links.is_poor, 1, _CLEAR_LEAD)
+        received_mw = _rows_of([step.signals.received_mw for step in block.steps], links.row)  # (links, candidates)
+        column_carrier = block.steps[0].signals.candidates.carrier
+        row_starts = np.arange(len(links.row)) * len(column_carrier)
+        to_beat_mw = block.signal_mw[links.row] * np.where(links.is_poor, 1, _CLEAR_LEAD)
 
-        def would_do(rows: Indexes, cell: Indexes, sinr: Values) -> Indexes:
-            mode = self._first_mode[cell] + self._table.level(sinr * power_share[rows])
-            return rows[self._table.goodput(mode, links.prbs[rows]) >= links.needed_mbps[rows]]
+        def would_do(rows: Indexes, cell: Indexes, sinr: Values) -> Flags:
+            mode = self._first_mode[cell] + self._table.level(sinr * block.power_share[links.row[rows]])
+            return np.asarray(self._table.goodput(mode, links.prbs[rows]) >= links.needed_mbps[rows])
 
         is_late = np.zeros(len(links.row), bool)
         is_drowned = np.zeros(len(links.row), bool)
         is_refused = np.zeros(len(links.row), bool)
         for carrier in range(len(cells.carriers)):
-            heard_mw = received_mw if len(cells.carriers) == 1 else received_mw * (candidates.carrier == carrier)
-            best = heard_mw.argmax(axis=1)
-            best_mw = heard_mw.take(row_starts + best)
-            if candidate_cells is not None:
-                best = candidate_cells.take(row_starts + best)
+            heard_mw = received_mw if len(cells.carriers) == 1 else received_mw * (column_carrier == carrier)
+            column = heard_mw.argmax(axis=1)
+            best_mw = heard_mw.take(row_starts + column)
             noise_mw = cells.carriers[carrier].noise_mw
 
             # RSRPs on different carriers do not compare, and to change band for want of PRBs is to balance load.
             is_better = np.where(cells.carrier[links.cell] == carrier, best_mw > to_beat_mw, links.is_poor)
-            rows = np.flatnonzero(is_better)
-            others_mw = total_mw[rows, carrier] - best_mw[rows] * activity[step_starts[rows] + best[rows]]
-            late = would_do(rows, best[rows], best_mw[rows] / (np.maximum(others_mw, 0) + noise_mw))
+            rows = is_better.nonzero()[0]
+            in_block = links.row[rows]
+            best = _cells_at(block, in_block, column[rows])
+            cell_row = block.step[in_block] * block.cell_count + best
+            others_mw = block.total_mw[in_block, carrier] - best_mw[rows] * block.interfering_activity[cell_row]
+            would_cure = would_do(rows, best, best_mw[rows] / (np.maximum(others_mw, 0) + noise_mw))
             if self._has_fixed_prbs:
-                used_prbs = block.used_prbs[step_starts[late] + best[late]]
-                has_room = used_prbs + links.prbs[late] <= self._admissible_prbs[best[late]]
-                is_refused[late[~has_room]] = True
-                late = late[has_room]
-            is_late[late] = True
+                has_room = block.used_prbs[cell_row] + links.prbs[rows] <= self._admissible_prbs[best]
+                is_refused[rows[would_cure & ~has_room]] = True
+                would_cure &= has_room
+            is_late[rows[would_cure]] = True
 
-            rows = np.flatnonzero(links.is_poor & ~is_late)
-            is_drowned[would_do(rows, best[rows], best_mw[rows] / noise_mw)] = True
+            rows = (links.is_poor & ~is_late).nonzero()[0]
+            best = _cells_at(block, links.row[rows], column[rows])
+            is_drowned[rows[would_do(rows, best, best_mw[rows] / noise_mw)]] = True
 
         causes = np.where(is_drowned, INTERFERENCE, COVERAGE)
         causes[is_refused | ~links.is_poor] = CONGESTION
         causes[is_late] = LATE_HANDOVER
-        causes[~block.on_air[step_starts + links.cell]] = COVERAGE
+        causes[~block.on_air[block.cell_row[links.row]]] = COVERAGE
         return causes
 
 
@@ -186,15 +181,15 @@ def why_no_link(*, is_on_air: Flags, is_loud: Flags, is_clear: Flags, has_room: 
     `is_on_air` is of each one's last cell. The others are (UEs, cells): whether that cell would hold a link with no
     interference, whether it would as things are, and whether it would admit the UE.
     """
-    cures = np.where(is_clear, np.where(has_room, _HANDOVER, _ROOM), np.where(is_loud, _QUIET, _MORE_SIGNAL))
+    cures = np.where(is_clear, _ROOM + has_room, _MORE_SIGNAL + is_loud)
     return np.where(is_on_air, _CAUSE_BY_CURE[cures.max(axis=1)], COVERAGE)
 
 
-def _candidate_cells(block: Block, rows: Indexes) -> Indexes | None:
-    """(rows, candidates), or None where the columns are the cells themselves."""
-    every = [step.signals.candidates for step in block.steps]
-    matrices = [each.cell for each in every if isinstance(each, StrongestCells)]
-    return _rows_of(matrices, rows) if matrices else None
+def _cells_at(block: Block, rows: Indexes, columns: Indexes) -> Indexes:
+    if not isinstance(block.steps[0].signals.candidates, StrongestCells):
+        return columns
+    matrices = [cast(StrongestCells, step.signals.candidates).cell for step in block.steps]
+    return _rows_of(matrices, rows)[np.arange(len(rows)), columns]
 
 
 def _rows_of(matrices: list[Array], rows: Indexes) -> Array:

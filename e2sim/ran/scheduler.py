@@ -1,23 +1,81 @@
 """The scheduling stage: it shares each cell's PRBs among its UEs."""
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from e2proto.arrays import Counts, Indexes, Values
 from e2proto.schedulers import BEST_CHANNEL, EQUAL_PRBS, EQUAL_RATES
-from e2sim.ran.slices import Slices
+from e2sim.radio.cells import Cells
+from e2sim.radio.nr import LinkTable
+from e2sim.ran.availability import Availability
+from e2sim.ran.link_adaptation import Links, Serving
+from e2sim.ran.slices import Slices, whole_prbs
+from e2sim.ran.ues import Ues
 from e2sim.randomness import evenly_spread
 from e2sim.sums import running_total, sum_by
 
 
-class Allocation(NamedTuple):
+@dataclass(slots=True)
+class Allocation:
     requested_prbs: Counts
     """(UEs,)"""
     prbs: Counts
     """(UEs,)"""
     activity: Values
     """(cells,): the share of its full power that each radiates."""
+
+
+class _EasyStep(NamedTuple):
+    """One in which every UE got what it wanted. With fixed PRBs the next is often just the same."""
+
+    serving: Serving
+    wanted: bytes
+    activity: Values
+
+
+class Scheduler:
+    def __init__(self, cells: Cells, ues: Ues, slices: Slices, availability: Availability, table: LinkTable) -> None:
+        self._cells = cells
+        self._ues = ues
+        self._slices = slices
+        self._availability = availability
+        self._table = table
+        self._easy: _EasyStep | None = None
+
+    def allocate(self, links: Links, requested_prbs: Counts, *, turn: int) -> Allocation:
+        cell = links.cell
+        cell_prbs = self._cells.prbs
+        slices = self._slices
+        is_served = links.has_data
+        if not self._availability.all_on_air:
+            is_served = is_served & self._availability.on_air[cell]
+        wanted_prbs = requested_prbs * is_served
+        if self._ues.have_prb_caps:
+            wanted_prbs = np.minimum(wanted_prbs, whole_prbs(self._ues.prb_cap_pct, cell_prbs[cell]))
+        is_plain = not slices.have_quotas and not slices.have_policies
+        easy = self._easy
+        if easy and is_plain and easy.serving is links.serving and easy.wanted == wanted_prbs.tobytes():
+            return Allocation(requested_prbs, wanted_prbs, easy.activity)
+
+        prbs = share_cells(wanted_prbs, cell=cell, slice=self._ues.slice, cell_prbs=cell_prbs, slices=slices, turn=turn)
+        if slices.have_policies:
+            row = slices.row(cell, self._ues.slice)
+            prbs = share_by_policies(
+                prbs,
+                wanted_prbs,
+                pool=row,
+                policy=slices.scheduler[row],
+                sinr=links.sinr,
+                mbps_per_prb=self._table.carrier_mbps[links.mode] / cell_prbs[cell],
+                turn=turn,
+            )
+        radiated_prbs = np.bincount(cell, prbs * links.serving.power_share, len(cell_prbs))
+        activity = (radiated_prbs / cell_prbs).astype(np.float32)
+        if prbs is wanted_prbs:
+            self._easy = _EasyStep(links.serving, wanted_prbs.tobytes(), activity)
+        return Allocation(requested_prbs, prbs, activity)
 
 
 def share_cells(
@@ -47,7 +105,7 @@ def share_fairly(requested: Counts, pool: Indexes, pool_prbs: Counts, turn: int)
     granted: Counts = np.minimum(requested, water_level[pool])
 
     spare = pool_prbs - np.bincount(pool, granted, pools).astype(np.int64)
-    hungry = np.flatnonzero(granted < requested)
+    hungry = (granted < requested).nonzero()[0]
     their_pool = pool[hungry]
     place = running_total(their_pool, np.ones(len(hungry), np.int64)) + turn * spare[their_pool]
     is_their_turn = place % np.bincount(their_pool)[their_pool] < spare[their_pool]

@@ -1,6 +1,7 @@
 """What UEs ask of the scheduler, and the delivery stage: what they get of it."""
 
-from typing import NamedTuple, Protocol
+from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
@@ -12,7 +13,8 @@ from e2sim.ran.ues import Ues
 from e2sim.scenario.settings import Scenario
 
 
-class Delivery(NamedTuple):
+@dataclass(slots=True)
+class Delivery:
     """Each UE's downlink in one step."""
 
     arrived_mbps: Values

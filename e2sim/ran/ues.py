@@ -1,6 +1,5 @@
 """The table of the UEs that are present. It holds all that the network remembers of each from step to step."""
 
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -91,19 +90,10 @@ class Ues:
         self.revision = 0
         """Rises whenever the rows, a cell or a power setting change, so that what follows from them can be kept."""
         self.have_prb_caps = False
+        self._update_flags()
 
     def __len__(self) -> int:
         return len(self.id)
-
-    @cached_property
-    def attached(self) -> Flags:
-        """Whether it has a serving cell."""
-        return _ATTACHED[self.phase]
-
-    @cached_property
-    def has_data(self) -> Flags:
-        """Whether data can flow."""
-        return _WITH_DATA[self.phase]
 
     @property
     def in_handover(self) -> Flags:
@@ -124,7 +114,7 @@ class Ues:
 
     def set_phase(self, ues: Indexes, phase: int) -> None:
         self.phase[ues] = phase
-        self._forget_flags()
+        self._update_flags()
 
     def set_stop_cause(self, ues: Indexes, cause: Counts | int) -> None:
         """The column is replaced and not changed, since the KPIs keep those of earlier steps."""
@@ -145,11 +135,13 @@ class Ues:
             setattr(self, name, turnover.carry(getattr(self, name), column.at_arrival))
         self.id = ids
         self.revision += 1
-        self._forget_flags()
+        self._update_flags()
 
-    def _forget_flags(self) -> None:
-        vars(self).pop("attached", None)
-        vars(self).pop("has_data", None)
+    def _update_flags(self) -> None:
+        self.attached: Flags = _ATTACHED[self.phase]
+        """Whether it has a serving cell."""
+        self.has_data: Flags = _WITH_DATA[self.phase]
+        """Whether data can flow."""
 
 
 _COLUMNS = {name: column for name, column in vars(Ues).items() if isinstance(column, _Column)}

@@ -8,6 +8,10 @@ MAX_LINKS = 20_000_000  # UEs times cells.
 MAX_SECONDS = 1e7
 MAX_SLICES = 64
 MAX_CARRIERS = 8
+MAX_MAP_MB = 512  # In memory.
+MAX_MAP_FILE_MB = MAX_MAP_MB // 2  # Its gains take half the room there.
+MAX_GRAPH_MB = 64
+MAX_SHEET_MB = 256  # A CSV, or routes.
 MAX_UE_ID = 2**53 - 1  # The largest that a float holds exactly.
 MAX_CELL_ID = 2**36 - 1  # An NR cell identity has 36 bits.
 

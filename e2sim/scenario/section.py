@@ -4,6 +4,8 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator, model_validator
 
+from e2proto.docstrings import describe_fields
+
 Share = Annotated[float, Field(ge=0, le=1)]
 Milliseconds = Annotated[float, Field(ge=0, le=3_600_000)]
 Period = Annotated[float, Field(ge=1, le=3_600_000)]
@@ -15,7 +17,7 @@ Watts = Annotated[float, Field(gt=0, le=10_000)]
 
 class Section(BaseModel):
     model_config = ConfigDict(
-        extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True, defer_build=True
+        extra="forbid", frozen=True, allow_inf_nan=False, json_schema_extra=describe_fields, defer_build=True
     )
 
     @field_validator("*", mode="before")

@@ -3,6 +3,7 @@
 import gzip
 import io
 import zlib
+from contextlib import suppress
 from pathlib import Path
 
 from e2proto.errors import InputError
@@ -21,7 +22,18 @@ def read_bytes(path: Path, most_mb: int) -> bytes:
                     return data
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
-    raise InputError(f"{path} is over the limit of {most_mb} MB for such a file")
+    raise _too_large(path, most_mb)
+
+
+def check_file_size(path: Path, most_mb: int) -> None:
+    """Whatever else is wrong with it is for its reader to say."""
+    with suppress(OSError):
+        if path.stat().st_size > most_mb * 2**20:
+            raise _too_large(path, most_mb)
+
+
+def _too_large(path: Path, most_mb: int) -> InputError:
+    return InputError(f"{path} is over the limit of {most_mb} MB for such a file")
 
 
 def read_unpacked(path: Path, most_mb: int) -> bytes:

@@ -71,6 +71,9 @@ class _Shell:
             await asyncio.gather(self._read_bus(), self._check_clocks())
         finally:
             await server.stop(None)
+            # The streams' own tasks end a moment later. If they were cancelled instead, gRPC would print a traceback.
+            if streams := asyncio.all_tasks() - {asyncio.current_task()}:
+                await asyncio.wait(streams, timeout=_CLOCK_CHECK_S)
 
     async def _connect(self, _: AsyncIterator[bytes], context: Any) -> None:
         stream: _Stream = asyncio.Queue()

@@ -13,10 +13,10 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 from pydantic.fields import FieldInfo
 
+from e2proto.docstrings import attribute_docstrings
 from e2proto.errors import InputError, explain
 from e2proto.names import hyphenate
 from ric.sdk.controls import Control
-from ric.sdk.docstrings import attribute_docstrings
 from ric.sdk.store import Store
 
 _RESERVED = ("per", "send", "publish", "now_ms", "rng", "group", "store")

@@ -5,6 +5,8 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, JsonValue, model_validator
 
+from e2proto.docstrings import describe_fields
+
 MAX_FILES_MB = 32
 MAX_CONFIG_BYTES = 100_000  # It travels in an environment variable.
 
@@ -24,7 +26,7 @@ Text = Annotated[str, Field(pattern=r"^[^\x00-\x1f]+$", max_length=1000)]
 
 
 class Limits(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True)
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, json_schema_extra=describe_fields)
 
     memory_mb: int | None = Field(None, ge=32, le=2**20)
     """Past this, it is killed and started again."""
@@ -37,7 +39,7 @@ class Limits(BaseModel):
 class Command(BaseModel):
     """A program on the SMO's own machine. Only an SMO that runs xApps as local processes can start it."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
+    model_config = ConfigDict(extra="forbid", frozen=True, json_schema_extra=describe_fields)
 
     words: list[Annotated[str, Field(pattern=r"^[^\x00]*$", max_length=10_000)]] = Field(min_length=1, max_length=1000)
     """The program and its arguments. No shell reads them."""
@@ -48,7 +50,7 @@ class Command(BaseModel):
 class Descriptor(BaseModel):
     """An xApp's code, and what it may do. It needs an entry, an image or a command, and gets no mount or privilege."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True)
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, json_schema_extra=describe_fields)
 
     entry: Text | None = None
     """`module:Class`, or `file.py:Class` for one of `files`. Without it, the image's own command runs."""

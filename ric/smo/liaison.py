@@ -8,9 +8,10 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 
+from e2proto.broker_client import ask_broker
 from e2proto.encryption import Peer, check_curve
 from e2proto.errors import InputError, RunError
-from e2proto.operator import ask_broker, operator_request
+from e2proto.operator import operator_request
 from e2proto.policies import MAX_ID_LENGTH, declared_types
 from e2proto.v1 import bus_pb2 as bus
 from ric.smo.desired import DesiredState

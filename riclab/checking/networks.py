@@ -3,11 +3,11 @@
 from dataclasses import replace
 
 from e2proto.errors import InputError
+from e2sim.inputs.scenarios import is_recording
 from ric.sdk import CellReport
 from riclab.checking.cases import Case
 from riclab.checking.judge import Judge
 from riclab.checking.trial import Observation
-from riclab.testbed.networks import is_recording
 
 _SHORTEST_SPAN_S = 4
 _LONGEST_SPAN_S = 20

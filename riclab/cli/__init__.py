@@ -1,37 +1,53 @@
-"""The command line. Each command imports what it needs when it runs, so that `--help` is quick."""
+"""The command line. Only the chosen command is loaded, and it imports what it needs when it runs."""
 
+import gc
 import os
+import pkgutil
+import sys
+from collections.abc import Iterable
 from typing import Annotated
 
 import typer
 
 import riclab
 from ric.process import run_main
-from riclab.cli import check, demo, experiments, login, policy, record, run, serve, train, tune, xapp
-from riclab.cli.importing import import_log
-from riclab.cli.map import make_map
 from riclab.cli.options import group
 
-app = group("An O-RAN near-real-time RIC, an SMO and an emulated 5G network that reacts to control.")
-app.command()(demo.demo)
-app.command()(run.run)
-app.command()(check.check)
-app.command()(run.describe)
-app.command()(run.report)
-app.command()(record.record)
-app.command("import")(import_log)
-app.command()(experiments.compare)
-app.command()(experiments.reproduce)
-app.command()(tune.tune)
-app.command("map")(make_map)
-app.command()(run.image)
-app.command()(login.login)
-app.command()(login.logout)
-app.add_typer(xapp.app, name="xapp")
-app.command()(policy.audit)
-app.add_typer(policy.app, name="policy")
-app.add_typer(train.app, name="train")
-app.add_typer(serve.app, name="serve")
+# Each is a function or a group of commands, in a module of this package.
+COMMANDS = {
+    "demo": "demo:demo",
+    "run": "run:run",
+    "check": "check:check",
+    "describe": "run:describe",
+    "report": "run:report",
+    "record": "record:record",
+    "import": "importing:import_log",
+    "compare": "experiments:compare",
+    "reproduce": "experiments:reproduce",
+    "tune": "tune:tune",
+    "map": "map:make_map",
+    "image": "run:image",
+    "login": "login:login",
+    "logout": "login:logout",
+    "xapp": "xapp:app",
+    "audit": "policy:audit",
+    "policy": "policy:app",
+    "train": "train:app",
+    "serve": "serve:app",
+}
+_OBJECTS_BETWEEN_COLLECTIONS = 20_000  # With Python's 700, a tenth of the time to start goes on looking for garbage.
+
+
+def make_app(names: Iterable[str] = COMMANDS) -> typer.Typer:
+    app = group("An O-RAN near-real-time RIC, an SMO and an emulated 5G network that reacts to control.")
+    app.callback()(_options)
+    for name in names:
+        command = pkgutil.resolve_name(f"riclab.cli.{COMMANDS[name]}")
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name)
+        else:
+            app.command(name)(command)
+    return app
 
 
 def _show_version(asked: bool) -> None:
@@ -40,7 +56,6 @@ def _show_version(asked: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _options(
     version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
 ) -> None:
@@ -49,4 +64,6 @@ def _options(
 
 
 def main() -> None:
-    run_main(lambda: app(prog_name="riclab"))
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    chosen = [name for name in sys.argv[1:2] if name in COMMANDS]
+    run_main(lambda: make_app(chosen or COMMANDS)(prog_name="riclab"))

@@ -40,7 +40,8 @@ def demo(
         services = Services(stack)
         services.start("broker", "--e2-port", e2_port, "--bus-port", bus_port)
 
-        from riclab.testbed.networks import is_recording, plan_network  # Beside the broker's start.
+        from e2sim.inputs.scenarios import is_recording
+        from riclab.testbed.networks import plan_network  # Beside the broker's start.
 
         file, *seeded = plan_network(scenario, options.parse_settings(set_), seed).serve_arguments(services.folder)
         broker = services.address("broker")

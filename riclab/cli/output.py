@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 
 from rich import box
 from rich.console import Console
-from rich.progress import Progress
 from rich.table import Table
 
 if TYPE_CHECKING:
@@ -30,6 +29,8 @@ def show(*tables: Table) -> None:
 @contextmanager
 def progress(task: str, total: int, done: int = 0) -> Iterator[Callable[[int], None]]:
     """Yields a function to advance by. A terminal gets a bar on standard error, and a pipe a line for each tenth."""
+    from rich.progress import Progress
+
     screen = Console(stderr=True)
     with Progress(
         console=screen, transient=True, disable=not screen.is_terminal, redirect_stdout=sys.stdout.isatty()

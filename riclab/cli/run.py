@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import gc
 import json
 import sys
 from pathlib import Path
@@ -34,13 +35,18 @@ def run(
     as_json: Json = False,
 ) -> None:
     """Run a scenario as fast as it goes, and print its KPIs. A recording's folder is replayed."""
-    from riclab.testbed.bed import Testbed
-    from riclab.testbed.networks import is_recording
+    from e2sim.inputs.scenarios import is_recording, load_scenario
 
+    settings = parse_settings(set_)
+    if not is_recording(scenario):
+        load_scenario(scenario, settings)  # So a mistake is told before the rest is loaded.
+    from riclab.testbed.bed import Testbed
+
+    gc.freeze()  # Python would otherwise go through all those modules' objects as it exits.
     files = policy or []
     with (
         contextlib.redirect_stdout(sys.stderr if as_json else sys.stdout),  # An xApp may print.
-        Testbed(scenario, xapp or (), seed, parse_settings(set_), mode, out, hold_ms=hold_ms) as bed,
+        Testbed(scenario, xapp or (), seed, settings, mode, out, hold_ms=hold_ms) as bed,
     ):
         for number, file in enumerate(files):
             body = read_policy(file)
@@ -78,10 +84,9 @@ def _show_result(result: "Result", policies: list[dict[str, str]]) -> None:
 
 def describe(scenario: Scenario, set_: Sets = None) -> None:
     """Show what a scenario or a recording has. That is its settings, measurements and controls."""
-    from e2sim.inputs.scenarios import load_scenario
+    from e2sim.inputs.scenarios import is_recording, load_scenario
     from riclab import reference
     from riclab.cli.output import show, table
-    from riclab.testbed.networks import is_recording
 
     if is_recording(scenario):
         from riclab.cli import description

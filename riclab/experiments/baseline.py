@@ -15,8 +15,9 @@ from pydantic import BaseModel, Field, ValidationError
 from e2proto.errors import InputError, check_format, explain, listing
 from e2proto.files import read_text
 from e2sim.inputs.scenarios import FILE_SETTINGS, describe_settings
-from e2sim.inputs.sheets import LINE, MAX_SHEET_MB, Sheet
+from e2sim.inputs.sheets import LINE, Sheet
 from e2sim.inputs.xapp_paths import COMMAND
+from e2sim.scenario.limits import MAX_SHEET_MB
 from e2sim.scenario.settings import DEFAULT_SECONDS, Scenario
 from riclab.experiments.folder import FORMAT_VERSION, without_formula_guard
 

@@ -15,9 +15,9 @@ from e2sim.infra.geometry import k_medoids
 from e2sim.inputs.geography import Anchor
 from e2sim.inputs.maps import TracedMap
 from e2sim.radio import layout
-from e2sim.radio.gainmap import MAX_MAP_MB, GainMap, megabytes_to_make
+from e2sim.radio.gainmap import GainMap, megabytes_to_make
 from e2sim.scenario.cells import ListedCell
-from e2sim.scenario.limits import MAX_CELLS
+from e2sim.scenario.limits import MAX_CELLS, MAX_MAP_MB
 from riclab.maps.footprints import Building
 from riclab.maps.sites import UNLISTED, Equipment, Site
 

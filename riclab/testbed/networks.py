@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
-from e2sim.inputs.scenarios import BUNDLED, load_scenario, write_scenario
+from e2sim.inputs.scenarios import is_recording, load_scenario, write_scenario
 from e2sim.lab.clockwork import Clockwork
 from e2sim.lab.emulator import Emulator
 from e2sim.scenario.settings import Scenario
@@ -69,14 +69,6 @@ class Emulated:
 
     def recorded_policies(self) -> None:
         return None
-
-
-def is_recording(scenario: str | Path) -> bool:
-    """A bundled scenario keeps its name, even beside a folder of that name: write that one as ./demo, or as a Path."""
-    path = Path(scenario).expanduser()
-    if str(scenario).lower() in BUNDLED:
-        return isinstance(scenario, Path) and path.is_dir()
-    return path.is_dir()
 
 
 def plan_network(scenario: str | Path, settings: Mapping[str, Any] | None, seed: int) -> NetworkPlan:

@@ -11,10 +11,11 @@ from pathlib import Path
 from typing import Any
 
 from e2proto.addresses import Endpoint
+from e2proto.broker_client import BrokerClient
 from e2proto.credentials import peer_token
 from e2proto.encryption import Peer
 from e2proto.errors import InputError, RunError
-from e2proto.operator import BrokerClient, operator_request
+from e2proto.operator import operator_request
 from e2proto.rpc import UnreachableError, connect_lab
 from e2proto.v1 import bus_pb2 as bus
 from e2proto.v1 import e2_pb2 as e2

@@ -13,7 +13,7 @@ from typer.testing import CliRunner
 pytest.importorskip("pycrate_asn1dir", reason="needs the extra [e2ap]")
 
 from e2proto.errors import InputError
-from riclab.cli import app
+from riclab.cli import make_app
 from riclab.e2ap import sctp
 from tests.support import ROOT
 
@@ -44,7 +44,7 @@ def test_the_bridges_work_over_sctp():
 
 
 def refusal(*arguments):
-    error = CliRunner().invoke(app, ["serve", *arguments]).exception
+    error = CliRunner().invoke(make_app(), ["serve", *arguments]).exception
     assert isinstance(error, InputError), error
     return str(error)
 
@@ -91,7 +91,7 @@ def test_each_compose_override_gives_commands_that_riclab_takes(service, peer, e
     )
     services = json.loads(config)["services"]
     assert " ".join(services[service]["command"]).endswith(ending)
-    serve = typer.main.get_command(app).commands["serve"]
+    serve = typer.main.get_command(make_app()).commands["serve"]
     for name in (service, "smo"):
         _, _, command, *arguments = services[name]["command"]
         assert serve.commands[command].make_context(command, arguments).params["plaintext"]

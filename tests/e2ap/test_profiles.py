@@ -11,7 +11,7 @@ from e2proto.errors import InputError, RunError
 from ric.sdk import Handover, UePrbCap, XApp, on
 from riclab import Testbed
 from riclab.catalogue import BUNDLED
-from riclab.cli import app
+from riclab.cli import make_app
 from tests.support import ROOT, STRONGEST, Script, riclab
 
 SMALL = {"ues.count": 6, "xapps": []}
@@ -61,7 +61,7 @@ def test_a_test_sees_more_than_the_xapp_and_the_run_is_the_same():
 
 
 def test_describe_lists_what_the_profile_offers():
-    text = CliRunner().invoke(app, ["describe", "hex", "--set", "profile=ocudu"], env={"COLUMNS": "200"}).output
+    text = CliRunner().invoke(make_app(), ["describe", "hex", "--set", "profile=ocudu"], env={"COLUMNS": "200"}).output
     assert "UePrbCap" in text
     assert "RACH.PreambleDedCell" in text
     assert "neighbour_rsrp_dbm" not in text

@@ -6,8 +6,8 @@ import random
 import pytest
 
 from e2sim.inputs import sheets
-from e2sim.inputs.maps import BUNDLED as BUNDLED_MAPS
-from e2sim.inputs.scenarios import BUNDLED, load_scenario
+from e2sim.inputs.bundled import MAPS, SCENARIOS
+from e2sim.inputs.scenarios import load_scenario
 from e2sim.inputs.traces import read_trace
 from riclab import InputError, Testbed
 from riclab.cli.options import parse_settings
@@ -28,7 +28,7 @@ def scenario(tmp_path, text):
     return load_scenario(tmp_path / "mine.yaml")
 
 
-@pytest.mark.parametrize("name", BUNDLED)
+@pytest.mark.parametrize("name", SCENARIOS)
 def test_every_bundled_scenario_runs(name):
     assert run(name, seconds=0.2).kpis["goodput_mean_mbps"] > 0
 
@@ -192,7 +192,7 @@ def test_text_that_looks_like_a_number_stays_text(tmp_path):
 
 
 def test_a_scenario_and_its_map_may_be_gzipped(tmp_path):
-    (tmp_path / "campus.map.gz").write_bytes(gzip.compress(BUNDLED_MAPS["campus"].read_bytes(), 1))
+    (tmp_path / "campus.map.gz").write_bytes(gzip.compress(MAPS["campus"].read_bytes(), 1))
     (tmp_path / "mine.yaml.gz").write_bytes(gzip.compress(b"version: 1\nbase: campus-base\nchannel.map: campus.map.gz"))
     assert run(tmp_path / "mine.yaml.gz", seconds=0.1).digest == run("campus-base", seconds=0.1).digest
 

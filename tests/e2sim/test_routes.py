@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from e2sim.inputs import geography, sheets
-from e2sim.inputs.maps import BUNDLED
+from e2sim.inputs.bundled import MAPS
 from e2sim.inputs.routes.reading import read_routes
 from riclab import InputError, Testbed
 
@@ -71,7 +71,7 @@ def test_routes_in_degrees_run(tmp_path, scenario):
 def test_degrees_are_refused_on_a_users_map_that_has_no_place(tmp_path):
     (tmp_path / "bus.xml").write_text(fcd(DEGREES))
     with pytest.raises(InputError, match="does not say where on the Earth"):
-        Testbed("campus-base", settings={"ues.routes": tmp_path / "bus.xml", "channel.map": BUNDLED["campus"]}).start()
+        Testbed("campus-base", settings={"ues.routes": tmp_path / "bus.xml", "channel.map": MAPS["campus"]}).start()
 
 
 def test_sumos_csv_has_empty_steps_and_columns_for_persons(tmp_path):

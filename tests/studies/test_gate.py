@@ -17,7 +17,7 @@ from rich.markdown import Markdown
 from typer.testing import CliRunner
 
 from riclab import InputError, RunError
-from riclab.cli import app
+from riclab.cli import make_app
 from riclab.experiments import comparison, gate, gate_summary
 from riclab.experiments.baseline import Baseline, load_baseline
 from riclab.experiments.folder import Folder
@@ -118,7 +118,7 @@ def checkout(tmp_path, monkeypatch):
 
 def compare(*more, command=COMMAND):
     options = ["--out", "new", "--baseline", "experiment", "--fail-if-worse", "outage_pct", *more]
-    return CliRunner().invoke(app, [*command, *options], catch_exceptions=False).stdout
+    return CliRunner().invoke(make_app(), [*command, *options], catch_exceptions=False).stdout
 
 
 def edit(path, old, new):
@@ -209,7 +209,7 @@ def test_a_baseline_that_cannot_serve_is_refused_before_any_run(checkout, file, 
 @pytest.mark.parametrize(("option", "value"), [("--baseline", "experiment"), ("--fail-if-worse", "outage_pct")])
 def test_half_a_gate_is_refused(checkout, option, value):
     with pytest.raises(InputError, match=f"{option} needs"):
-        CliRunner().invoke(app, [*COMMAND, "--out", "new", option, value], catch_exceptions=False)
+        CliRunner().invoke(make_app(), [*COMMAND, "--out", "new", option, value], catch_exceptions=False)
 
 
 @pytest.mark.slow

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 import safetensors.numpy
 
+from e2sim.inputs.bundled import MAPS
 from e2sim.inputs.environment import open_environment
-from e2sim.inputs.maps import BUNDLED, UE_HEIGHT_M, read_traced_map, write_map
+from e2sim.inputs.maps import UE_HEIGHT_M, read_traced_map, write_map
 from e2sim.inputs.scenarios import load_scenario
 from e2sim.radio.antennas import array_gain_db, element_gain_db
 from riclab import InputError
@@ -119,7 +120,7 @@ def test_a_list_that_cannot_be_traced_is_refused(lay_out, text, equipment, messa
 
 
 def test_a_version_1_map_has_the_frequency_of_its_recipe_and_no_heights(tmp_path):
-    tensors = safetensors.numpy.load_file(BUNDLED["campus"])
+    tensors = safetensors.numpy.load_file(MAPS["campus"])
     tensors["riclab_map_version"] = np.array([1])
     safetensors.numpy.save_file(tensors, tmp_path / "old.map", {"recipe": '{"frequency_ghz": 28}'})
     cells = opened(tmp_path / "old.map").cells
@@ -136,7 +137,7 @@ def test_a_version_1_map_has_the_frequency_of_its_recipe_and_no_heights(tmp_path
     ],
 )
 def test_a_later_or_damaged_map_is_refused(tmp_path, name, tensor, message):
-    write_map(read_traced_map(BUNDLED["campus"]), tmp_path / "bad.map", {})
+    write_map(read_traced_map(MAPS["campus"]), tmp_path / "bad.map", {})
     tensors = safetensors.numpy.load((tmp_path / "bad.map").read_bytes())
     safetensors.numpy.save_file(tensors | {name: tensor}, tmp_path / "bad.map")
     with pytest.raises(InputError, match=message):

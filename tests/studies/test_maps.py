@@ -8,7 +8,8 @@ import sys
 import numpy as np
 import pytest
 
-from e2sim.inputs.maps import BUNDLED, read_map, read_traced_map, write_map
+from e2sim.inputs.bundled import MAPS
+from e2sim.inputs.maps import read_map, read_traced_map, write_map
 from riclab import InputError, Testbed
 from riclab.maps.sites import Equipment, Site, read_sites
 from tests.support import riclab, run
@@ -58,9 +59,9 @@ def tower(tmp_path):
 
 
 def test_the_campus_is_small_and_comes_back_from_its_file_whole(tmp_path):
-    assert BUNDLED["campus"].stat().st_size < 2 * 2**20
-    campus = read_map(BUNDLED["campus"])
-    write_map(read_traced_map(BUNDLED["campus"]), tmp_path / "copy.map", {})
+    assert MAPS["campus"].stat().st_size < 2 * 2**20
+    campus = read_map(MAPS["campus"])
+    write_map(read_traced_map(MAPS["campus"]), tmp_path / "copy.map", {})
     assert (len(campus.cell_ids), len(campus.buildings)) == (6, 29)
     assert run("campus-base", channel__map=tmp_path / "copy.map").digest == run("campus-base").digest
 
@@ -83,7 +84,7 @@ def test_ues_never_enter_a_building(footprints):
 
     from e2sim.radio.walks import Walks
 
-    campus = read_map(BUNDLED["campus"])
+    campus = read_map(MAPS["campus"])
     rng = np.random.default_rng(1)
     walks = Walks(np.arange(100), campus, rng, speed_mps=(1, 30), edges=campus.edge_points, edge_share=0.2)
     where = walks.positions(np.arange(0, 60e6, 2e4).astype(int))

@@ -7,9 +7,10 @@ from contextlib import ExitStack
 import pytest
 
 from e2proto.addresses import Endpoint, listening_socket
+from e2proto.broker_client import ask_broker
 from e2proto.encryption import Peer
 from e2proto.errors import InputError
-from e2proto.operator import ask_broker, operator_request
+from e2proto.operator import operator_request
 from e2proto.rpc import connect_lab
 from e2proto.v1.lab_pb2 import GetTruthRequest
 from riclab.deploy.login import Login

@@ -10,9 +10,10 @@ import psutil
 import pytest
 
 from e2proto.addresses import Endpoint
+from e2proto.broker_client import ask_broker
 from e2proto.encryption import Peer
 from e2proto.errors import RunError
-from e2proto.operator import ask_broker, operator_request
+from e2proto.operator import operator_request
 from e2proto.rpc import connect_lab
 from e2proto.v1.lab_pb2 import GetTruthRequest
 from riclab.deploy.login import Login

@@ -17,7 +17,7 @@ import pytest
 from typer.testing import CliRunner
 
 from riclab import InputError, Recording, RunError, Testbed
-from riclab.cli import app
+from riclab.cli import make_app
 from riclab.experiments.folder import Folder
 from riclab.experiments.report import Report
 from riclab.recording import TABLES
@@ -29,7 +29,7 @@ SMALL = {"ues.count": 5}
 
 def command(*arguments):
     """The command line in this process. Returns what it printed."""
-    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False).stdout
+    return CliRunner().invoke(make_app(), list(map(str, arguments)), catch_exceptions=False).stdout
 
 
 def contents(folder):

@@ -15,9 +15,8 @@ from e2sim.inputs.routes.fcd import read_fcd
 from e2sim.inputs.routes.ns2 import is_ns2, read_ns2
 from e2sim.inputs.routes.table import read_csv
 from e2sim.inputs.routes.waypoints import Waypoints
-from e2sim.inputs.sheets import MAX_SHEET_MB
 from e2sim.radio.routes import Routes, waypoint_keys
-from e2sim.scenario.limits import check_length, check_size
+from e2sim.scenario.limits import MAX_SHEET_MB, check_length, check_size
 
 MAX_REACH_KM = 250  # From the middle of routes in degrees. Further out, a plane no longer stands for the Earth.
 

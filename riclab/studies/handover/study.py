@@ -117,7 +117,7 @@ def _timed_run(job: Job) -> Row:
     xapps = [build(spec) for spec in job.xapps]
     times_ms = [timed(xapp, "steer") for xapp in xapps]
     row = run_job(job, xapps)
-    return row | {"decision_ms": statistics.median(times_ms[0]) if times_ms else None}
+    return row | {"decision_ms": statistics.median(times_ms[0]) if any(times_ms) else None}
 
 
 def _scored(results: pl.DataFrame, arms: Sequence[str], suffix: str) -> pl.DataFrame:

@@ -4,6 +4,20 @@ import ast
 import inspect
 from functools import lru_cache
 from itertools import pairwise
+from typing import Any
+
+
+def field_docstrings(cls: type) -> dict[str, str]:
+    """Its own and its ancestors'. pydantic's `use_attribute_docstrings` would read them at every start."""
+    owners = [owner for owner in cls.__mro__ if not owner.__module__.startswith("pydantic")]
+    return {name: text for owner in reversed(owners) for name, text in attribute_docstrings(owner).items()}
+
+
+def describe_fields(schema: dict[str, Any], cls: type) -> None:
+    """For a pydantic model's `json_schema_extra`."""
+    for name, text in field_docstrings(cls).items():
+        if name in schema.get("properties", {}):
+            schema["properties"][name].setdefault("description", text)
 
 
 @lru_cache(maxsize=64)  # Finding a class's source parses its whole module.
