@@ -21,7 +21,7 @@ DOWNLINK, UPLINK = range(2)
 
 def terms(loads: Values) -> Values:
     """A constant, the loads and their square roots. `loads` has the rows: Mbit/s down, up; PRB share down, up."""
-    return np.concatenate([np.ones_like(loads[:1]), loads, np.sqrt(loads)])
+    return np.concatenate([np.ones((1, *loads.shape[1:])), loads, np.sqrt(loads)])
 
 
 class Load(NamedTuple):
@@ -43,7 +43,7 @@ def offered_load(cell_count: int, *, cell: Indexes, demand_mbps: Values, level: 
     def by_cell(values: Values) -> Values:
         return sum_by(direction_and_cell, values.ravel(), 2 * cell_count).reshape(2, cell_count)
 
-    in_reach_mbps = np.where(level > 0, demand_mbps, 0)
+    in_reach_mbps = demand_mbps * (level > 0)
     ue_share = in_reach_mbps / np.maximum(carrier_mbps, 1e-9)
     wanted_share = by_cell(ue_share)
     carried_share = 1 / np.maximum(wanted_share, 1)

@@ -52,7 +52,7 @@ class Scores:
         """(names, steps)"""
 
     def _outage_sums(self) -> dict[str, Array]:
-        steps = len(self.block.steps)
+        steps = self.block.step_count
         outages = self.outages
         places = (outages.cause - 1) * steps + self.block.step[outages.row]
         by_cause = sum_by(places, outages.share, len(OUTAGE_CAUSES) * steps).reshape(-1, steps)
@@ -65,7 +65,7 @@ class Scores:
             return np.asarray(np.add.reduce(block.by_step(values), axis=1, dtype=float))
 
         return {
-            "ue_steps": np.array([len(step.ue_ids) for step in block.steps]),
+            "ue_steps": block.ue_counts,
             "has_data": of_ues(block.has_data if block.flowing_share is None else block.has_data * block.flowing_share),
             "goodput_mbps": of_ues(block.goodput_mbps),
             "requested_prbs": of_ues(block.requested_prbs),
@@ -92,8 +92,8 @@ class Scores:
         sums: dict[str, Array] = dict(zip(of_cells, matrix.sum(axis=2), strict=True))
         sums["loaded_steps"] = sums["prbs"] > 0
         sums["load_balance"] = sums["prbs"] ** 2 / np.maximum(sums["squared_prbs"], 1) / block.cell_count
-        sums["steps"] = np.ones(len(block.steps))
-        sums["controllers"] = np.array([step.placement.controllers for step in block.steps])
+        sums["steps"] = np.ones(block.step_count)
+        sums["controllers"] = np.array(block.controllers)
         return sums
 
 

@@ -14,11 +14,10 @@ from e2sim.agent.reporting import Reporter, everything
 from e2sim.infra.energy import PowerDraw
 from e2sim.lab.kpis import Counters
 from e2sim.radio.cells import Cells
-from e2sim.ran.block import Block
+from e2sim.ran.block import Block, Snapshot, snapshot
 from e2sim.ran.mishaps import Mishap
 from e2sim.ran.network import Network
 from e2sim.ran.outcomes import Cause
-from e2sim.ran.step import Step
 
 REPORT_PERIOD_US = 100_000
 
@@ -52,18 +51,18 @@ class RecordingBuffer:
         self._network = network
         self._agent = agent
         self._reports = ReportBuffer(everything(agent.declare(), on_request=False), network.step_us)
-        self._steps: list[tuple[Step, Counters]] = []
+        self._steps: list[tuple[Snapshot, Counters]] = []
 
     def note_step(self) -> None:
         self._reports.note_step(self._agent.read())
-        self._steps.append((self._network.latest, Counters.of(self._network)))
+        self._steps.append((snapshot(self._network.latest), Counters.of(self._network)))
 
     def take(self, response: lab.RunResponse) -> None:
         if not self._steps:
             return
         steps, counters = zip(*self._steps, strict=True)
-        block = Block(steps)
-        time_ms = np.array([step.number for step in steps]) * self._network.step_us / 1000
+        block = Block(steps, len(self._network.cells))
+        time_ms = np.array(block.numbers) * self._network.step_us / 1000
         truth = {
             "ue_steps": {"time_ms": time_ms[block.step], **_ues(block, self._network)},
             "cell_steps": {"time_ms": time_ms.repeat(block.cell_count), **_cells(block, self._network.cells)},
@@ -94,7 +93,7 @@ def _ues(block: Block, network: Network) -> Columns:
 
 def _cells(block: Block, cells: Cells) -> Columns:
     return {
-        "id": np.tile(cells.id, len(block.steps)),
+        "id": np.tile(cells.id, block.step_count),
         "cpu_need": block.cpu_need,
         "cpu_quota": block.cpu_quota,
         "power_draw_w": PowerDraw(block.idle_w, block.load_w).at(block.activity).astype(float),

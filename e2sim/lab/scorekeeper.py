@@ -8,9 +8,8 @@ from itertools import groupby
 from e2proto.kpis import Kpis
 from e2sim.lab.digest import Digest
 from e2sim.lab.kpis import Counters, Scores, Tally
-from e2sim.ran.block import Block
+from e2sim.ran.block import Block, Snapshot, snapshot
 from e2sim.ran.network import Network
-from e2sim.ran.step import Step
 
 BLOCK_ROWS = 2**14  # Of UEs or cells over all its steps. It bounds the memory, and results do not depend on it.
 _LEAST_ROWS = 32  # What a step counts as, however small the network.
@@ -36,7 +35,7 @@ class _Stretch:
     """A span's steps that are not yet scored, and the tally of those that are."""
 
     before: Counters
-    steps: list[Step] = field(default_factory=list)
+    steps: list[Snapshot] = field(default_factory=list)
     tally: Tally | None = None
     after: Counters | None = None  # None while it is open.
     span: Callable[[], Span | None] = lambda: None
@@ -61,7 +60,7 @@ class Scorekeeper:
         if self._open_rows >= BLOCK_ROWS:
             self.settle_all()
         step = self._network.latest
-        self._open.steps.append(step)
+        self._open.steps.append(snapshot(step))
         self._open_rows += max(len(step.ue_ids), len(step.on_air), _LEAST_ROWS)
 
     def end_span(self) -> Span:
@@ -93,12 +92,12 @@ class Scorekeeper:
             if is_wanted:
                 self._score(stretches)
             elif self._digest and (steps := _steps_of(stretches)):
-                self._digest.add(self._digest.records(Block(steps)))
+                self._digest.add(self._digest.records(Block(steps, len(self._network.cells))))
 
     def _score(self, stretches: list[_Stretch]) -> None:
         digest = self._digest
         if steps := _steps_of(stretches):
-            block = Block(steps)
+            block = Block(steps, len(self._network.cells))
             scores = Scores(block, self._network)
             records = digest.records(block) if digest else []
             if self._observer:
@@ -117,5 +116,5 @@ class Scorekeeper:
                 span.results = text, stretch.tally.kpis(stretch.before, stretch.after)
 
 
-def _steps_of(stretches: list[_Stretch]) -> list[Step]:
+def _steps_of(stretches: list[_Stretch]) -> list[Snapshot]:
     return [step for stretch in stretches for step in stretch.steps]

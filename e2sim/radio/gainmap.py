@@ -77,7 +77,7 @@ class GainMap:
         rows, columns = self.outdoors.shape
         x = positions.real / self.resolution_m
         y = positions.imag / self.resolution_m
-        is_on_map = (x >= 0) & (x <= columns - 1) & (y >= 0) & (y <= rows - 1)
+        is_on_map = (np.minimum(x, y) >= 0) & (x <= columns - 1) & (y <= rows - 1)
         nearest_point = (np.rint(y) * columns + np.rint(x)).astype(int)
         return np.asarray(is_on_map & self.outdoors.take(nearest_point, mode="clip"))
 

@@ -98,7 +98,7 @@ class LinkTable:
         for grid in grids:
             usable_prbs = np.arange(self.most_prbs + 1).clip(max=grid.prbs)
             tables.append(_block_sizes(self.most_prbs)[:, usable_prbs] * (1 - bler) / grid.slot_ms / 1000)
-        self.goodput_mbps: Values = np.vstack(tables).astype(np.float32)
+        self.goodput_mbps: Values = np.ascontiguousarray(np.vstack(tables), np.float32)  # Or `take` would copy it.
         """(modes, 0 to `most_prbs`)"""
         self._row_length = np.array(self.most_prbs + 1)  # NumPy takes twice as long with a Python number.
         self.carrier_mbps: Values = self.goodput_mbps[:, -1].copy()

@@ -58,14 +58,15 @@ class Mishaps:
         is_judged = table.has_failure_to_judge[ues]
         was_commanded = table.commanded_at[ues] != NEVER
         failed_in = table.cell[ues]
-        source = table.commanded_from[ues]
-        target = table.commanded_to[ues]
         is_late = is_judged & ~was_commanded & (cells != failed_in)
-        is_early = is_judged & was_commanded & (cells == source)
-        is_wrong = is_judged & was_commanded & (cells != source) & (cells != target)
         self.note(Mishap.TOO_LATE, failed_in[is_late], cells[is_late])
-        self.note(Mishap.TOO_EARLY, source[is_early], target[is_early])
-        self.note(Mishap.WRONG_CELL, source[is_wrong], target[is_wrong])
+        if np.count_nonzero(was_commanded):
+            source = table.commanded_from[ues]
+            target = table.commanded_to[ues]
+            is_early = is_judged & was_commanded & (cells == source)
+            is_wrong = is_judged & was_commanded & (cells != source) & (cells != target)
+            self.note(Mishap.TOO_EARLY, source[is_early], target[is_early])
+            self.note(Mishap.WRONG_CELL, source[is_wrong], target[is_wrong])
         table.has_failure_to_judge[ues] = False
         table.commanded_at[ues] = NEVER
 

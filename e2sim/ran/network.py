@@ -13,7 +13,7 @@ from e2sim.radio.environment import Environment
 from e2sim.radio.nr import LinkTable
 from e2sim.radio.reception import Reception
 from e2sim.ran.availability import Availability
-from e2sim.ran.block import Block
+from e2sim.ran.block import Block, snapshot
 from e2sim.ran.demand import Demand
 from e2sim.ran.frozen import frozen_copy
 from e2sim.ran.handover_rules import HandoverRules
@@ -130,11 +130,11 @@ class Network:
 
     def delivery_ratio(self) -> Values:
         """Each UE's, in the latest step."""
-        return self.quality.delivery_ratio(Block([self.latest]))
+        return self.quality.delivery_ratio(self._latest_block())
 
     def outage_causes(self) -> Counts:
         """For each UE in the latest step: 0 if it is not in outage, or else 1 + its cause's index in OUTAGE_CAUSES."""
-        return self.causes.by_row(Block([self.latest]))
+        return self.causes.by_row(self._latest_block())
 
     def frozen(self) -> "Network":
         """A copy to read from, which later steps and controls leave as it is."""
@@ -143,6 +143,9 @@ class Network:
     def serving_ids(self) -> Ids:
         """The id of each UE's cell, or NO_CELL."""
         return np.where(self.ues.attached, self.cells.id[self.ues.cell], NO_CELL)
+
+    def _latest_block(self) -> Block:
+        return Block([snapshot(self.latest)], len(self.cells))
 
     def _first_step(self) -> Step:
         """Step 0, in which load and interference have come to agree."""

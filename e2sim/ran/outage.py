@@ -124,7 +124,7 @@ class OutageCauses:
         would_cure = radio_mbps * capacity_share >= needed_mbps
         # A vBS that is short of CPU lets queues grow until they take every PRB. Then the tighter limit is to blame.
         is_full = (block.cells_by_step(block.used_prbs) >= self._cells.prbs).take(cell_row)
-        air_share = joined([step.load.carried_share[DOWNLINK] for step in block.steps])[cell_row]
+        air_share = joined([load.carried_share[DOWNLINK] for load in block.loads])[cell_row]
         is_tighter = cpu_share < air_share * capacity_share
         is_to_blame = would_cure | (is_tighter & (is_full | (radio_mbps >= needed_mbps)))
         return np.asarray(is_to_blame & (cpu_share < 1))
@@ -132,8 +132,8 @@ class OutageCauses:
     def _of_links(self, block: Block, links: _SuspectLinks) -> Counts:
         """Tries each carrier's strongest cell in place of the UE's own: as things are, and with no interference."""
         cells = self._cells
-        received_mw = _rows_of([step.signals.received_mw for step in block.steps], links.row)  # (links, candidates)
-        column_carrier = block.steps[0].signals.candidates.carrier
+        received_mw = _rows_of(block.received_mw, links.row)  # (links, candidates)
+        column_carrier = block.candidates[0].carrier
         row_starts = np.arange(len(links.row)) * len(column_carrier)
         to_beat_mw = block.signal_mw[links.row] * np.where(links.is_poor, 1, _CLEAR_LEAD)
 
@@ -186,9 +186,9 @@ def why_no_link(*, is_on_air: Flags, is_loud: Flags, is_clear: Flags, has_room: 
 
 
 def _cells_at(block: Block, rows: Indexes, columns: Indexes) -> Indexes:
-    if not isinstance(block.steps[0].signals.candidates, StrongestCells):
+    if not isinstance(block.candidates[0], StrongestCells):
         return columns
-    matrices = [cast(StrongestCells, step.signals.candidates).cell for step in block.steps]
+    matrices = [cast(StrongestCells, each).cell for each in block.candidates]
     return _rows_of(matrices, rows)[np.arange(len(rows)), columns]
 
 

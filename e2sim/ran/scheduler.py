@@ -1,7 +1,6 @@
 """The scheduling stage: it shares each cell's PRBs among its UEs."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
@@ -27,14 +26,6 @@ class Allocation:
     """(cells,): the share of its full power that each radiates."""
 
 
-class _EasyStep(NamedTuple):
-    """One in which every UE got what it wanted. With fixed PRBs the next is often just the same."""
-
-    serving: Serving
-    wanted: bytes
-    activity: Values
-
-
 class Scheduler:
     def __init__(self, cells: Cells, ues: Ues, slices: Slices, availability: Availability, table: LinkTable) -> None:
         self._cells = cells
@@ -42,7 +33,11 @@ class Scheduler:
         self._slices = slices
         self._availability = availability
         self._table = table
-        self._easy: _EasyStep | None = None
+        # With fixed PRBs, UEs often want just what they did in the step before.
+        self._last_serving: Serving | None = None
+        self._last_wanted = b""
+        self._last_shares: FairShares | None = None
+        self._last_activity: Values | None = None
 
     def allocate(self, links: Links, requested_prbs: Counts, *, turn: int) -> Allocation:
         cell = links.cell
@@ -54,11 +49,32 @@ class Scheduler:
         wanted_prbs = requested_prbs * is_served
         if self._ues.have_prb_caps:
             wanted_prbs = np.minimum(wanted_prbs, whole_prbs(self._ues.prb_cap_pct, cell_prbs[cell]))
-        is_plain = not slices.have_quotas and not slices.have_policies
-        easy = self._easy
-        if easy and is_plain and easy.serving is links.serving and easy.wanted == wanted_prbs.tobytes():
-            return Allocation(requested_prbs, wanted_prbs, easy.activity)
+        if slices.have_quotas or slices.have_policies:
+            prbs = self._share_among_slices(links, wanted_prbs, turn)
+            return Allocation(requested_prbs, prbs, self._activity(links, prbs))
 
+        wanted = wanted_prbs.tobytes()
+        shares = self._last_shares
+        if shares is None or links.serving is not self._last_serving or wanted != self._last_wanted:
+            shares = FairShares(wanted_prbs, cell, cell_prbs)
+            self._last_serving = links.serving
+            self._last_wanted = wanted
+            self._last_shares = shares
+            self._last_activity = None
+        prbs = shares.at(turn)
+        if self._last_activity is None or shares.take_turns:
+            self._last_activity = self._activity(links, prbs)
+        return Allocation(requested_prbs, prbs, self._last_activity)
+
+    def _activity(self, links: Links, prbs: Counts) -> Values:
+        cell_prbs = self._cells.prbs
+        radiated_prbs = np.bincount(links.cell, prbs * links.serving.power_share, len(cell_prbs))
+        return (radiated_prbs / cell_prbs).astype(np.float32)
+
+    def _share_among_slices(self, links: Links, wanted_prbs: Counts, turn: int) -> Counts:
+        cell = links.cell
+        cell_prbs = self._cells.prbs
+        slices = self._slices
         prbs = share_cells(wanted_prbs, cell=cell, slice=self._ues.slice, cell_prbs=cell_prbs, slices=slices, turn=turn)
         if slices.have_policies:
             row = slices.row(cell, self._ues.slice)
@@ -71,11 +87,7 @@ class Scheduler:
                 mbps_per_prb=self._table.carrier_mbps[links.mode] / cell_prbs[cell],
                 turn=turn,
             )
-        radiated_prbs = np.bincount(cell, prbs * links.serving.power_share, len(cell_prbs))
-        activity = (radiated_prbs / cell_prbs).astype(np.float32)
-        if prbs is wanted_prbs:
-            self._easy = _EasyStep(links.serving, wanted_prbs.tobytes(), activity)
-        return Allocation(requested_prbs, prbs, activity)
+        return prbs
 
 
 def share_cells(
@@ -91,26 +103,38 @@ def share_cells(
     return promised + share_fairly(allowed - promised, cell, left, turn)
 
 
+class FairShares:
+    """Max-min fair whole PRBs for each UE, from its pool. The few that do not divide go round from turn to turn."""
+
+    def __init__(self, requested: Counts, pool: Indexes, pool_prbs: Counts) -> None:
+        pools = len(pool_prbs)
+        self._granted = requested
+        self.take_turns = bool(np.count_nonzero(np.bincount(pool, requested, pools) > pool_prbs))
+        if not self.take_turns:
+            return
+        # above[p, n] UEs in pool p want more than n, so raising its water level from n to n + 1 costs that many PRBs.
+        top = int(requested.max()) + 1
+        at_most = np.bincount(pool * top + requested, minlength=pools * top).reshape(pools, top).cumsum(axis=1)
+        above = at_most[:, -1:] - at_most
+        water_level = np.add.reduce(above.cumsum(axis=1) <= pool_prbs[:, None], axis=1)
+        self._granted = np.minimum(requested, water_level[pool])
+
+        self._hungry = (self._granted < requested).nonzero()[0]
+        their_pool = pool[self._hungry]
+        self._spare = (pool_prbs - np.bincount(pool, self._granted, pools).astype(np.int64))[their_pool]
+        self._place = running_total(their_pool, np.ones(len(their_pool), np.int64))
+        self._rivals = np.bincount(their_pool)[their_pool]
+
+    def at(self, turn: int) -> Counts:
+        if not self.take_turns:
+            return self._granted
+        prbs = self._granted.copy()
+        prbs[self._hungry] += (self._place + turn * self._spare) % self._rivals < self._spare
+        return prbs
+
+
 def share_fairly(requested: Counts, pool: Indexes, pool_prbs: Counts, turn: int) -> Counts:
-    """Max-min fair whole PRBs for each UE, from its pool. The few that do not divide go round with `turn`."""
-    pools = len(pool_prbs)
-    if not np.count_nonzero(np.bincount(pool, requested, pools) > pool_prbs):
-        return requested
-
-    # above[p, n] UEs in pool p want more than n, so raising its water level from n to n + 1 costs that many PRBs.
-    top = int(requested.max()) + 1
-    wanting = np.bincount(pool * top + requested, minlength=pools * top).reshape(pools, top)
-    above = wanting.sum(axis=1, keepdims=True) - wanting.cumsum(axis=1)
-    water_level = (above.cumsum(axis=1) <= pool_prbs[:, None]).sum(axis=1)
-    granted: Counts = np.minimum(requested, water_level[pool])
-
-    spare = pool_prbs - np.bincount(pool, granted, pools).astype(np.int64)
-    hungry = (granted < requested).nonzero()[0]
-    their_pool = pool[hungry]
-    place = running_total(their_pool, np.ones(len(hungry), np.int64)) + turn * spare[their_pool]
-    is_their_turn = place % np.bincount(their_pool)[their_pool] < spare[their_pool]
-    granted[hungry[is_their_turn]] += 1
-    return granted
+    return FairShares(requested, pool, pool_prbs).at(turn)
 
 
 def share_by_policies(
