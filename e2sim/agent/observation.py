@@ -12,7 +12,7 @@ from e2proto.leads import Heard
 from e2proto.tables import Array
 from e2sim.infra.cpu import UPLINK
 from e2sim.radio import decibels
-from e2sim.radio.nr import CQI_BY_LEVEL
+from e2sim.radio.nr import CQI_BY_LEVEL, LEVELS
 from e2sim.radio.ranking import strongest, strongest_of_each
 from e2sim.radio.reception import Pairs, Reception
 from e2sim.ran.network import Network
@@ -23,6 +23,7 @@ NEIGHBOURS = 8
 CQI_VALUES = 16
 
 _NAN = np.array(np.nan, np.float32)
+_MCS_BY_LEVEL = np.array([np.nan, *range(LEVELS - 1)])
 _LEAST_TO_BEAT_DBM = np.where(np.array(PHASES) == CONNECTED, -np.inf, np.inf).astype(np.float32)  # By a UE's phase.
 
 
@@ -56,18 +57,30 @@ class Observation:
         self.allocation = network.latest.allocation
         self.delivery = network.latest.delivery
         self.attached: Flags = network.ues.attached
+        self._cell_count = len(network.cells.id)
+        self._slice_rows = len(network.slices.min_pct)
 
     def by_cell(self, values: Array) -> Values:
         """Sums a value of each UE over the cell that serves it, or last did."""
-        return sum_by(self.ues.cell, values, len(self.cells))
+        return sum_by(self.links.cell, values, self._cell_count)
+
+    def by_served_cell(self, values: Array) -> Values:
+        """The same, of the attached UEs only."""
+        return sum_by(self._served_cell, values, self._cell_count + 1)[:-1]
 
     def by_slice(self, values: Array) -> Values:
         """Sums a value of each attached UE over its slice in its cell."""
-        rows = self.slices.row(self.ues.cell, self.ues.slice)
-        return sum_by(rows, self.if_attached(values), len(self.cells) * len(self.slices))
+        return sum_by(self._slice_row, values, self._slice_rows + 1)[:-1]
 
-    def if_attached(self, values: Array) -> Array:
-        return np.where(self.attached, values, 0)
+    @cached_property
+    def _served_cell(self) -> Indexes:
+        """One past the last for a UE that is not attached."""
+        return np.where(self.attached, self.links.cell, self._cell_count)
+
+    @cached_property
+    def _slice_row(self) -> Indexes:
+        """The same."""
+        return np.where(self.attached, self.slices.row(self.links.cell, self.ues.slice), self._slice_rows)
 
     @property
     def serving_ids(self) -> Ids:
@@ -138,17 +151,22 @@ class Observation:
 
     def mean_delay_ms(self, total: Callable[[Array], Values]) -> Values:
         """Of the attached UEs that have data, in the groups that `total` sums over."""
+        delay_ms, is_waiting = self._delays
+        return mean(total(delay_ms), total(is_waiting))
+
+    @cached_property
+    def _delays(self) -> tuple[Values, Flags]:
         is_waiting = self.attached & ~np.isnan(self.delay_ms)
-        return mean(total(np.where(is_waiting, self.delay_ms, 0)), total(is_waiting))
+        return np.where(is_waiting, self.delay_ms, 0), is_waiting
 
     @cached_property
     def mcs(self) -> Values:
-        return np.where(self.links.level > 0, self.links.level - 1, np.nan)
+        return _MCS_BY_LEVEL[self.links.level]
 
     def mean_mcs(self, total: Callable[[Array], Values]) -> Values:
         """Over the PRBs that carried data, in the groups that `total` sums over."""
         level = self.links.level
-        prbs = np.where(level > 0, self.allocation.prbs, 0)
+        prbs = self.allocation.prbs * (level > 0)
         return mean(total(prbs * (level - 1)), total(prbs))
 
     @cached_property
@@ -159,16 +177,13 @@ class Observation:
         """Of the data that arrived, in the groups that `total` sums over."""
         return 100 * mean(total(self.delivery.dropped_mbps), total(self.delivery.arrived_mbps))
 
-    def by_served_cell(self, values: Array) -> Values:
-        return self.by_cell(self.if_attached(values))
-
     @cached_property
     def transport_blocks(self) -> Values:
         """One in each slot in which a UE has PRBs that can carry data."""
         slots = self._network.scenario.step_ms / self.cells.slot_ms[self.ues.cell]
         if self.links.flowing_share is not None:
             slots *= self.links.flowing_share
-        return np.where((self.allocation.prbs > 0) & (self.links.level > 0), slots, 0)
+        return slots * np.logical_and(self.allocation.prbs, self.links.level)
 
     @cached_property
     def uplink_mbps(self) -> Values:

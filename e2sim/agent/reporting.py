@@ -1,6 +1,6 @@
 """Turns the readings of a period's steps into one report."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 
 import numpy as np
 
@@ -50,6 +50,7 @@ class _TableReporter:
         self.name = name
         self._measurements = measurements
         self._over_time = [name for name, each in measurements.items() if each.window in (Window.PERIOD, Window.SUM)]
+        self._summed = {name for name, each in measurements.items() if each.window is Window.SUM}
         self._sums: _Sums | None = None  # None until a step has had no report.
 
     def accumulate(self, reading: Reading) -> None:
@@ -66,10 +67,7 @@ class _TableReporter:
         over_time: dict[str, Values] = {}
         if self._sums is not None:
             self.accumulate(reading)
-            totals = self._sums.totals()
-            means = self._sums.means()
-            for name in self._over_time:
-                over_time[name] = totals[name] if self._measurements[name].window is Window.SUM else means[name]
+            over_time = self._sums.results(self._summed)
             self._sums = None
         columns: dict[str, Array] = {"id": reading.ids(self.name)}
         for name, measurement in self._measurements.items():
@@ -111,11 +109,7 @@ class _Sums:
         np.add(self._totals, values, out=self._totals, where=is_known)
         self._steps += is_known
 
-    def totals(self) -> dict[str, Values]:
-        return self._by_name(self._totals)
-
-    def means(self) -> dict[str, Values]:
-        return self._by_name(self._totals / np.where(self._steps > 0, self._steps, np.nan))
-
-    def _by_name(self, matrix: Values) -> dict[str, Values]:
-        return {name: matrix[lines].T for name, lines in self._lines.items()}
+    def results(self, summed: Container[str]) -> dict[str, Values]:
+        """The sums of those columns, and the means of the others."""
+        means = self._totals / np.where(self._steps > 0, self._steps, np.nan)
+        return {name: (self._totals if name in summed else means)[lines].T for name, lines in self._lines.items()}

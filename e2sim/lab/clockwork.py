@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import TypeVar
 
 from e2proto.errors import InputError, RunError
-from e2proto.kpis import Kpis, encode_kpis
+from e2proto.kpis import Kpis, encode_kpis, encode_results
 from e2proto.lab import Lab
 from e2proto.v1 import e2_pb2 as e2
 from e2proto.v1 import lab_pb2 as lab
@@ -115,11 +115,7 @@ class Clockwork(Lab):
         return response
 
     def get_results(self, request: lab.GetResultsRequest) -> lab.GetResultsResponse:
-        response = lab.GetResultsResponse()
-        for number in request.numbers:
-            digest, kpis = _kept(self._results, number)()
-            response.results.add(digest=digest, kpis=encode_kpis(kpis))
-        return response
+        return encode_results([_kept(self._results, number)() for number in request.numbers])
 
     def observe(self, request: lab.ObserveRequest) -> lab.ObserveResponse:
         reading = _kept(self._readings, request.kept) if request.kept else self.adapter.read()
@@ -202,6 +198,9 @@ class Clockwork(Lab):
         response.wall_seconds = self._unreported_wall_s
         self._unreported_us = 0
         self._unreported_wall_s = 0
+        if self._conversation:
+            response.was_quiet = self._conversation.was_quiet
+            self._conversation.was_quiet = True
         read_results = self._end_span()
         if defers:
             response.deferred = next(self._numbers)

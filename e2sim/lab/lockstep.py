@@ -31,11 +31,15 @@ class Conversation:
         self._down_until_us: int | None = None
         self._quiet_until_us = 0
         self._left_out_us: int | None = None  # The latest step, if the RIC has not been told of it.
+        self.was_quiet = False
+        """Whoever sets it finds it false once the RIC may have done anything."""
         self.is_held_back = False
         """Whether the last exchange waits for the next run to end it."""
 
     def catch_up(self, *, is_synced: bool) -> None:
         """Hears all that the RIC has said since the last run, and its answer to the present step."""
+        if self.is_held_back or not is_synced:
+            self.was_quiet = False
         if self.is_held_back:
             self._await_proceed()
         if self._down_until_us is None and not is_synced:
@@ -59,7 +63,8 @@ class Conversation:
         if self._left_out_us is not None:
             message = empty_step(self._left_out_us)
             self._left_out_us = None
-            self._exchange(message)
+            self._link.send(message)
+            self._await_proceed()
 
     def inject(self, fault: e2.Fault) -> None:
         self.pause()
@@ -76,6 +81,7 @@ class Conversation:
             self._exchange(_SYNC)
 
     def _exchange(self, message: e2.AgentMessage) -> None:
+        self.was_quiet = False
         self._link.send(message)
         self._await_proceed()
 

@@ -15,9 +15,8 @@ from e2sim.radio.candidates import Candidates
 from e2sim.ran.step import Step
 from e2sim.sums import sum_by
 
-
 Snapshot = tuple[Any, ...]
-"""What a block needs of one step. Keeping whole steps would cost a sixth of their time, in memory and its collection."""
+"""What a block needs of one step. It is flat, because the garbage collector is slow over a step's many objects."""
 
 _PATHS: list[str] = []  # Of a snapshot's items, from a step.
 

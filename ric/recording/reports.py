@@ -26,6 +26,19 @@ def report_columns(report: e2.Report, table: str) -> Columns:
     return {"time_ms": np.full(len(rows), report.time_us / 1000), **columns}
 
 
+def reports_frame(reports: Sequence[e2.Report], table: str) -> pl.DataFrame:
+    """For reports whose table has the same columns in each, as an emulator's. It is then decoded only once."""
+    parts = [report.tables[table] for report in reports]
+    whole = e2.Report()
+    whole.tables[table].rows = sum(part.rows for part in parts)
+    for columns in zip(*(part.columns for part in parts), strict=True):
+        first = columns[0]
+        data = b"".join([column.data for column in columns])
+        whole.tables[table].columns.add(name=first.name, type=first.type, width=first.width, data=data)
+    times_ms = np.repeat([report.time_us / 1000 for report in reports], [part.rows for part in parts])
+    return pl.DataFrame(report_columns(whole, table) | {"time_ms": times_ms})
+
+
 def columns_frame(reports: Sequence[Mapping[str, Array]]) -> pl.DataFrame:
     """The rows of one table in several reports."""
     return stacked([_frame_of_alike(list(alike)) for _, alike in groupby(reports, _layout)])

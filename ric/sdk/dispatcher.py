@@ -157,9 +157,10 @@ class Dispatcher:
 
     def _report_event(self, method: str, report: e2.Report) -> None:
         ues = EventReport.of(report, "ues")
-        if "triggered_cell" not in ues.columns:
+        all_ues = report.all_ues
+        if not all_ues:
             raise RunError(f"xApp {self._instance.name}, {method}(): this RIC is too old for reports on events")
-        with remembering(np.frombuffer(report.all_ues, "<i8")):
+        with remembering(np.frombuffer(all_ues, "<i8")):
             self._report_rows(method, ues)
 
     def _report_cells(self, method: str, cells: CellReport) -> None:

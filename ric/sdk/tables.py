@@ -108,7 +108,7 @@ class Table:
         if np.isscalar(key):
             raise TypeError("a report takes a mask or a column's name: use .at(ids) for ids, and .rows() to loop")
         rows = np.arange(len(self))[key]  # type: ignore[index]
-        return self._derive(lambda name: self[name][rows])
+        return self._derive(lambda name: self._get(name)[rows])
 
     if not TYPE_CHECKING:  # Type checkers must go on finding misspelt columns themselves.
 
@@ -121,18 +121,20 @@ class Table:
         """Looks rows up by id. Each column has the shape of `ids`, with NaN for NO_CELL and for rows left out here."""
         ids = np.array(ids)
         rows, found = find(self.id, ids)
+        if np.count_nonzero(found) == found.size:
+            return self._derive(lambda name: self._get(name)[rows])
         lost = ids[~found & (ids != NO_CELL)]
         known = (self if self._whole is None else self._whole).id
-        if len(lost) > 0:
-            strangers = np.setdiff1d(lost, known)
-            if len(strangers) > 0:
-                raise KeyError(f"no row has the id {listing(strangers, 5)}. Known: {listing(known, 20)}")
+        if len(lost) > 0 and not find(known, lost)[1].all():
+            raise KeyError(f"no row has the id {listing(np.setdiff1d(lost, known), 5)}. Known: {listing(known, 20)}")
+        padded_rows = np.where(found, rows, -1)
 
         def load(name: str) -> Array:
-            values = self[name]
-            unknown_row = np.full((1, *values.shape[1:]), unknown_value(values.dtype), values.dtype)
-            padded = np.concatenate([values, unknown_row])
-            return np.asarray(padded[np.where(found, rows, -1)])
+            values = self._get(name)
+            padded = np.empty((len(values) + 1, *values.shape[1:]), values.dtype)
+            padded[:-1] = values
+            padded[-1] = unknown_value(values.dtype)
+            return padded[padded_rows]
 
         return self._derive(load)
 
@@ -154,11 +156,12 @@ class Table:
         return f"<{type(self).__name__} at {self.time_ms:g} ms: {self.id.size} rows of {', '.join(self.columns)}>"
 
     def _get(self, name: str) -> Array:
-        if name not in self._loaded:
+        values = self._loaded.get(name)
+        if values is None:
             values = np.asarray(self._load(name) if name in self._names else self._converted(name))
             values.setflags(write=False)
             self._loaded[name] = values
-        return self._loaded[name]
+        return values
 
     def _converted(self, name: str) -> Array:
         if name not in self.typed:
@@ -169,7 +172,8 @@ class Table:
                 f"this report has no '{name}': add it to the handler's measurements, if the network offers it. "
                 f"The report has: {listing(self.columns)}"
             )
-        return self[typed.measurement] / typed.per_unit
+        values = self._get(typed.measurement)
+        return values if typed.per_unit == 1 and values.dtype.kind == "f" else values / typed.per_unit
 
     def _derive(self, load: Callable[[str], Array]) -> Self:
         part = type(self)(self.time_ms, self._names, load)

@@ -263,7 +263,7 @@ class Testbed:
             self._observer.expect_change()
             self._observer.fetch_kept()
         response = self._advance(lab.RunRequest(duration_us=duration_us, defers_results=defers))
-        result = self._results.make(response, wiring.row_counts())
+        result = self._results.make(response, wiring.row_counts)
         if self.recorder:
             self.recorder.note_result(result, response)
         return result

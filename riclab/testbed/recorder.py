@@ -17,7 +17,7 @@ from e2proto.v1 import lab_pb2 as lab
 from ric.recording import network_entry
 from ric.recording.controls import controls_frame
 from ric.recording.kpis import kpis_frame
-from ric.recording.reports import cause_names, columns_frame, report_columns
+from ric.recording.reports import cause_names, reports_frame
 from riclab.deploy.settings import all_settings
 from riclab.interrupts import finish, interrupted_once
 from riclab.recording.events import PlannedEvents, PolicyChanges, event_of, events_frame
@@ -200,7 +200,7 @@ def _frames(response: lab.RunResponse) -> Iterator[tuple[str, pl.DataFrame]]:
         yield name, rows.with_columns(cause_names()) if name == "ue_steps" else rows
     if response.reports:
         for name in response.reports[0].tables:
-            yield name, columns_frame([report_columns(report, name) for report in response.reports])
+            yield name, reports_frame(response.reports, name)
 
 
 def _kpis_frame(results: Sequence[tuple[int, int, Result]]) -> pl.DataFrame:

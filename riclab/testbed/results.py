@@ -1,12 +1,12 @@
 """What a run returns."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Any, TypedDict
 
 from e2proto.credentials import OPERATOR
 from e2proto.errors import RunError
-from e2proto.kpis import decode_kpis
+from e2proto.kpis import Kpis, decode_kpis, decode_results
 from e2proto.lab import Lab
 from e2proto.v1 import lab_pb2 as lab
 from ric.broker.accounts import RowCounts
@@ -62,8 +62,8 @@ class Results:
         self._deferred: Deferred[Result] = Deferred(unwanted)
         self._before: dict[str, RowCounts] = {}
 
-    def make(self, response: lab.RunResponse, counts: Iterable[RowCounts]) -> Result:
-        now = {xapp.name: xapp for xapp in counts}
+    def make(self, response: lab.RunResponse, counts: Callable[[], Iterable[RowCounts]]) -> Result:
+        now = self._before if response.was_quiet else {xapp.name: xapp for xapp in counts()}
         controls = {name: _since(self._before.get(name, _NOTHING_YET), xapp) for name, xapp in now.items()}
         self._before = now
         result = object.__new__(Result)
@@ -77,7 +77,7 @@ class Results:
             vars(result)["_fetch"] = self.fetch_deferred
             self._deferred.add(response.deferred, result)
         else:
-            _complete(result, response)
+            _complete(result, response.digest, decode_kpis(response.kpis))
         return result
 
     def fetch_deferred(self) -> None:
@@ -89,8 +89,8 @@ class Results:
             raise RunError("the network was lost before this result was read")
         with self._one_thread:
             response = self._lab.get_results(lab.GetResultsRequest(numbers=waiting))
-        for (number, result), fetched in zip(waiting.items(), response.results, strict=True):
-            _complete(result, fetched)
+        for (number, result), (digest, kpis) in zip(waiting.items(), decode_results(response), strict=True):
+            _complete(result, digest, kpis)
             self._deferred.release(number)
 
     def close(self) -> None:
@@ -101,8 +101,8 @@ class Results:
             self._lab = None
 
 
-def _complete(result: Result, fetched: lab.Results | lab.RunResponse) -> None:
-    vars(result).update(digest=fetched.digest, kpis=decode_kpis(fetched.kpis))
+def _complete(result: Result, digest: str, kpis: Kpis) -> None:
+    vars(result).update(digest=digest, kpis=kpis)
     vars(result).pop("_fetch", None)
 
 

@@ -117,6 +117,7 @@ class RunResponse(_message.Message):
     LEFT_US_FIELD_NUMBER: _builtins.int
     FAULT_FIELD_NUMBER: _builtins.int
     DEFERRED_FIELD_NUMBER: _builtins.int
+    WAS_QUIET_FIELD_NUMBER: _builtins.int
     duration_us: _builtins.int
     """The simulated time that this call covered."""
     wall_seconds: _builtins.float
@@ -129,6 +130,8 @@ class RunResponse(_message.Message):
     """What `most_steps` or a fault left of the run."""
     deferred: _builtins.int
     """The number of its results, if they were deferred."""
+    was_quiet: _builtins.bool
+    """True if the RIC has heard only the time since the last results, so that its counts are as they were."""
     @_builtins.property
     def kpis(self) -> _containers.RepeatedCompositeFieldContainer[Global___Kpi]:
         """The KPIs of this call."""
@@ -158,10 +161,11 @@ class RunResponse(_message.Message):
         left_us: _builtins.int = ...,
         fault: _e2_pb2.Fault | None = ...,
         deferred: _builtins.int = ...,
+        was_quiet: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["fault", b"fault"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["deferred", b"deferred", "digest", b"digest", "duration_us", b"duration_us", "fault", b"fault", "kpis", b"kpis", "left_us", b"left_us", "reports", b"reports", "time_us", b"time_us", "truth", b"truth", "wall_seconds", b"wall_seconds"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["deferred", b"deferred", "digest", b"digest", "duration_us", b"duration_us", "fault", b"fault", "kpis", b"kpis", "left_us", b"left_us", "reports", b"reports", "time_us", b"time_us", "truth", b"truth", "wall_seconds", b"wall_seconds", "was_quiet", b"was_quiet"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -198,18 +202,24 @@ class GetResultsResponse(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     RESULTS_FIELD_NUMBER: _builtins.int
+    KPIS_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def results(self) -> _containers.RepeatedCompositeFieldContainer[Global___Results]:
         """One for each number."""
+
+    @_builtins.property
+    def kpis(self) -> _containers.RepeatedCompositeFieldContainer[Global___Kpi]:
+        """The KPIs of the first, whose names and kinds are those of all."""
 
     def __init__(
         self,
         *,
         results: _abc.Iterable[Global___Results] | None = ...,
+        kpis: _abc.Iterable[Global___Kpi] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["results", b"results"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["kpis", b"kpis", "results", b"results"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -222,22 +232,22 @@ class Results(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     DIGEST_FIELD_NUMBER: _builtins.int
-    KPIS_FIELD_NUMBER: _builtins.int
+    VALUES_FIELD_NUMBER: _builtins.int
     digest: _builtins.str
     """See RunResponse.digest."""
     @_builtins.property
-    def kpis(self) -> _containers.RepeatedCompositeFieldContainer[Global___Kpi]:
-        """See RunResponse.kpis."""
+    def values(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """The value of each KPI, or NaN where the run does not define it."""
 
     def __init__(
         self,
         *,
         digest: _builtins.str = ...,
-        kpis: _abc.Iterable[Global___Kpi] | None = ...,
+        values: _abc.Iterable[_builtins.float] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["digest", b"digest", "kpis", b"kpis"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["digest", b"digest", "values", b"values"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -1,5 +1,7 @@
 """The resource-aware heuristic of Deylamy and Afraz, "When Simple Is Enough" (arXiv 2610.32257), section II-D."""
 
+from functools import lru_cache
+
 import numpy as np
 from pydantic import Field
 
@@ -79,6 +81,8 @@ class Heuristic(Steering):
         passes_gates = (score_gain > self.score_margin) & (radio_gain_db >= self.radio_gain_db) & has_room
 
         self._timers.update(ues.time_ms, ues.id, ues.neighbour_cell, passes_gates & self.open_to(ues))
+        if not self._timers.any_held_for(min(self.fast_ttt_ms, self.ttt_ms)):
+            return
         ttt_ms = np.where(fast, self.fast_ttt_ms, self.ttt_ms)
         fired = self._timers.held_ms() >= ttt_ms[:, None]
 
@@ -88,11 +92,19 @@ class Heuristic(Steering):
 
     def weights(self, fast: Flags, latency_sensitive: Flags) -> Values:
         """(terms, UEs), each UE's adding up to 1. Fast and latency-sensitive UEs value SINR more, eMBB ones PRBs."""
-        nominal = np.array([self.rsrp_weight, self.sinr_weight, self.rsrq_weight, self.load_weight, self.prb_weight])
-        weights = np.repeat(nominal[:, None] / (nominal.sum() or 1), len(fast), axis=1)
-        weights[_SINR] += np.where(fast, CONTEXT_WEIGHT, 0) + np.where(latency_sensitive, CONTEXT_WEIGHT, 0)
-        weights[_FREE_PRBS] += np.where(latency_sensitive, 0, CONTEXT_WEIGHT)
-        return np.asarray(weights / weights.sum(axis=0))
+        nominal = (self.rsrp_weight, self.sinr_weight, self.rsrq_weight, self.load_weight, self.prb_weight)
+        return _weights_by_context(nominal).take(2 * fast + latency_sensitive, axis=1)
+
+
+@lru_cache(maxsize=16)
+def _weights_by_context(nominal: tuple[float, ...]) -> Values:
+    """(terms, 4): for slow and then for fast UEs, each of eMBB and then latency-sensitive."""
+    fast = np.array([False, False, True, True])
+    latency_sensitive = np.array([False, True, False, True])
+    weights = np.repeat(np.array(nominal)[:, None] / (np.sum(nominal) or 1), len(fast), axis=1)
+    weights[_SINR] += np.where(fast, CONTEXT_WEIGHT, 0) + np.where(latency_sensitive, CONTEXT_WEIGHT, 0)
+    weights[_FREE_PRBS] += np.where(latency_sensitive, 0, CONTEXT_WEIGHT)
+    return np.asarray(weights / weights.sum(axis=0))
 
 
 def _normalised(values: Values, low: float, high: float) -> Values:

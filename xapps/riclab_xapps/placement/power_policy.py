@@ -28,13 +28,13 @@ def harm(ues: UeReport) -> Values:
     """The PDR that each UE's interference would take from the site's other UEs at full power, to first order."""
     cells = ues.cells
     serving = cells.at(ues.serving_cell)
-    pdr = np.nan_to_num(ues.pdr_pct / 100)
+    pdr = _or_zero(ues.pdr_pct / 100)
     # If PDR = exp(-k / SINR), it falls by -PDR ln PDR for each time that the noise and interference are added again.
     sensitivity = -pdr * np.log(np.maximum(pdr, 1e-9))
     signal_dbm = ues.rsrp_dbm + 10 * np.log10(np.maximum(ues.tx_power_w / serving.max_power_w, 1e-9))
     disturbance_dbm = signal_dbm - ues.sinr_db
     added_disturbance = 10 ** ((ues.neighbour_rsrp_dbm - disturbance_dbm[:, None]) / 10)  # (UEs, neighbours)
-    losses = np.nan_to_num(sensitivity[:, None] * added_disturbance)
+    losses = _or_zero(sensitivity[:, None] * added_disturbance)
     is_cell = ues.neighbour_cell[..., None] == cells.id  # (UEs, neighbours, cells)
     loss_by_cell = np.where(is_cell, losses[..., None], 0).sum(axis=(0, 1))
     serving_loss = np.where(ues.serving_cell[:, None] == cells.id, loss_by_cell, 0).sum(axis=1)
@@ -46,7 +46,7 @@ def observe(ues: UeReport, harms: Values, peers_power_share: float, power_price:
     cells = ues.cells.at(ues.serving_cell)
     share = np.maximum(ues.tx_power_w / cells.max_power_w, 10 ** (LOWEST_DB / 10))
     lead_db = np.fmin(ues.rsrp_dbm[:, None] - ues.neighbour_rsrp_dbm[:, :2], 40)
-    features = np.broadcast_arrays(
+    features = (
         (ues.sinr_db - 10 * np.log10(share) - 20) / 10,
         (ues.rsrp_dbm + 90) / 10,
         lead_db[:, 0] / 10 - 1,
@@ -60,7 +60,15 @@ def observe(ues: UeReport, harms: Values, peers_power_share: float, power_price:
         np.log(power_price / 0.5),
         np.log1p(harms / power_price),
     )
-    return np.asarray(np.nan_to_num(np.transpose(features)).clip(-4, 4), np.float32)
+    matrix = np.empty((len(features), len(share)))
+    for row, feature in enumerate(features):
+        matrix[row] = feature
+    return np.asarray(_or_zero(matrix.T).clip(-4, 4), np.float32)
+
+
+def _or_zero(values: Values) -> Values:
+    """In place of NaN. np.nan_to_num takes five times as long."""
+    return np.where(np.isnan(values), 0, values)
 
 
 def baseline(ues: UeReport, present_share: Values, price: float) -> Values:
