@@ -19,6 +19,7 @@ from riclab.deploy.services import Services
 from riclab.testbed.networks import plan_network
 
 UES = 1000
+PERIODIC_A3 = "a3,prb_filter=true"  # It takes a report in every step, so it has the most to lose.
 LIVE_S = 20
 LONG_S = 600
 SMALL_MB = 32
@@ -81,7 +82,7 @@ def live(ues, speed, is_the_target=False):
         services.start("broker", "--e2-port", 0, "--bus-port", 0)
         broker = services.address("broker")
         services.start("emulator", "hex", "--set", f"ues.count={ues}", "--ric", broker["e2"], "--lab-port", 0)
-        peers = ["--bus", broker["bus"], "--lab", services.address("emulator")["lab"], "--xapp", "a3"]
+        peers = ["--bus", broker["bus"], "--lab", services.address("emulator")["lab"], "--xapp", PERIODIC_A3]
         ric = Client(smo(services, *peers), "benchmark")
         until(lambda: ric.xapps()["a3"].proven and ric.runs())
         ric.set_speed(speed)
