@@ -85,14 +85,14 @@ def pipe(near_side, far_side):
 def measure(ues, *, has_sctp):
     """The share of a core that each side takes. The emulator's includes the network itself."""
     from riclab.e2ap.gateway.core import Gateway
-    from riclab.e2ap.nodes.functions import Functions
+    from riclab.e2ap.nodes.functions import RanFunctions
     from riclab.e2ap.nodes.node import E2Node
     from riclab.e2ap.nodes.peers import STANDARD
-    from riclab.e2ap.nodes.source import Source
+    from riclab.e2ap.nodes.source import SharedNetwork
 
     emulator = plan_network("hex", {"ues.count": ues}, 1).open("bench", lockstep=False)
-    source = Source(emulator.adapter, emulator.step_us)
-    functions = Functions(source, STANDARD, 0)
+    source = SharedNetwork(emulator.adapter, emulator.step_us)
+    functions = RanFunctions(source, STANDARD, 0)
     gateway = Gateway("bench")
     nodes = {}
     ran = Side(lambda link, pdu: nodes[link].receive(pdu), has_sctp)

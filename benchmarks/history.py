@@ -11,7 +11,7 @@ from e2proto.v1 import bus_pb2 as bus
 from e2proto.v1 import e2_pb2 as e2
 from ric.smo.history.intake import Intake
 from ric.smo.history.search import Search, find
-from ric.smo.history.store import Store
+from ric.smo.history.store import HistoryStore
 from riclab.client import Client
 from riclab.deploy.login import Login
 from riclab.deploy.secrets import read_secret
@@ -119,7 +119,7 @@ def kill(ric, services):
     for victim in victims:
         victim.kill()
     psutil.wait_procs(victims)
-    (run,) = Store(services.folder / "smo" / "history", 2**30).runs
+    (run,) = HistoryStore(services.folder / "smo" / "history", 2**30).runs
     lost_s = time_s - find(run, Search("controls", last=1))["ended_ms"][0] / 1000
     return Row("history: lost by killing every service", f"{lost_s:.2f} s", "1 s at most", lost_s <= 1)
 
@@ -130,7 +130,7 @@ def ten_minutes():
         services = Services(stack)
         (services.folder / "smo").mkdir()
         small = services.folder / "small"
-        stores = [Store(services.folder / "smo" / "history", 512 * 2**20), Store(small, SMALL_MB * 2**20)]
+        stores = [HistoryStore(services.folder / "smo" / "history", 512 * 2**20), HistoryStore(small, SMALL_MB * 2**20)]
         intakes = [Intake(store.start_run("hex", 1)) for store in stores]
         emulator = emulator_of({"ues.count": UES, "step_ms": 1000}, period_us=10**6)
         peak_bytes = 0

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from riclab.testbed.bed import Testbed
     from riclab.testbed.results import Result
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 MODES = ("inproc", "processes", "docker")
 _HOMES = {
     "Client": "riclab.client",

@@ -10,7 +10,7 @@ from e2sim.radio.cells import Cells
 from e2sim.scenario.settings import Scenario, TransportSettings
 
 
-class Placement(NamedTuple):
+class ControllerSites(NamedTuple):
     """Where each cell's controller is."""
 
     host: Indexes
@@ -69,11 +69,11 @@ class Transport:
     def _shortest_paths(self) -> Values:
         return shortest_paths(self.links_ms + self._extra_ms)
 
-    def _placement(self) -> Placement:
+    def _placement(self) -> ControllerSites:
         host = self._host_of_node[self._node_of_cell]
         latency_ms = self.latency_ms[self._node_of_cell, host]
         round_trip_steps = np.ceil((2 * latency_ms / self._step_ms).round(9)).astype(np.int64)
-        return Placement(
+        return ControllerSites(
             host=host,
             latency_ms=latency_ms,
             round_trip_steps=round_trip_steps.clip(min=1),

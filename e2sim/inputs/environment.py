@@ -13,7 +13,7 @@ from e2sim.inputs.cell_lists import cell_list
 from e2sim.inputs.maps import UE_HEIGHT_M, map_path, read_anchor, scenario_map
 from e2sim.radio import layout
 from e2sim.radio.cells import Cell, Cells
-from e2sim.radio.channel import Coverage, MapSource, Source
+from e2sim.radio.channel import MappedCells, MapSource, SignalSource
 from e2sim.radio.environment import Environment
 from e2sim.radio.gainmap import GainMap
 from e2sim.radio.indoors import IndoorSource
@@ -78,7 +78,7 @@ def _populated(scenario: Scenario, ground: _Ground, seed: int) -> Environment:
     most_ues = routes.most_at_once if routes else ues.count
     check_size("the network", most_ues, len(cells))
     area = _kept_from_masts(area, cells, ues.min_distance_m)
-    coverage = Coverage(cells, area, UE_HEIGHT_M if scenario.channel.map else ues.height_m)
+    coverage = MappedCells(cells, area, UE_HEIGHT_M if scenario.channel.map else ues.height_m)
     if routes:
         return Environment(cells, [MapSource(coverage, routes)], most_ues, coverage, end_us=routes.end_us)
 
@@ -92,7 +92,7 @@ def _populated(scenario: Scenario, ground: _Ground, seed: int) -> Environment:
         edges=coverage.area.edge_points,
         edge_share=ues.edge_share,
     )
-    sources: list[Source] = [MapSource(coverage, walks)]
+    sources: list[SignalSource] = [MapSource(coverage, walks)]
     if outdoors < ues.count:
         sources.append(IndoorSource(ids[outdoors:], scenario, cells, area, stream(seed, "indoors")))
     return Environment(cells, sources, most_ues, coverage, indoor_ids=ids[outdoors:])

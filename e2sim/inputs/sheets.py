@@ -60,7 +60,7 @@ def stream_text(path: Path) -> Iterator[str]:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
 
 
-class Column:
+class GrowingColumn:
     """Gathers a column from blocks. It grows in place, where joining the blocks would take the room twice."""
 
     def __init__(self, dtype: DTypeLike) -> None:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from e2proto.arrays import Ids, Values
 from e2proto.errors import InputError
 from e2proto.files import read_text
-from e2sim.inputs.sheets import LINE, Column, Sheet
+from e2sim.inputs.sheets import LINE, GrowingColumn, Sheet
 from e2sim.radio.trace import Trace
 from e2sim.scenario.limits import MAX_CELL_ID, MAX_SHEET_MB, MAX_UE_ID, check_length, check_size
 
@@ -21,8 +21,8 @@ class _RepeatingColumn:
     """A column with few distinct values, kept as indexes at half the room."""
 
     def __init__(self) -> None:
-        self._values = Column(np.float64)
-        self._indexes = Column(np.int32)
+        self._values = GrowingColumn(np.float64)
+        self._indexes = GrowingColumn(np.int32)
         self._count = 0
 
     def extend(self, block: pl.Series) -> None:
@@ -41,8 +41,8 @@ def read_trace(path: Path) -> Trace:
     times = _RepeatingColumn()
     ues = _RepeatingColumn()
     cells = _RepeatingColumn()
-    powers = Column(np.float32)
-    lines = Column(np.uint32)
+    powers = GrowingColumn(np.float32)
+    lines = GrowingColumn(np.uint32)
     for rows in Sheet(path, read_text(path, MAX_SHEET_MB), [_COLUMNS]).blocks(_COLUMNS):
         _check_values(path, rows)
         times.extend(rows["time_s"])

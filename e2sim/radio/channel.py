@@ -81,14 +81,14 @@ class Mover(Protocol):
     def move(self, times_us: Counts) -> Movement: ...
 
 
-class Source(Mover, Protocol):
+class SignalSource(Mover, Protocol):
     """UEs, and where their received powers come from. What it does not know is NaN."""
 
     def rsrp_dbm(self, times_us: Counts, movement: Movement) -> Values:
         """(rows of the movement, cells), with the cells' present tilts, and the powers that they had at time 0."""
 
 
-class Coverage:
+class MappedCells:
     """The cells on a gain map. `area` has their beams in it."""
 
     def __init__(self, cells: Cells, without_beams: GainMap, ue_height_m: float) -> None:
@@ -114,7 +114,7 @@ class Coverage:
 class MapSource:
     """UEs that move on a gain map."""
 
-    coverage: Coverage
+    coverage: MappedCells
     mover: Mover
 
     @property
@@ -137,7 +137,7 @@ class MapSource:
         return self.coverage.corners_dbm(pixels)
 
 
-def signals(source: Source, cells: Cells, measuring: Measuring, every_cell: EveryCell) -> Iterator[Signals]:
+def signals(source: SignalSource, cells: Cells, measuring: Measuring, every_cell: EveryCell) -> Iterator[Signals]:
     """One for each channel period, from time 0 on."""
     layer3 = _Layer3Filter(measuring, len(cells))
     for times_us in _blocks(source, len(cells), measuring.period_us):
@@ -161,7 +161,7 @@ def signals(source: Source, cells: Cells, measuring: Measuring, every_cell: Ever
             yield Signals(ids, received_mw[rows], filtered_dbm, position, movement.speed_mps[rows], every_cell)
 
 
-def _blocks(source: Source, cell_count: int, period_us: int) -> Iterator[Counts]:
+def _blocks(source: SignalSource, cell_count: int, period_us: int) -> Iterator[Counts]:
     """The times of each block: as many as fit into BLOCK_BYTES, and one at least."""
     times_us = np.arange(_MOST_SAMPLES) * period_us
     while True:

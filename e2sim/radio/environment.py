@@ -7,18 +7,18 @@ import numpy as np
 
 from e2proto.arrays import Ids, Values
 from e2sim.radio.cells import Cells
-from e2sim.radio.channel import Coverage, Source
+from e2sim.radio.channel import MappedCells, SignalSource
 from e2sim.radio.gainmap import GainMap
 
 
 @dataclass(frozen=True)
 class Environment:
     cells: Cells
-    sources: Sequence[Source]
+    sources: Sequence[SignalSource]
     """The scenario's own UEs, and what they receive. Each has higher ids than those before it."""
     most_ues: int
     """Of those, at one time."""
-    coverage: Coverage | None = None
+    coverage: MappedCells | None = None
     """A trace has none."""
     end_us: int | None = None
     """When a trace or the routes run out."""

@@ -88,7 +88,7 @@ class IndoorSource:
             has_sight = rng.random(count) < pathloss.los_probability(model, distance_m - depth_m, height_m)
             shadow = rng.standard_normal(count) * scenario.channel.shadowing_scale
             for index, cell in members.items():
-                link = pathloss.Link(distance_m, cell.carrier.frequency_ghz, cell.height_m, height_m)
+                link = pathloss.RadioPath(distance_m, cell.carrier.frequency_ghz, cell.height_m, height_m)
                 gain_db[:, index] = pathloss.gain_db(model, link, has_sight, shadow)
                 if cell.azimuth_deg is not None:
                     gain_db[:, index] += element_gain_db(ways, cell.height_m - height_m, cell.azimuth_deg)

@@ -22,7 +22,7 @@ SHADOWING: dict[Model, Shadowing] = {"uma": Shadowing(4, 6, 50), "umi": Shadowin
 LOS_CORRELATION_M = 50  # Table 7.6.3.1-2.
 
 
-class Link(NamedTuple):
+class RadioPath(NamedTuple):
     distance_m: Values
     """Along the ground."""
     ghz: float
@@ -30,7 +30,7 @@ class Link(NamedTuple):
     ue_height_m: Values | float
 
 
-def gain_db(model: Model, link: Link, has_sight: Flags, shadow: Values) -> Values:
+def gain_db(model: Model, link: RadioPath, has_sight: Flags, shadow: Values) -> Values:
     """`shadow` is in standard deviations."""
     shadowing = SHADOWING[model]
     los_gain_db = shadow * shadowing.los_db - path_loss_db(model, True, *link)

@@ -62,7 +62,7 @@ def urban_map(
         shadow = shadow_fields[model].draw(rng) * channel.shadowing_scale
         has_sight = ndtr(sight_field.draw(rng)) < pathloss.los_probability(model, distance_m)
         for index, cell in members.items():
-            link = pathloss.Link(distance_m, cell.carrier.frequency_ghz, cell.height_m, ue_height_m)
+            link = pathloss.RadioPath(distance_m, cell.carrier.frequency_ghz, cell.height_m, ue_height_m)
             gain_db[..., index] = pathloss.gain_db(model, link, has_sight, shadow)
             if cell.azimuth_deg is not None:
                 gain_db[..., index] += element_gain_db(ways, cell.height_m - ue_height_m, cell.azimuth_deg)

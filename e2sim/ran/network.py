@@ -24,7 +24,7 @@ from e2sim.ran.outage import OutageCauses
 from e2sim.ran.outcomes import NO_TICKET, Outcomes, Tickets
 from e2sim.ran.population import Population
 from e2sim.ran.quality import Quality
-from e2sim.ran.scheduler import Allocation, Scheduler
+from e2sim.ran.scheduler import Allocation, PrbScheduler
 from e2sim.ran.slices import Slices
 from e2sim.ran.step import Step
 from e2sim.ran.traffic import Delivery, FixedPrbs, Queues, TrafficModel
@@ -78,7 +78,7 @@ class Network:
         else:
             demand = Demand(scenario, self.slices, float(table.carrier_mbps.max()), seed)
             self._traffic = Queues(demand, table)
-        self._scheduler = Scheduler(cells, self.ues, self.slices, self.availability, table)
+        self._scheduler = PrbScheduler(cells, self.ues, self.slices, self.availability, table)
         self.quality = Quality(scenario, environment)
         self.causes = OutageCauses(scenario, cells, table, self.mobility.admissible_prbs)
 

@@ -8,7 +8,7 @@ import numpy as np
 from e2proto.arrays import Flags, Ids, Indexes
 from e2sim.radio import channel, layout
 from e2sim.radio.candidates import EveryCell
-from e2sim.radio.channel import MapSource, Signals, Source
+from e2sim.radio.channel import MapSource, Signals, SignalSource
 from e2sim.radio.environment import Environment
 from e2sim.radio.large_channel import LargeChannel, MappedSource, candidate_count
 from e2sim.radio.measuring import Measuring
@@ -121,7 +121,7 @@ class Population:
         if len(self._groups) > 1:
             self.signals = channel.stacked([group.latest for group in self._groups])
 
-    def _group(self, source: Source, noise_rng: np.random.Generator) -> _Group:
+    def _group(self, source: SignalSource, noise_rng: np.random.Generator) -> _Group:
         count = len(source.ue_ids)
         cells = self._environment.cells
         measuring = Measuring(self._scenario, noise_rng)

@@ -26,7 +26,7 @@ class Allocation:
     """(cells,): the share of its full power that each radiates."""
 
 
-class Scheduler:
+class PrbScheduler:
     def __init__(self, cells: Cells, ues: Ues, slices: Slices, availability: Availability, table: LinkTable) -> None:
         self._cells = cells
         self._ues = ues

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from e2proto.arrays import Counts, Flags, Ids
 from e2sim.infra.cpu import CpuState, Load
 from e2sim.infra.energy import PowerDraw
-from e2sim.infra.transport import Placement
+from e2sim.infra.transport import ControllerSites
 from e2sim.radio.channel import Signals
 from e2sim.radio.reception import Reception
 from e2sim.ran.link_adaptation import Links
@@ -28,7 +28,7 @@ class Step:
     delivery: Delivery
     load: Load
     cpu: CpuState
-    placement: Placement
+    placement: ControllerSites
     power_draw: PowerDraw
     on_air: Flags
     """(cells,)"""

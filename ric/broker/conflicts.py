@@ -20,7 +20,7 @@ class Holder(NamedTuple):
     priority: int
 
 
-class Claim:
+class TargetClaim:
     """One control's claim on the targets of its rows."""
 
     def __init__(self, holder: Holder, until_us: int, key_columns: Sequence[Array]) -> None:
@@ -35,7 +35,7 @@ class Claim:
 
 
 class _Row(NamedTuple):
-    claim: Claim
+    claim: TargetClaim
     number: int
 
 
@@ -46,12 +46,12 @@ class Holds:
     """
 
     def __init__(self) -> None:
-        self._unindexed: deque[Claim] = deque()
+        self._unindexed: deque[TargetClaim] = deque()
         self._by_target: dict[Target, list[_Row]] = {}  # Oldest first.
         self._until_us: dict[str, int] = {}  # The end of each holder's last claim.
         self._sweep_at = _LEAST_SWEEP
 
-    def contest(self, claim: Claim, now_us: int) -> dict[Holder, list[int]]:
+    def contest(self, claim: TargetClaim, now_us: int) -> dict[Holder, list[int]]:
         """Gives the claim every target that it may have. Returns its other rows, by the holder in their way."""
         while self._unindexed and self._unindexed[0].until_us <= now_us:
             self._unindexed.popleft()

@@ -17,7 +17,7 @@ from ric.broker.sessions import Session
 _NEVER_US = 2**63 - 1
 
 
-class Reader(NamedTuple):
+class Subscriber(NamedTuple):
     session: Session
     subscription: int
     """An index into those of its Hello."""
@@ -26,7 +26,7 @@ class Reader(NamedTuple):
 @dataclass
 class _Feed:
     subscription: e2.Subscription
-    readers: list[Reader] = field(default_factory=list)
+    readers: list[Subscriber] = field(default_factory=list)
     heard_us: int | None = None  # None before the first report, and during a gap.
     is_watched: bool = False  # It then lasts with no reader.
     is_periodic: bool = True  # On E2. Otherwise its silence says nothing.
@@ -62,15 +62,15 @@ class Feeds:
         self._ids = itertools.count(1)
         self._feeds: dict[int, _Feed] = {}
 
-    def add_reader(self, wanted: e2.Subscription, reader: Reader) -> None:
+    def add_reader(self, wanted: e2.Subscription, reader: Subscriber) -> None:
         self._feeds[self._feed_id(wanted)].readers.append(reader)
 
-    def remove_readers(self, gone: Collection[Reader]) -> None:
+    def remove_readers(self, gone: Collection[Subscriber]) -> None:
         for feed in self._feeds.values():
             feed.readers = [reader for reader in feed.readers if reader not in gone]
         self._drop_unread()
 
-    def take_refused(self, feed_id: int) -> list[Reader]:
+    def take_refused(self, feed_id: int) -> list[Subscriber]:
         """Forgets a feed that the agent will not serve, and returns who wanted it."""
         feed = self._feeds.pop(feed_id, None)
         return feed.readers if feed else []

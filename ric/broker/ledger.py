@@ -14,7 +14,7 @@ from e2proto.tables import Array
 from e2proto.v1 import bus_pb2 as bus
 from e2proto.v1 import e2_pb2 as e2
 from ric.broker.accounts import Account
-from ric.broker.conflicts import Claim, Holder, Holds
+from ric.broker.conflicts import Holder, Holds, TargetClaim
 from ric.broker.pacing import Pacing
 from ric.broker.sessions import MAX_OPEN_ROWS, Session
 
@@ -30,7 +30,7 @@ class Sent:
     sequence: int = 0
     left: set[int] | None = None  # The rows without an outcome, once some have one.
     forwarded: list[int] | None = None  # The rows that the agent got, if not all.
-    claim: Claim | None = None
+    claim: TargetClaim | None = None
 
 
 class Ledger:
@@ -123,7 +123,7 @@ class Ledger:
         now_us = self._declared.time_us
         keys = self._keys[control.name]
         sender = Holder(session.holder, session.grant.priority)
-        sent.claim = Claim(sender, now_us + self._hold_us, [columns[key] for key in keys])
+        sent.claim = TargetClaim(sender, now_us + self._hold_us, [columns[key] for key in keys])
         lost = self._holds[control.name].contest(sent.claim, now_us)
         if not lost:
             return control

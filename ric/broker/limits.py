@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
-class Limits:
+class BrokerLimits:
     ticks_between_steps: bool
     """Whether an xApp gets what waits for it as soon as it is free, or only with the network's next step."""
     can_be_watched: bool

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from e2proto.v1 import bus_pb2 as bus
 from e2proto.v1 import e2_pb2 as e2
 from ric.broker.accounts import Account
-from ric.broker.limits import Limits
+from ric.broker.limits import BrokerLimits
 from ric.broker.verdicts import Verdicts
 
 # An xApp may fall this far behind on a subscription. Past that, it loses all its reports but the newest.
@@ -54,7 +54,7 @@ class InFlight:
 
 
 class Mailbox:
-    def __init__(self, declared: e2.Network, account: Account, limits: Limits) -> None:
+    def __init__(self, declared: e2.Network, account: Account, limits: BrokerLimits) -> None:
         self.limits = limits
         self.notices = bus.Tick(joined=declared)
         """The parts of the next tick that are never dropped."""

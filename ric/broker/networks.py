@@ -8,7 +8,7 @@ from e2proto.v1 import bus_pb2 as bus
 from e2proto.v1 import e2_pb2 as e2
 from ric.broker.absences import Absences
 from ric.broker.chronicle import Chronicle
-from ric.broker.feeds import Feeds, Reader
+from ric.broker.feeds import Feeds, Subscriber
 from ric.broker.journal import Journal
 from ric.broker.ledger import Ledger, Sent
 from ric.broker.mailboxes import Mailbox
@@ -76,7 +76,7 @@ class ConnectedNetwork:
         if session in self._down:
             self._down.remove(session)
         self.mailboxes.pop(session, None)
-        self._feeds.remove_readers([Reader(session, index) for index in range(len(session.hello.subscriptions))])
+        self._feeds.remove_readers([Subscriber(session, index) for index in range(len(session.hello.subscriptions))])
 
     def watch(self, now_s: float) -> bytes:
         """The latest report of every ordinary measurement."""
@@ -136,7 +136,7 @@ class ConnectedNetwork:
             self._join_recovered()
         self.pacing.step_taken(ticked)
 
-    def _subscribe(self, readers: list[Reader]) -> None:
+    def _subscribe(self, readers: list[Subscriber]) -> None:
         for reader in readers:
             wanted = reader.session.hello.subscriptions[reader.subscription]
             if error := subscriptions.refusal(wanted, self.declared):
@@ -190,7 +190,7 @@ class ConnectedNetwork:
         if mailbox := self.mailboxes.get(session):
             mailbox.notices.outcomes.append(outcome)
 
-    def _refuse(self, reader: Reader, error: e2.Error) -> None:
+    def _refuse(self, reader: Subscriber, error: e2.Error) -> None:
         session = reader.session
         session.refusal = f"{self.declared.name}: {error.detail}"
         session.account.last_error = session.refusal
@@ -199,6 +199,6 @@ class ConnectedNetwork:
         mailbox.has_refusal = True
 
 
-def _readers(session: Session, *, only_with_policies: bool) -> list[Reader]:
+def _readers(session: Session, *, only_with_policies: bool) -> list[Subscriber]:
     wanted = enumerate(session.hello.subscriptions)
-    return [Reader(session, index) for index, each in wanted if each.only_with_policies == only_with_policies]
+    return [Subscriber(session, index) for index, each in wanted if each.only_with_policies == only_with_policies]

@@ -7,7 +7,7 @@ from typing import Protocol
 from e2proto.starting import MAX_START_S
 from e2proto.v1 import bus_pb2 as bus
 from e2proto.v1 import e2_pb2 as e2
-from ric.broker.limits import Limits
+from ric.broker.limits import BrokerLimits
 from ric.broker.mailboxes import InFlight
 from ric.broker.refusals import RefusedError
 from ric.broker.sessions import Session
@@ -28,7 +28,7 @@ class Answer:
 
 
 class Pacing(Protocol):
-    limits: Limits
+    limits: BrokerLimits
 
     def check_turn(self) -> None:
         """Refuses the agent's message if it may not speak now."""
@@ -55,7 +55,7 @@ class Pacing(Protocol):
 
 
 class RealTime:
-    limits = Limits(
+    limits = BrokerLimits(
         ticks_between_steps=True,
         can_be_watched=True,
         audits_overload=False,  # A flood must not push everyone else out of the log.
@@ -100,7 +100,7 @@ class RealTime:
 class Lockstep:
     """Nothing here may depend on the wall clock or on who answers first, except to end a run that cannot go on."""
 
-    limits = Limits(
+    limits = BrokerLimits(
         ticks_between_steps=False,
         can_be_watched=False,
         audits_overload=True,

@@ -13,11 +13,11 @@ from e2proto.names import checked_name
 from ric.smo.descriptor import Descriptor
 from ric.smo.records import (
     Deployment,
-    Layout,
     Record,
     Release,
     Removal,
     Schema,
+    Sharding,
     StoredPolicy,
     Trial,
     XAppData,
@@ -34,7 +34,7 @@ class ConflictError(InputError):
 
 
 @dataclass(frozen=True)
-class Rollout:
+class StartedDeployment:
     """What a deployment has set going."""
 
     revision: str
@@ -116,7 +116,7 @@ class DesiredState:
         reset: bool = False,
         shards: int = 1,
         config_schema: str = "",
-    ) -> Rollout:
+    ) -> StartedDeployment:
         """If the xApp runs, whole or in any number of shards, the new version gets a trial first."""
         revision = new_revision()
         with self.lock:
@@ -135,7 +135,9 @@ class DesiredState:
                 rows += self._taking_over(releases, shadow=shadow)
             self.commit(rows)
         kept = {part: live_settings(release) for part, release in releases.items()}
-        return Rollout(revision=revision, names=list(releases), predecessors=list(running), kept=kept, dropped=dropped)
+        return StartedDeployment(
+            revision=revision, names=list(releases), predecessors=list(running), kept=kept, dropped=dropped
+        )
 
     def predecessors(self, releases: Mapping[str, Release]) -> dict[str, Deployment]:
         """The running xApps whose place these would take."""
@@ -246,5 +248,5 @@ def split(name: str, descriptor: Descriptor, shards: int) -> dict[str, Descripto
 
 def _clash(name: str, release: Release, others: Mapping[str, Release]) -> bool:
     """Whether it must not act beside the others: it has one's name, or is the same xApp split differently."""
-    layout = Layout.of(name, release.descriptor)
-    return name in others or any(layout.overlaps(Layout.of(key, other.descriptor)) for key, other in others.items())
+    layout = Sharding.of(name, release.descriptor)
+    return name in others or any(layout.overlaps(Sharding.of(key, other.descriptor)) for key, other in others.items())

@@ -82,7 +82,7 @@ class XAppData(Record):
     text: str
 
 
-class Layout(NamedTuple):
+class Sharding(NamedTuple):
     """`("placement", 2)` for placement-0 and placement-1, and `("placement", None)` for the whole xApp."""
 
     family: str

@@ -29,7 +29,7 @@ class Finding:
 
 
 @dataclass
-class Report:
+class CheckResult:
     scenario: str
     passed: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
@@ -45,14 +45,14 @@ def check(
     sequences: int | None = None,
     hang_s: float = HANG_S,
     tell: Callable[[str], None] = lambda _: None,
-) -> Report:
+) -> CheckResult:
     """`tell` gets a line for people as each case ends."""
     with closing(Judge(hang_s)) as judge:
         calm, seen = choose_network(judge, xapp, scenario, seed)
-        report = Report(calm.scenario)
+        report = CheckResult(calm.scenario)
         tell(f"{xapp} on {calm.scenario}, seed {seed}")
 
-        def found(title: str, case: Case, failure: Failure) -> Report:
+        def found(title: str, case: Case, failure: Failure) -> CheckResult:
             tell(f"FAILED   {title}")
             if case is not calm:
                 case, failure = shrink(judge, case, failure)

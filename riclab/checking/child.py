@@ -9,7 +9,7 @@ from pathlib import Path
 from e2proto.errors import InputError
 from ric.process import run_main
 from riclab.checking.cases import Failure
-from riclab.checking.trial import Observation, observe
+from riclab.checking.trial import Behaviour, observe
 from riclab.checking.watchdog import Watchdog
 
 
@@ -22,12 +22,12 @@ def serve() -> None:
     os.dup2(2, 1)
     logging.getLogger("ric.sdk").setLevel(logging.ERROR)  # Its warnings are about the controls that are judged here.
 
-    def answer(result: Observation | InputError) -> None:
+    def answer(result: Behaviour | InputError) -> None:
         pickle.dump(result, answers)
         answers.flush()
 
     def give_up(failure: Failure) -> None:
-        answer(Observation(failure))
+        answer(Behaviour(failure))
         os._exit(1)
 
     watchdog = Watchdog(give_up)

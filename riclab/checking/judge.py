@@ -11,7 +11,7 @@ from e2sim.inputs.scenarios import load_scenario
 from e2sim.scenario.events import parse_event
 from ric.sdk.store import to_json
 from riclab.checking.cases import Case, Event, Failure, Kind
-from riclab.checking.trial import SETTLE_S, Observation, Trial
+from riclab.checking.trial import SETTLE_S, Behaviour, CaseRun
 from riclab.checking.worker import Worker
 
 HANG_S = 5
@@ -34,14 +34,14 @@ class Judge:
         """How far the last case ran."""
         self._worker = Worker(hash_seed=1)
         self._other_worker = Worker(hash_seed=2)
-        self._calm: tuple[Case, Observation] | None = None
+        self._calm: tuple[Case, Behaviour] | None = None
 
     def close(self) -> None:
         self._worker.close()
         self._other_worker.close()
 
-    def observe(self, case: Case, **how: Any) -> Observation:
-        seen = self._worker.observe(Trial(case, self.hang_s, **how))
+    def observe(self, case: Case, **how: Any) -> Behaviour:
+        seen = self._worker.observe(CaseRun(case, self.hang_s, **how))
         if seen.active_s:
             self.has_acted = True
         return seen
@@ -63,8 +63,8 @@ class Judge:
             return self._silence(case)
         return None
 
-    def _difference(self, case: Case, first: Observation, wait_s: float) -> Failure | None:
-        slower = self._other_worker.observe(Trial(case, self.hang_s, wait_s=wait_s, pause_s=_PAUSE_S))
+    def _difference(self, case: Case, first: Behaviour, wait_s: float) -> Failure | None:
+        slower = self._other_worker.observe(CaseRun(case, self.hang_s, wait_s=wait_s, pause_s=_PAUSE_S))
         hint = "Look for random numbers that are not from self.rng, the wall clock, or state that outlives a run."
         failure = _compare(first, slower, "A second run, in a slower process,", hint)
         if failure or first.is_program or case.troubles:
@@ -93,7 +93,7 @@ class Judge:
         )
         return Failure(Kind.STOPS_ACTING, cause)
 
-    def _without_faults(self, case: Case, until_s: float) -> Observation:
+    def _without_faults(self, case: Case, until_s: float) -> Behaviour:
         """One long run serves all the cases on a network."""
         calm = replace(case, troubles=(), repeat=False, seconds=SILENCE_S)
         if self._calm is None or self._calm[0] != calm or self._calm[1].reached_s < until_s:
@@ -107,7 +107,7 @@ def _is_endless(case: Case) -> bool:
     return not (scenario.ues.routes or scenario.channel.trace)
 
 
-def _compare(first: Observation, second: Observation, subject: str, hint: str) -> Failure | None:
+def _compare(first: Behaviour, second: Behaviour, subject: str, hint: str) -> Failure | None:
     if first.failure or second.failure:
         return first.failure or second.failure
     for pair in zip_longest(sorted(first.controls), sorted(second.controls)):

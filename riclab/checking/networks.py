@@ -7,7 +7,7 @@ from e2sim.inputs.scenarios import is_recording
 from ric.sdk import CellReport
 from riclab.checking.cases import Case
 from riclab.checking.judge import Judge
-from riclab.checking.trial import Observation
+from riclab.checking.trial import Behaviour
 
 _SHORTEST_SPAN_S = 4
 _LONGEST_SPAN_S = 20
@@ -18,7 +18,7 @@ _CAMPUS = {"xapps": [], "slices": [{"sst": 1, "ue_share": 0.7}, {"sst": 2, "ue_s
 _OF_A_CITY = ("hysteresis_db", "ttt_ms", "offset_db", "tilt_deg", "azimuth_deg", "frequency_ghz", "energy_class")
 
 
-def choose_network(judge: Judge, xapp: str, scenario: str | None, seed: int) -> tuple[Case, Observation]:
+def choose_network(judge: Judge, xapp: str, scenario: str | None, seed: int) -> tuple[Case, Behaviour]:
     """A case with no trouble, and what was seen in it. It lasts a few of the xApp's periods."""
     if scenario is not None:
         if is_recording(scenario):
@@ -34,7 +34,7 @@ def choose_network(judge: Judge, xapp: str, scenario: str | None, seed: int) -> 
     return campus, on_campus
 
 
-def _survey(judge: Judge, case: Case) -> tuple[Case, Observation]:
+def _survey(judge: Judge, case: Case) -> tuple[Case, Behaviour]:
     seen = judge.observe(case)
     periods_us = [subscription.period_us for hello in seen.hellos for subscription in hello.subscriptions]
     periods_us += [period_us for hello in seen.hellos for period_us in hello.timers_us]
@@ -45,7 +45,7 @@ def _survey(judge: Judge, case: Case) -> tuple[Case, Observation]:
     return longer, judge.observe(longer)
 
 
-def _asks_about_a_city(seen: Observation) -> bool:
+def _asks_about_a_city(seen: Behaviour) -> bool:
     selections = [each for hello in seen.hellos for wanted in hello.subscriptions for each in wanted.selections]
     asked = {name for selection in selections if selection.table == "cells" for name in selection.measurements}
     return not asked.isdisjoint(map(CellReport.measurement, _OF_A_CITY))

@@ -20,7 +20,7 @@ _LOOK_S = 0.5  # The simulated time between two looks at the controls.
 
 
 @dataclass(frozen=True)
-class Trial:
+class CaseRun:
     case: Case
     hang_s: float
     wait_s: float = 0
@@ -34,7 +34,7 @@ class Trial:
 
 
 @dataclass
-class Observation:
+class Behaviour:
     failure: Failure | None = None
     names: list[str] = field(default_factory=list)
     """The xApp's, or those of its shards."""
@@ -60,9 +60,9 @@ class _WrongControlError(Exception):
     """Ends a run, whose Observation has the failure."""
 
 
-def observe(trial: Trial) -> Observation:
+def observe(trial: CaseRun) -> Behaviour:
     case = trial.case
-    seen = Observation()
+    seen = Behaviour()
     try:
         loaded = _loaded(case.xapp)
         seen.names = list(loaded)
@@ -96,7 +96,7 @@ def _crash(error: RunError) -> Failure:
 
 
 class _Run:
-    def __init__(self, bed: Testbed, trial: Trial, seen: Observation) -> None:
+    def __init__(self, bed: Testbed, trial: CaseRun, seen: Behaviour) -> None:
         self._bed = bed
         self._trial = trial
         self._seen = seen

@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 from e2proto.errors import InputError
 from ric.process import OWNER
 from riclab.checking.cases import Failure, Kind
-from riclab.checking.trial import Observation, Trial
+from riclab.checking.trial import Behaviour, CaseRun
 
 _CLEAN_UP_S = 30  # It may have containers to remove.
 _LAST_LINES = 30
@@ -26,7 +26,7 @@ class Worker:
         self._log = Path(self._folder.name, "output")
         self._child: subprocess.Popen[bytes] | None = None
 
-    def observe(self, trial: Trial) -> Observation:
+    def observe(self, trial: CaseRun) -> Behaviour:
         child = self._child or self._start()
         assert child.stdin
         assert child.stdout
@@ -34,12 +34,12 @@ class Worker:
         try:
             pickle.dump(trial, child.stdin)
             child.stdin.flush()
-            answer: Observation | InputError = pickle.load(child.stdout)
+            answer: Behaviour | InputError = pickle.load(child.stdout)
         except (EOFError, BrokenPipeError):
             code = child.wait()
             self._stop()
             output = self._log.read_text(encoding="utf-8", errors="replace").splitlines()[-_LAST_LINES:]
-            return Observation(Failure(Kind.CRASH, "\n".join([f"Its process ended with the code {code}.", *output])))
+            return Behaviour(Failure(Kind.CRASH, "\n".join([f"Its process ended with the code {code}.", *output])))
         if isinstance(answer, InputError):
             raise answer
         if answer.failure and answer.failure.kind == Kind.HANG:

@@ -25,7 +25,7 @@ class NotReadyError(RunError):
     """It may be soon."""
 
 
-class Release:
+class HelmRelease:
     """Any thread may use it."""
 
     def __init__(self, target: Target) -> None:

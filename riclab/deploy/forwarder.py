@@ -21,7 +21,7 @@ from e2proto.errors import InputError, RunError
 from ric.process import run_main
 from ric.smo.runtimes.kube.api import TIMEOUT_S
 from ric.smo.runtimes.kube.status import name_of
-from riclab.deploy.cluster import NotReadyError, Release
+from riclab.deploy.cluster import HelmRelease, NotReadyError
 from riclab.deploy.tunnel import LOOPBACK, Tunnel, TunnelProcess
 
 log = logging.getLogger(__name__)
@@ -37,7 +37,7 @@ _CHUNK_BYTES = 2**16
 
 
 class Forwarder:
-    def __init__(self, release: Release) -> None:
+    def __init__(self, release: HelmRelease) -> None:
         self._release = release
         self._trust: tuple[str, Trust | None] = ("", None)  # With the SMO's pod that it is for.
         self._connections = 0
@@ -145,7 +145,7 @@ def main(home: Path) -> None:
     logging.basicConfig(format="%(asctime)s %(message)s")
     process = TunnelProcess(home)
     if tunnel := process.wanted():
-        asyncio.run(Forwarder(Release(tunnel.target)).serve(tunnel, listening=process.lock))
+        asyncio.run(Forwarder(HelmRelease(tunnel.target)).serve(tunnel, listening=process.lock))
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ import sys
 import time
 
 from e2proto.errors import RunError
-from riclab.deploy.cluster import NotReadyError, Release, find_release
+from riclab.deploy.cluster import HelmRelease, NotReadyError, find_release
 from riclab.deploy.login import Login, riclab_home, writing
 from riclab.deploy.tunnel import LOOPBACK, Target, Tunnel, TunnelProcess
 
@@ -16,7 +16,7 @@ _POLL_S = 0.5
 def log_in(context: str | None, namespace: str | None, release: str | None) -> Login:
     """Saves the login, and leaves its tunnel open."""
     target = find_release(context, namespace, release)
-    token = _token_once_ready(Release(target))
+    token = _token_once_ready(HelmRelease(target))
     with writing(riclab_home() / "tunnel.json"):
         tunnel = _open_tunnel(target)
     login = Login(f"http://{LOOPBACK}:{tunnel.api_port}", token, bus=f"{LOOPBACK}:{tunnel.bus_port}", tunnelled=True)
@@ -25,7 +25,7 @@ def log_in(context: str | None, namespace: str | None, release: str | None) -> L
     return login
 
 
-def _token_once_ready(release: Release) -> str:
+def _token_once_ready(release: HelmRelease) -> str:
     deadline_s = time.monotonic() + _PATIENCE_S
     said = set()
     while True:

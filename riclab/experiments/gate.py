@@ -38,7 +38,7 @@ class Limit:
         return self.tolerance
 
 
-class Finding(StrEnum):
+class GateVerdict(StrEnum):
     UNCHANGED = "unchanged"
     BETTER = "better"
     TOLERATED = "within the tolerance"
@@ -50,7 +50,7 @@ class Finding(StrEnum):
 
     @property
     def fails(self) -> bool:
-        return self in (Finding.WORSE, Finding.NO_LONGER_DEFINED, Finding.CRASHED)
+        return self in (GateVerdict.WORSE, GateVerdict.NO_LONGER_DEFINED, GateVerdict.CRASHED)
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ class Check:
     scenario: str
     arm: str
     limit: Limit
-    finding: Finding
+    finding: GateVerdict
     before: float | None = None
     after: float | None = None
     change: Estimate = _NO_PAIRS
@@ -110,7 +110,7 @@ def check_all(results: pl.DataFrame, baseline: Baseline, limits: Sequence[Limit]
     checks = []
     for ((scenario, arm), runs), limit in product(groups.items(), limits):
         if runs["error"].is_not_null().any():
-            checks.append(Check(scenario, arm, limit, Finding.CRASHED))
+            checks.append(Check(scenario, arm, limit, GateVerdict.CRASHED))
             continue
         stored = baseline.runs.filter(scenario=scenario, arm=arm).sort("seed")
         checks.append(check_one(scenario, arm, limit, _values(stored, limit.kpi), _values(runs, limit.kpi), level))
@@ -125,10 +125,10 @@ def confidence(checks: int) -> float:
 def check_one(scenario: str, arm: str, limit: Limit, before: Values, after: Values, level: float) -> Check:
     """`before` and `after` have a value for each seed."""
     if np.isnan(before).all():
-        return Check(scenario, arm, limit, Finding.UNDEFINED)
+        return Check(scenario, arm, limit, GateVerdict.UNDEFINED)
     paired = np.isfinite(before) & np.isfinite(after)
     if not paired.any():
-        return Check(scenario, arm, limit, Finding.NO_LONGER_DEFINED)
+        return Check(scenario, arm, limit, GateVerdict.NO_LONGER_DEFINED)
     before = before[paired]
     after = after[paired]
     changes = np.where(np.isclose(after, before, _RELATIVE_ROUNDING, _ABSOLUTE_ROUNDING), 0, after - before)
@@ -145,23 +145,23 @@ def check_one(scenario: str, arm: str, limit: Limit, before: Values, after: Valu
     )
 
 
-def _judge(losses: Values, limit: Limit, baseline_mean: float, level: float) -> Finding:
+def _judge(losses: Values, limit: Limit, baseline_mean: float, level: float) -> GateVerdict:
     """`losses` say by how much each seed is worse."""
     if not losses.any():
-        return Finding.UNCHANGED
+        return GateVerdict.UNCHANGED
     loss = Estimate.of(losses, level)
     allowed = limit.allowed(baseline_mean)
     if loss.sign < 0:
-        return Finding.BETTER
+        return GateVerdict.BETTER
     if allowed is not None and losses.mean() <= allowed + _ABSOLUTE_ROUNDING:
-        return Finding.TOLERATED
+        return GateVerdict.TOLERATED
     if loss.low is not None and loss.low > 0:
-        return Finding.WORSE
+        return GateVerdict.WORSE
     # Few seeds, or one that is far worse than the rest, widen an interval until it hides even a collapse.
     clear_loss = _CLEAR_SHARE * abs(baseline_mean) if allowed is None else allowed
     if (losses > clear_loss).all():
-        return Finding.WORSE
-    return Finding.UNCLEAR
+        return GateVerdict.WORSE
+    return GateVerdict.UNCLEAR
 
 
 def _values(runs: pl.DataFrame, kpi: str) -> Values:

@@ -6,7 +6,7 @@ from itertools import groupby
 
 from riclab.experiments.baseline import Baseline
 from riclab.experiments.folder import current_versions
-from riclab.experiments.gate import Check, Finding, confidence
+from riclab.experiments.gate import Check, GateVerdict, confidence
 from riclab.experiments.report import Bad, Good, Report, Rows
 from riclab.experiments.statistics import number
 
@@ -89,10 +89,10 @@ def _tolerance(check: Check) -> str:
     return f"{limit.tolerance:g}% = {number(limit.allowed(check.before))}"
 
 
-def _verdict(finding: Finding) -> str:
+def _verdict(finding: GateVerdict) -> str:
     if finding.fails:
         return Bad(finding.value)
-    if finding is Finding.BETTER:
+    if finding is GateVerdict.BETTER:
         return Good(finding.value)
     return finding.value
 

@@ -27,7 +27,7 @@ def _as_tuple(value: Any) -> Any:
     return tuple(value) if isinstance(value, list | tuple) else (value,)
 
 
-class Source(Item):
+class ColumnSource(Item):
     """Where one measurement, or an id, comes from."""
 
     column: tuple[str, ...] = ()
@@ -88,13 +88,13 @@ class Time(Item):
 class FileKind(Item):
     """What the rows of one kind of file say of UEs, of cells, or of both."""
 
-    ues: dict[str, Source] = Field(default_factory=dict)
-    cells: dict[str, Source] = Field(default_factory=dict)
+    ues: dict[str, ColumnSource] = Field(default_factory=dict)
+    cells: dict[str, ColumnSource] = Field(default_factory=dict)
     needs: tuple[str, ...] = ()
     """More headings that tell this kind from the others."""
 
     @property
-    def tables(self) -> dict[str, dict[str, Source]]:
+    def tables(self) -> dict[str, dict[str, ColumnSource]]:
         return {name: sources for name, sources in (("ues", self.ues), ("cells", self.cells)) if sources}
 
     @model_validator(mode="after")
@@ -170,7 +170,7 @@ def entity_of(table: str, name: str) -> str | None:
     return "cell" if table == "ues" and name in ("serving_cell", "neighbour_cell") else None
 
 
-def measurement_type(table: str, name: str, source: Source) -> MeasurementType:
+def measurement_type(table: str, name: str, source: ColumnSource) -> MeasurementType:
     """One of riclab's own measurements keeps its meaning. Any other is what the map says."""
     description = f"The log's {source.column[0]}." if source.column else "From the file's path."
     if name not in REPORTS[table].typed:
@@ -180,7 +180,7 @@ def measurement_type(table: str, name: str, source: Source) -> MeasurementType:
     return MeasurementType(standard.unit, window, description, standard.dtype)
 
 
-def _fault(table: str, name: str, source: Source) -> str | None:
+def _fault(table: str, name: str, source: ColumnSource) -> str | None:
     report = REPORTS[table]
     attributes = {column.measurement: attribute for attribute, column in report.typed.items()}
     if attributes.get(name, name) != name:

@@ -18,7 +18,7 @@ from ric.recording import network_entry
 from ric.sdk.reports import REPORTS
 from riclab.importing.column_map import NEIGHBOUR_MEASUREMENTS, load_map
 from riclab.importing.reading import Log, counted
-from riclab.importing.samples import Samples
+from riclab.importing.samples import LoggedSamples
 from riclab.recording.writer import Writer, check_unused
 
 MAX_LOG_CELLS = 100_000
@@ -49,7 +49,7 @@ def import_log(files: Sequence[str | Path], log_format: str | Path, out: str | P
         reason = "no row with both a time and an id" if log.rows else "no rows: there is no whole line under the header"
         raise InputError(f"{listing(paths, 3)}: the log has {reason}")
 
-    tables = {table: Samples(frames) for table, frames in log.frames.items()}
+    tables = {table: LoggedSamples(frames) for table, frames in log.frames.items()}
     times_us = np.unique(np.concatenate([samples.times_us for samples in tables.values()]))
     start_us = int(times_us[0])
     seconds = (int(times_us[-1]) - start_us) / 1e6
@@ -97,7 +97,7 @@ def import_log(files: Sequence[str | Path], log_format: str | Path, out: str | P
     return imported
 
 
-def _cell_ids(tables: Mapping[str, Samples]) -> list[int]:
+def _cell_ids(tables: Mapping[str, LoggedSamples]) -> list[int]:
     ids = tables["cells"].ids_in("id") if "cells" in tables else set()
     if "ues" in tables:
         ids |= tables["ues"].ids_in("serving_cell", "neighbour_cell")
@@ -117,7 +117,7 @@ def _declaration(log: Log, cells: Sequence[int]) -> Declaration:
     return Declaration([GlobalCellId(_TEST_PLMN, cell) for cell in cells], measurements, CONTROLS)
 
 
-def _notes(log: Log, tables: Mapping[str, Samples], times_us: Counts) -> Iterator[str]:
+def _notes(log: Log, tables: Mapping[str, LoggedSamples], times_us: Counts) -> Iterator[str]:
     replaced = sum(
         tables[table].replaced_rows.get(file, 0) for file, table in enumerate(log.main_tables) if table in tables
     )

@@ -15,8 +15,8 @@ from e2sim.inputs.sheets import Sheet, plain_name, stream_text
 from riclab.importing.column_map import (
     NEIGHBOUR_MEASUREMENTS,
     ColumnMap,
+    ColumnSource,
     FileKind,
-    Source,
     entity_of,
     measurement_type,
 )
@@ -127,7 +127,9 @@ class Log:
             if len(placed):
                 self.frames[table].append(placed)
 
-    def _columns(self, path: Path, table: str, name: str, source: Source, rows: pl.DataFrame) -> Iterator[pl.Series]:
+    def _columns(
+        self, path: Path, table: str, name: str, source: ColumnSource, rows: pl.DataFrame
+    ) -> Iterator[pl.Series]:
         """One measurement: no column if the file lacks it, and one for each neighbour if it is theirs."""
         entity = entity_of(table, name)
         found: dict[int, pl.Series] = {}
@@ -144,7 +146,7 @@ class Log:
         for slot, values in found.items():
             yield values.alias(slot_name(name, slot) if table == "ues" and name in NEIGHBOUR_MEASUREMENTS else name)
 
-    def _values(self, path: Path, column: pl.Series, source: Source, dtype: type) -> pl.Series:
+    def _values(self, path: Path, column: pl.Series, source: ColumnSource, dtype: type) -> pl.Series:
         values = column.to_numpy()
         marks = [mark for mark in (*self.map.missing, *source.missing) if not isinstance(mark, str)]
         is_unknown = np.isnan(values) | np.isin(values, marks)
@@ -162,7 +164,7 @@ class Log:
                     "list it under 'missing' in a column map."
                 ) from None
 
-    def _id_of_file(self, path: Path, entity: str, source: Source) -> int:
+    def _id_of_file(self, path: Path, entity: str, source: ColumnSource) -> int:
         if not source.path:
             self.ids.name(entity, len(self.main_tables), str(path))
             return len(self.main_tables)

@@ -12,7 +12,7 @@ from riclab.importing.reading import FILE, TIME
 _PART_ROWS = 50_000
 
 
-class Samples:
+class LoggedSamples:
     def __init__(self, frames: Sequence[pl.DataFrame]) -> None:
         self._rows = pl.concat(frames, how="diagonal", rechunk=False)
         keys = self._rows.select(TIME, "id", FILE).with_row_index("row").sort(TIME, "id", FILE, "row")

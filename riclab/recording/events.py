@@ -19,22 +19,22 @@ _SCHEMA = {"time_ms": pl.Float64(), "event": pl.String(), "values": pl.String()}
 _Policies = dict[tuple[str, str], str]  # Their JSON, by type and id.
 
 
-class Event(NamedTuple):
+class RecordedEvent(NamedTuple):
     time_ms: float
     name: str
     values: Mapping[str, Any]
 
 
-def events_frame(events: Iterable[Event]) -> pl.DataFrame:
+def events_frame(events: Iterable[RecordedEvent]) -> pl.DataFrame:
     rows = [(event.time_ms, event.name, json.dumps(event.values)) for event in events]
     return pl.DataFrame(rows, _SCHEMA, orient="row")
 
 
-def read_events(table: pl.LazyFrame) -> list[Event]:
+def read_events(table: pl.LazyFrame) -> list[RecordedEvent]:
     """In the order in which they happened."""
     rows = table.collect()
     happened = sorted(rows.select(_SCHEMA.keys()).rows() if len(rows) else [], key=lambda row: row[0])
-    return [Event(time_ms, name, json.loads(values)) for time_ms, name, values in happened]
+    return [RecordedEvent(time_ms, name, json.loads(values)) for time_ms, name, values in happened]
 
 
 class PlannedEvents:
@@ -44,7 +44,7 @@ class PlannedEvents:
         self._agenda = Agenda(KINDS[keys["event"]].model_validate(keys) for keys in written)
         self._step_us = step_us
 
-    def before(self, now_us: int) -> list[Event]:
+    def before(self, now_us: int) -> list[RecordedEvent]:
         """Those that have happened since the last call, if the network's latest step is at that time."""
         events = []
         while event := self._agenda.pop_due(now_us - self._step_us):
@@ -53,10 +53,10 @@ class PlannedEvents:
         return events
 
 
-def event_of(time_us: int, keys: Mapping[str, Any]) -> Event:
+def event_of(time_us: int, keys: Mapping[str, Any]) -> RecordedEvent:
     """From its keys as a scenario has them."""
     values = {key: value for key, value in keys.items() if key not in ("at_s", "event") and value is not None}
-    return Event(time_us / 1000, keys["event"], values)
+    return RecordedEvent(time_us / 1000, keys["event"], values)
 
 
 class PolicyChanges:
@@ -66,12 +66,12 @@ class PolicyChanges:
         self._in_force: _Policies = {}
         self._given: dict[str, _Policies] = {}  # By xApp.
 
-    def found_in(self, records: Iterable[bus.TickRecord]) -> Iterator[Event]:
+    def found_in(self, records: Iterable[bus.TickRecord]) -> Iterator[RecordedEvent]:
         for record in records:
             if record.tick.HasField("policies"):
                 yield from self._compare(record)
 
-    def _compare(self, record: bus.TickRecord) -> Iterator[Event]:
+    def _compare(self, record: bus.TickRecord) -> Iterator[RecordedEvent]:
         time_ms = record.tick.time_us / 1000
         given = {(policy.type, policy.id): policy.json for policy in record.tick.policies.policies}
         before = self._given.get(record.receiver, {})
@@ -82,7 +82,7 @@ class PolicyChanges:
             names = {"type": key[0], "id": key[1]}
             if key in given:
                 self._in_force[key] = given[key]
-                yield Event(time_ms, POLICY_PUT, {**names, "body": json.loads(given[key])})
+                yield RecordedEvent(time_ms, POLICY_PUT, {**names, "body": json.loads(given[key])})
             else:
                 del self._in_force[key]
-                yield Event(time_ms, POLICY_DELETED, names)
+                yield RecordedEvent(time_ms, POLICY_DELETED, names)

@@ -8,7 +8,7 @@ from e2sim.agent.protobuf import ProtobufAdapter, empty_step
 from e2sim.agent.reporting import Reporter
 from riclab.recording import Recording
 from riclab.replay.agent import SampleAgent, SampleReporter
-from riclab.replay.digest import Digest
+from riclab.replay.digest import ReplayDigest
 from riclab.replay.outcomes import RecordedOutcomes
 from riclab.replay.outline import Outline
 from riclab.replay.reports import RecordedReports
@@ -19,7 +19,7 @@ class ReplayAdapter(ProtobufAdapter):
         self, agent: SampleAgent, recording: Recording, outline: Outline, *, name: str, seed: int, lockstep: bool
     ) -> None:
         super().__init__(agent, name=name, seed=seed, lockstep=lockstep)
-        self.digest = Digest()
+        self.digest = ReplayDigest()
         self._samples = agent
         self._outline = outline
         self._reports = RecordedReports(recording, self.network)

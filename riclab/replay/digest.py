@@ -5,7 +5,7 @@ import hashlib
 from e2proto.v1 import e2_pb2 as e2
 
 
-class Digest:
+class ReplayDigest:
     """It covers the reports and the controls, but not the ids of either, which differ between modes."""
 
     def __init__(self) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from e2proto.v1 import bus_pb2 as bus
 from e2proto.v1 import lab_pb2 as lab
 from riclab.recording import Recording
-from riclab.recording.events import POLICY_DELETED, POLICY_PUT, Event, read_events
+from riclab.recording.events import POLICY_DELETED, POLICY_PUT, RecordedEvent, read_events
 from riclab.replay.outline import Outline
 
 Run = Callable[[lab.RunRequest], lab.RunResponse]
@@ -39,11 +39,11 @@ class RecordedPolicies:
         self._now_us = response.time_us
         return response
 
-    def _due_us(self, change: Event) -> int:
+    def _due_us(self, change: RecordedEvent) -> int:
         """An xApp hears of a change in the next step."""
         return round(change.time_ms * 1000) - self._outline.step_us
 
-    def _apply(self, change: Event) -> None:
+    def _apply(self, change: RecordedEvent) -> None:
         policy = bus.Policy(type=change.values["type"], id=change.values["id"])
         if change.name == POLICY_PUT:
             policy.json = json.dumps(change.values["body"], sort_keys=True)

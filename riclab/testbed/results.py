@@ -17,7 +17,7 @@ _NOTHING_YET = RowCounts(name="", sent=0, pending=0, outcomes={})
 _DEFERRED_FIELDS = ("digest", "kpis")
 
 
-class Controls(TypedDict):
+class RowTotals(TypedDict):
     """Rows of controls: sent = applied + pending + the sum of failed."""
 
     sent: int
@@ -35,9 +35,9 @@ class Result:
     """Of the steps only."""
     kpis: dict[str, Any]
     """True figures of this call. One that it does not define is None."""
-    controls: Controls
+    controls: RowTotals
     """The rows sent since the last result, and those that were still pending in it."""
-    xapps: dict[str, Controls]
+    xapps: dict[str, RowTotals]
     """The same for each xApp that has run, by name."""
 
     if not TYPE_CHECKING:  # Type checkers must go on finding misspelt fields themselves.
@@ -106,9 +106,9 @@ def _complete(result: Result, digest: str, kpis: Kpis) -> None:
     vars(result).pop("_fetch", None)
 
 
-def _since(before: RowCounts, now: RowCounts) -> Controls:
+def _since(before: RowCounts, now: RowCounts) -> RowTotals:
     ended = {cause: count - before.outcomes.get(cause, 0) for cause, count in sorted(now.outcomes.items())}
-    return Controls(
+    return RowTotals(
         sent=now.sent - before.sent + before.pending,
         applied=ended.pop("applied", 0),
         pending=now.pending,
@@ -116,12 +116,12 @@ def _since(before: RowCounts, now: RowCounts) -> Controls:
     )
 
 
-def _total(parts: Collection[Controls]) -> Controls:
+def _total(parts: Collection[RowTotals]) -> RowTotals:
     failed: dict[str, int] = {}
     for part in parts:
         for cause, count in part["failed"].items():
             failed[cause] = failed.get(cause, 0) + count
-    return Controls(
+    return RowTotals(
         sent=sum(part["sent"] for part in parts),
         applied=sum(part["applied"] for part in parts),
         pending=sum(part["pending"] for part in parts),

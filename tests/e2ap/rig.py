@@ -9,10 +9,10 @@ from e2proto.v1 import e2_pb2 as e2
 from ric.sdk.reports import REPORTS
 from riclab.e2ap.codec import kpm, pdus
 from riclab.e2ap.gateway.core import STEP_US, Gateway
-from riclab.e2ap.nodes.functions import Functions
+from riclab.e2ap.nodes.functions import RanFunctions
 from riclab.e2ap.nodes.node import E2Node
 from riclab.e2ap.nodes.peers import STANDARD
-from riclab.e2ap.nodes.source import Source
+from riclab.e2ap.nodes.source import SharedNetwork
 from riclab.testbed.networks import plan_network
 
 UNIX_US = 1_800_000_000_000_000
@@ -44,8 +44,8 @@ class Wire:
 class EmulatedNodes:
     def __init__(self, scenario="slicing", settings=None, peer=STANDARD):
         self.emulator = plan_network(scenario, settings, 1).open("test", lockstep=False)
-        self.source = Source(self.emulator.adapter, self.emulator.step_us)
-        self.functions = Functions(self.source, peer, UNIX_US)
+        self.source = SharedNetwork(self.emulator.adapter, self.emulator.step_us)
+        self.functions = RanFunctions(self.source, peer, UNIX_US)
         self.wires = [Wire() for _ in self.functions.layout.nodes]
         self.nodes = [
             E2Node(self.functions, own, wire.send)

@@ -186,11 +186,11 @@ def test_plmns(digits, octets):
 
 
 COLUMNS = (
-    kpm.Column("RRU.PrbTotDl"),
-    kpm.Column("DRB.UEThpDl", slice=1),
-    kpm.Column("DRB.UEThpDl", slice=258),
-    kpm.Column("vector", bin=1),
-    kpm.Column("vector", bin=2),
+    kpm.LabelledMeasurement("RRU.PrbTotDl"),
+    kpm.LabelledMeasurement("DRB.UEThpDl", slice=1),
+    kpm.LabelledMeasurement("DRB.UEThpDl", slice=258),
+    kpm.LabelledMeasurement("vector", bin=1),
+    kpm.LabelledMeasurement("vector", bin=2),
 )
 
 

@@ -9,14 +9,14 @@ from pycrate_asn1dir import RRCNR
 
 from riclab.e2ap.codec import f1ap, kpm, modules, pdus, rc
 from riclab.e2ap.codec.identities import UeId, decode_ue
-from riclab.e2ap.codec.kpm import Action, Column, Condition
+from riclab.e2ap.codec.kpm import Action, Condition, LabelledMeasurement
 from riclab.e2ap.gateway.setups import cells_of
 from riclab.e2ap.nodes.peers import FLEXRIC, STANDARD
 from tests.e2ap.captures import captured
 from tests.e2ap.rig import UNIX_US, EmulatedNodes, kpm_request, subscription_request
 
 BUSY = {"ues.count": 15, "traffic.downlink_mbps": 100}
-THROUGHPUT = (Column("DRB.UEThpDl"),)
+THROUGHPUT = (LabelledMeasurement("DRB.UEThpDl"),)
 
 
 class Ric:
@@ -39,7 +39,7 @@ class Ric:
         return modules.decode("KpmMessage", indication.message)["format"][1]
 
     def control(self, ue, action, parameters, **ies):
-        header, message = rc.encode_control(rc.Control(ue, action, parameters))
+        header, message = rc.encode_control(rc.RcControl(ue, action, parameters))
         ids = {"RICrequestID": pdus.request_ie((9, 9)), "RANfunctionID": 3}
         return self.send(
             pdus.encode("RICcontrolRequest", **ids, RICcontrolHeader=header, RICcontrolMessage=message, **ies), 20
@@ -69,7 +69,7 @@ def test_a_setup_names_the_nodes_cells_and_slices():
 def test_a_nodes_measurements_mean_what_they_do_at_a_real_one():
     ric = Ric({"ues.count": 15, "traffic.downlink_mbps": 3})
     names = ["RRU.PrbAvailDl", "RRU.PrbUsedDl", "DRB.UEThpDl", "DRB.RlcSduTransmittedVolumeDL", "DRB.RlcSduDelayDl"]
-    ((free, used, kbps, kbit, delay),) = values(ric.one_step(Action(1, tuple(map(Column, names)), 20)))
+    ((free, used, kbps, kbit, delay),) = values(ric.one_step(Action(1, tuple(map(LabelledMeasurement, names)), 20)))
     assert used == round(ric.ran.truth("cells", "RRU.PrbUsedDl")[0]) > 0
     assert free == ric.ran.truth("cells", "RRU.PrbAvailDl")[0] - used
     assert kbps == pytest.approx(ric.own("DRB.UEThpDl").sum())
@@ -79,7 +79,7 @@ def test_a_nodes_measurements_mean_what_they_do_at_a_real_one():
 
 def test_a_node_of_several_cells_adds_them_up_unless_one_is_named():
     ric = Ric({"cells.count": 2, "cells.sectors": 3, "ues.count": 30})
-    columns = (Column("RRC.ConnMean"), Column("RRU.PrbTotDl"))
+    columns = (LabelledMeasurement("RRC.ConnMean"), LabelledMeasurement("RRU.PrbTotDl"))
     ((users, load),) = values(ric.one_step(Action(1, columns, 20)))
     assert users == ric.ran.truth("cells", "RRC.ConnMean")[:3].sum()
     assert load == pytest.approx(ric.ran.truth("cells", "RRU.PrbTotDl")[:3].mean(), abs=0.5)
@@ -90,7 +90,7 @@ def test_a_node_of_several_cells_adds_them_up_unless_one_is_named():
 
 def test_a_slices_label_gives_that_slices_share():
     ric = Ric()
-    columns = tuple(Column("DRB.UEThpDl", slice=each) for each in (1, 2, 9))
+    columns = tuple(LabelledMeasurement("DRB.UEThpDl", slice=each) for each in (1, 2, 9))
     ((first, second, unknown),) = values(ric.one_step(Action(1, columns, 20)))
     by_slice = [ric.own("DRB.UEThpDl")[ric.own("slice") == each].sum() for each in (1, 2)]
     assert [first, second] == pytest.approx(by_slice)
@@ -159,7 +159,7 @@ def test_a_deletion_and_a_reset_end_the_reports(name, ies, answer):
 
 
 TROUBLES = [
-    (lambda: kpm_request(Action(1, (Column("DRB.Nonsense"),), 20)), "RICsubscriptionFailure"),
+    (lambda: kpm_request(Action(1, (LabelledMeasurement("DRB.Nonsense"),), 20)), "RICsubscriptionFailure"),
     (lambda: kpm_request(Action(1, THROUGHPUT, 20), function=9), "RICsubscriptionFailure"),
     (lambda: kpm_request(Action(1, THROUGHPUT, 20, ("00101", 108))), "RICsubscriptionFailure"),
     (lambda: kpm_request(Action(1, THROUGHPUT, 1), period_ms=10**6), "RICsubscriptionFailure"),
@@ -188,7 +188,7 @@ def test_flexric_gets_only_what_it_bears():
     styles = kpm.decode_function(monitor).styles
     assert list(styles) == [1, 4]
     assert not rc.decode_function(control)
-    action = Action(4, tuple(map(Column, styles[4])), 20, conditions=((kpm.in_slice(1),),))
+    action = Action(4, tuple(map(LabelledMeasurement, styles[4])), 20, conditions=((kpm.in_slice(1),),))
     ric.ran.nodes[0].receive(kpm_request(action))
     ric.ran.step()
     _, *sent = ric.ran.wires[0].take()

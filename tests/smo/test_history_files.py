@@ -16,7 +16,7 @@ from ric.smo.history import store as store_module
 from ric.smo.history import streams
 from ric.smo.history.runs import PROGRESS
 from ric.smo.history.search import Search, find
-from ric.smo.history.store import Store
+from ric.smo.history.store import HistoryStore
 from ric.smo.history.thinning import thinned
 from riclab import Recording
 
@@ -30,7 +30,7 @@ def fill(run, second, table="ues", rows=10, xapp=""):
 
 
 def filled(folder, seconds, most_bytes=16 * MB):
-    store = Store(folder / "history", most_bytes)
+    store = HistoryStore(folder / "history", most_bytes)
     run = store.start_run("net", 7)
     for second in range(1, seconds + 1):
         fill(run, second)
@@ -61,7 +61,7 @@ def test_small_files_are_merged_and_the_folder_opens_as_a_recording(tmp_path):
 
 
 def test_it_stays_under_its_size_and_a_busy_xapp_pushes_out_only_itself(tmp_path):
-    store = Store(tmp_path / "history", 2 * MB)
+    store = HistoryStore(tmp_path / "history", 2 * MB)
     run = store.start_run("net", 7)
     for second in range(1, 61):
         fill(run, second, "controls", 6000, "busy")
@@ -78,13 +78,13 @@ def test_it_stays_under_its_size_and_a_busy_xapp_pushes_out_only_itself(tmp_path
 def test_the_numbers_of_runs_and_of_files_are_bounded(tmp_path, monkeypatch):
     monkeypatch.setattr(store_module, "MOST_RUNS", 3)
     monkeypatch.setattr(store_module, "MOST_FILES", 8)
-    store = Store(tmp_path / "history", 16 * MB)
+    store = HistoryStore(tmp_path / "history", 16 * MB)
     for epoch in range(5):
         run = store.start_run("net", epoch)
         for second in range(6):
             fill(run, second, "controls", 1, f"x{epoch}-{second}")
             store.save()
-    assert [run.number for run in Store(tmp_path / "history", 16 * MB).runs] == [3, 4, 5]
+    assert [run.number for run in HistoryStore(tmp_path / "history", 16 * MB).runs] == [3, 4, 5]
     assert len(list(tmp_path.rglob("*.parquet"))) <= 8 + 1
 
 
@@ -108,14 +108,14 @@ def test_with_no_room_rows_wait_then_are_lost_and_it_resumes_with_a_gap(tmp_path
         assert (files(tmp_path), kept(run)) == (before, [1, 2, 7, 8, 9])
         assert store.error
     assert store.save()
-    (run,) = Store(tmp_path / "history", 16 * MB).runs
+    (run,) = HistoryStore(tmp_path / "history", 16 * MB).runs
     assert (kept(run), gaps(run)) == ([1, 2, 7, 8, 9], [{"from_s": 3, "to_s": 6, "tables": ["ues"]}])
     assert (store.error, len(caplog.records)) == ("", 2)
 
 
 def test_on_a_small_disk_it_rolls_on_within_what_it_has(tmp_path, monkeypatch):
     monkeypatch.setattr(store_module, "_LEAST_ROLLING_BYTES", 0)
-    store = Store(tmp_path / "history", 16 * MB)
+    store = HistoryStore(tmp_path / "history", 16 * MB)
     run = store.start_run("net", 7)
 
     def used():
@@ -135,7 +135,7 @@ def test_a_damaged_file_costs_only_its_own_rows_and_is_marked(tmp_path, damage, 
     _, run = filled(tmp_path, 9)
     victim = sorted(files(run.folder / "ues"))[1]
     victim.write_bytes(damage(victim.read_bytes()))
-    store = Store(tmp_path / "history", 16 * MB)
+    store = HistoryStore(tmp_path / "history", 16 * MB)
     (run,) = store.runs
     if found_by == "a search":
         assert kept(run) == [1, *range(3, 10)]
@@ -149,7 +149,7 @@ def test_a_damaged_file_costs_only_its_own_rows_and_is_marked(tmp_path, damage, 
 def test_a_damaged_note_beside_the_tables_costs_no_row(tmp_path, name):
     _, run = filled(tmp_path, 3)
     (run.folder / name).write_text('{"vers')
-    (run,) = Store(tmp_path / "history", 16 * MB).runs
+    (run,) = HistoryStore(tmp_path / "history", 16 * MB).runs
     fill(run, 4)
     assert find(run, Search("ues"))["number"].to_list() == list(range(1, 41))
 
@@ -158,7 +158,7 @@ def test_a_run_in_a_later_format_is_left_as_it_is(tmp_path, caplog):
     _, run = filled(tmp_path, 1)
     (run.folder / PROGRESS).write_text('{"version": 2}')
     before = files(tmp_path)
-    assert (Store(tmp_path / "history", 16 * MB).runs, files(tmp_path)) == ((), before)
+    assert (HistoryStore(tmp_path / "history", 16 * MB).runs, files(tmp_path)) == ((), before)
     assert "format version 2" in caplog.text
 
 
@@ -168,7 +168,7 @@ def test_a_kill_during_a_merge_or_a_save_doubles_no_row(tmp_path, monkeypatch):
         _, run = filled(tmp_path, 10)
     fill(run, 11)
     run.streams["ues", ""].write()  # The progress does not have it, so the next SMO fetches it again.
-    (run,) = Store(tmp_path / "history", 16 * MB).runs
+    (run,) = HistoryStore(tmp_path / "history", 16 * MB).runs
     assert find(run, Search("ues"))["number"].to_list() == list(range(1, 101))
     assert len(files(run.folder / "ues")) == 1
 
@@ -189,7 +189,7 @@ def test_a_search_that_a_merge_overtakes_misses_nothing(tmp_path, monkeypatch):
 
 
 def test_columns_may_come_go_and_change_their_width(tmp_path):
-    store = Store(tmp_path / "history", 16 * MB)
+    store = HistoryStore(tmp_path / "history", 16 * MB)
     run = store.start_run("net", 7)
     for second in range(1, 12):
         extra = {"cells": np.ones((1, second % 3 + 1))} if second % 4 else {"odd": [1 if second < 8 else 0.5]}

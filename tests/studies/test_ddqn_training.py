@@ -26,9 +26,9 @@ def test_numpy_infers_as_torch_does(torch):
 
 
 def test_replay_draws_by_priority_and_forgets_the_oldest():
-    from riclab_xapps.handover.q_learning import Replay
+    from riclab_xapps.handover.q_learning import ReplayBuffer
 
-    replay = Replay(capacity=1000)
+    replay = ReplayBuffer(capacity=1000)
     replay.add(np.full(600, 1e6), action=np.zeros(600, int))
     replay.add(np.where(np.arange(1000) % 2, 1, 3 ** (1 / 0.6)), action=1 + np.arange(1000) % 2)
     places, weights = replay.draw(np.random.default_rng(0), 8000, beta=1)

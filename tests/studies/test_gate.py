@@ -21,7 +21,7 @@ from riclab.cli import make_app
 from riclab.experiments import comparison, gate, gate_summary
 from riclab.experiments.baseline import Baseline, load_baseline
 from riclab.experiments.folder import Folder
-from riclab.experiments.gate import Finding
+from riclab.experiments.gate import GateVerdict
 from tests.support import ROOT, STRONGEST
 
 STORED = ROOT / "tests" / "release" / "stored"
@@ -43,30 +43,30 @@ def finding(text, before, after):
 @pytest.mark.parametrize(
     ("limit", "before", "after", "expected"),
     [
-        ("outage_pct", [1, 9, 4], [1, 9, 4], Finding.UNCHANGED),
-        ("outage_pct=0", [1.2345678], [1.23456781234], Finding.UNCHANGED),
-        ("outage_pct", [2], [9], Finding.WORSE),
-        ("outage_pct", [2, 3], [20, 12], Finding.WORSE),
-        ("outage_pct", [1, 10, 30], [8, 25, 70], Finding.WORSE),
-        ("outage_pct", [1] * 6, [2, 2, 2, 2, 2, 99], Finding.WORSE),
-        ("outage_pct", [1] * 6, [0.9, 3, 3, 3, 3, 3], Finding.WORSE),
-        ("outage_pct", [10, 50, 90], [10.1, 50.11, 90.12], Finding.WORSE),
-        ("outage_pct", [10, 10], [10.1, 10.3], Finding.UNCLEAR),
-        ("outage_pct", [5, 5, 5], [4, 7, 6], Finding.UNCLEAR),
-        ("outage_pct", [5] * 5, [4] * 5, Finding.BETTER),
-        ("goodput_mean_mbps", [5] * 5, [4] * 5, Finding.WORSE),
-        ("goodput_mean_mbps=1", [5] * 5, [4] * 5, Finding.TOLERATED),
-        ("goodput_mean_mbps=0.9", [5] * 5, [4] * 5, Finding.WORSE),
-        (" Goodput_Mean_Mbps = 20 % ", [5] * 5, [4] * 5, Finding.TOLERATED),
-        ("goodput_mean_mbps=19%", [5] * 5, [4] * 5, Finding.WORSE),
-        ("goodput_mean_mbps=1%", [100, 100], [98, 96], Finding.WORSE),
-        ("rsrp_gain_db=50%", [-2, -2], [-2.5, -2.5], Finding.TOLERATED),
-        ("radio_link_failures=10%", [0, 0], [1, 3], Finding.WORSE),
-        ("handover_success_pct", [99, 98], [None, None], Finding.NO_LONGER_DEFINED),
-        ("handover_success_pct", [99, None, 98], [50, 100, None], Finding.WORSE),
-        ("handover_success_pct", [None, None], [50, None], Finding.UNDEFINED),
-        ("degradation_ms", [80] * 5, [None] * 5, Finding.BETTER),
-        ("degradation_ms", [None, None], [80, 300], Finding.WORSE),
+        ("outage_pct", [1, 9, 4], [1, 9, 4], GateVerdict.UNCHANGED),
+        ("outage_pct=0", [1.2345678], [1.23456781234], GateVerdict.UNCHANGED),
+        ("outage_pct", [2], [9], GateVerdict.WORSE),
+        ("outage_pct", [2, 3], [20, 12], GateVerdict.WORSE),
+        ("outage_pct", [1, 10, 30], [8, 25, 70], GateVerdict.WORSE),
+        ("outage_pct", [1] * 6, [2, 2, 2, 2, 2, 99], GateVerdict.WORSE),
+        ("outage_pct", [1] * 6, [0.9, 3, 3, 3, 3, 3], GateVerdict.WORSE),
+        ("outage_pct", [10, 50, 90], [10.1, 50.11, 90.12], GateVerdict.WORSE),
+        ("outage_pct", [10, 10], [10.1, 10.3], GateVerdict.UNCLEAR),
+        ("outage_pct", [5, 5, 5], [4, 7, 6], GateVerdict.UNCLEAR),
+        ("outage_pct", [5] * 5, [4] * 5, GateVerdict.BETTER),
+        ("goodput_mean_mbps", [5] * 5, [4] * 5, GateVerdict.WORSE),
+        ("goodput_mean_mbps=1", [5] * 5, [4] * 5, GateVerdict.TOLERATED),
+        ("goodput_mean_mbps=0.9", [5] * 5, [4] * 5, GateVerdict.WORSE),
+        (" Goodput_Mean_Mbps = 20 % ", [5] * 5, [4] * 5, GateVerdict.TOLERATED),
+        ("goodput_mean_mbps=19%", [5] * 5, [4] * 5, GateVerdict.WORSE),
+        ("goodput_mean_mbps=1%", [100, 100], [98, 96], GateVerdict.WORSE),
+        ("rsrp_gain_db=50%", [-2, -2], [-2.5, -2.5], GateVerdict.TOLERATED),
+        ("radio_link_failures=10%", [0, 0], [1, 3], GateVerdict.WORSE),
+        ("handover_success_pct", [99, 98], [None, None], GateVerdict.NO_LONGER_DEFINED),
+        ("handover_success_pct", [99, None, 98], [50, 100, None], GateVerdict.WORSE),
+        ("handover_success_pct", [None, None], [50, None], GateVerdict.UNDEFINED),
+        ("degradation_ms", [80] * 5, [None] * 5, GateVerdict.BETTER),
+        ("degradation_ms", [None, None], [80, 300], GateVerdict.WORSE),
     ],
 )
 def test_the_rule(limit, before, after, expected):

@@ -18,7 +18,7 @@ from riclab.checking.check import check
 from riclab.checking.judge import Judge
 from riclab.checking.networks import choose_network
 from riclab.checking.shrinking import fewest
-from riclab.checking.trial import Trial, observe
+from riclab.checking.trial import CaseRun, observe
 from riclab.checking.troubles import Troubles
 
 PLANTED = Path(__file__).with_name("planted_xapps.py")
@@ -66,13 +66,13 @@ def test_shrinking_keeps_just_what_a_failure_needs(needed):
 )
 def test_a_control_that_can_never_be_right_fails(control, columns, said):
     case = small_case(f"Sends,control={control},columns={columns}", CROWD)
-    failure = observe(Trial(case, hang_s=5)).failure
+    failure = observe(CaseRun(case, hang_s=5)).failure
     assert failure.kind == Kind.WRONG_CONTROL
     assert said in failure.cause
 
 
 def test_a_ue_that_has_just_left_is_no_mistake(caplog):
-    assert observe(Trial(small_case("Late", CROWD, seconds=2), hang_s=5)).failure is None
+    assert observe(CaseRun(small_case("Late", CROWD, seconds=2), hang_s=5)).failure is None
     assert "failed as unknown_ue" in caplog.text
 
 

@@ -25,7 +25,7 @@ from e2proto.lab import SERVICE, python_name
 from e2proto.v1.lab_pb2 import GetTruthRequest, GetTruthResponse
 from e2sim.server.lab_service import lab_service
 from ric.smo.liaison import Liaison
-from riclab.cli.serve.links import Links
+from riclab.cli.serve.links import LinkSecurity
 from riclab.deploy import keys
 
 ANY_PORT = Endpoint("127.0.0.1", 0)
@@ -100,7 +100,7 @@ def test_a_host_with_copies_keeps_trusting_the_rics_certificate(ours, tmp_path):
     ],
 )
 def test_a_link_is_encrypted_off_loopback(ours, host, plaintext, encrypts):
-    links = Links(ours, plaintext)
+    links = LinkSecurity(ours, plaintext)
     endpoint = Endpoint(host, 1)
     assert bool(links.certificate(keys.API, endpoint)) == encrypts
     assert bool(links.curve_key(endpoint)) == encrypts
@@ -109,7 +109,7 @@ def test_a_link_is_encrypted_off_loopback(ours, host, plaintext, encrypts):
 
 
 def test_secrets_with_no_keys_serve_on_loopback_and_say_what_is_needed_elsewhere(tmp_path):
-    links = Links(tmp_path, plaintext=False)
+    links = LinkSecurity(tmp_path, plaintext=False)
     assert links.e2("127.0.0.1:1").endpoint.trust is None
     with pytest.raises(InputError, match=r"agent.ca\.crt, which is missing.*riclab serve secrets.*--plaintext"):
         links.e2("192.0.2.1:1")
@@ -131,7 +131,7 @@ def test_damaged_keys_are_named_and_not_shown(ours, theirs):
 
 @pytest.mark.parametrize("encrypted", [True, False])
 def test_a_service_on_loopback_is_dialled_as_it_speaks(stack, ours, encrypted):
-    links = Links(ours, plaintext=False)
+    links = LinkSecurity(ours, plaintext=False)
     secrets = ours if encrypted else None
     assert ask(links.lab(str(serve_lab(stack, secrets)))) == "here"
     broker = links.bus(str(serve_bus(stack, secrets)))
@@ -140,13 +140,13 @@ def test_a_service_on_loopback_is_dialled_as_it_speaks(stack, ours, encrypted):
 
 
 def test_the_smo_gives_xapps_the_key_of_a_broker_that_it_has_not_yet_heard_from(stack, ours):
-    broker = Links(ours, plaintext=False).bus(str(serve_bus(stack, ours)))
+    broker = LinkSecurity(ours, plaintext=False).bus(str(serve_bus(stack, ours)))
     assert Liaison(None, broker, "key").public_key() == keys.read_bus_trust(ours).key
 
 
 def test_a_service_off_loopback_cannot_talk_its_client_out_of_encryption(stack, ours, monkeypatch):
     monkeypatch.setattr(Endpoint, "is_loopback", False)
-    links = Links(ours, plaintext=False)
+    links = LinkSecurity(ours, plaintext=False)
     with pytest.raises(RunError, match="expects plain text, but this side speaks TLS"):
         ask(links.lab(str(serve_lab(stack, None))))
     broker = links.bus(str(serve_bus(stack, None)))
@@ -156,7 +156,7 @@ def test_a_service_off_loopback_cannot_talk_its_client_out_of_encryption(stack, 
 
 
 def test_a_client_in_plain_text_is_told_that_the_service_encrypts(stack, ours):
-    links = Links(ours, plaintext=True)
+    links = LinkSecurity(ours, plaintext=True)
     with pytest.raises(RunError, match=r"emulator at .* expects TLS, but this side speaks plain text.*--plaintext"):
         ask(links.lab(str(serve_lab(stack, ours))))
     with pytest.raises(HandshakeError, match="expects CURVE encryption, but this side speaks plain text"):
@@ -165,7 +165,7 @@ def test_a_client_in_plain_text_is_told_that_the_service_encrypts(stack, ours):
 
 def test_another_rics_keys_are_refused(stack, ours, theirs):
     with pytest.raises(RunError, match=r"certificate of the emulator .* is refused"):
-        ask(Links(ours, plaintext=False).lab(str(serve_lab(stack, theirs))))
+        ask(LinkSecurity(ours, plaintext=False).lab(str(serve_lab(stack, theirs))))
     bus = serve_bus(stack, theirs)
     check_curve(bus.trusting(keys.read_bus_trust(theirs)), "broker", "")
     with pytest.raises(HandshakeError, match="has another CURVE key"):
@@ -179,7 +179,7 @@ def test_a_service_that_is_down_is_not_blamed_on_encryption(stack, ours):
     check_tls(endpoint.trusting(keys.read_trust(ours, keys.LAB)), "emulator", "")
     check_curve(endpoint.trusting(keys.read_bus_trust(ours)), "broker", "")
     with pytest.raises(RunError, match="does not answer"):
-        ask(Links(ours, plaintext=False).lab(str(endpoint)))
+        ask(LinkSecurity(ours, plaintext=False).lab(str(endpoint)))
 
 
 def issue(subject, key, issuer, issuers_key, extension):
@@ -209,7 +209,7 @@ def test_a_users_own_certificate_must_be_for_the_host_that_is_dialled(stack, our
     pem = (serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
     (lab / "tls.key").write_bytes(key.private_bytes(*pem))
     port = serve_lab(stack, ours).port
-    links = Links(ours, plaintext=False)
+    links = LinkSecurity(ours, plaintext=False)
     assert ask(links.lab(f"localhost:{port}")) == "here"
     with pytest.raises(RunError, match=r"is refused: .*not valid for '127\.0\.0\.1'"):
         ask(links.lab(f"127.0.0.1:{port}"))

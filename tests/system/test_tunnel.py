@@ -13,7 +13,7 @@ from riclab.deploy.tunnel import Target, Tunnel, TunnelProcess
 pytest.importorskip("kubernetes", reason="needs the extra [kubernetes]")
 
 from riclab.deploy import forwarder
-from riclab.deploy.cluster import Release, find_release
+from riclab.deploy.cluster import HelmRelease, find_release
 
 
 @pytest.fixture
@@ -45,7 +45,7 @@ def test_a_login_that_finds_no_cluster_says_why(target, monkeypatch, tmp_path):
 def test_an_idle_tunnel_ends(target, monkeypatch):
     monkeypatch.setattr(forwarder, "IDLE_S", 0.05)
     process = TunnelProcess(riclab_home())
-    asyncio.run(forwarder.Forwarder(Release(target)).serve(Tunnel(target, 0, 0), listening=process.lock))
+    asyncio.run(forwarder.Forwarder(HelmRelease(target)).serve(Tunnel(target, 0, 0), listening=process.lock))
     assert not process.is_running()
 
 

@@ -13,7 +13,7 @@ from riclab.studies.placement.setting import HANDOVER, reward, sized
 from riclab_xapps.placement import solvers
 from riclab_xapps.placement.orchestrator import Placement
 from riclab_xapps.placement.power import Power
-from riclab_xapps.placement.problem import Problem
+from riclab_xapps.placement.problem import PlacementProblem
 from riclab_xapps.placement.rollout import NONE, Rollout
 from tests.support import run, traced
 
@@ -29,12 +29,14 @@ def settled(xapps, seconds=0.1, **settings):
 
 def first_problem(nodes, seed):
     with Testbed("derric", seed=seed, settings=sized(nodes) | {"xapps": [], "transport.orchestrators": 1}) as bed:
-        return Problem.of(bed.cells)
+        return PlacementProblem.of(bed.cells)
 
 
 def test_the_cost_has_its_four_terms():
     latency_ms = np.array([[0, 10, 30], [10, 0, 20], [30, 20, 0.0]])
-    problem = Problem(latency_ms, np.array([0.5, 0.2, 0.3]), latency_ms[1], np.array([True, False, False]), 100)
+    problem = PlacementProblem(
+        latency_ms, np.array([0.5, 0.2, 0.3]), latency_ms[1], np.array([True, False, False]), 100
+    )
     paths = 0.5 * (0 + 0.2 * 10) + 0.2 * (10 + 0.2 * 10) + 0.3 * (0 + 0.2 * 20)
     assert problem.cost(np.array([True, False, True])) == pytest.approx(paths + 2 * 2.5 + 0.5)
 
@@ -62,7 +64,7 @@ def test_each_policy_halves_the_latency_and_only_sodc_crosses_domains(policy):
 
 def test_derrics_cost_is_within_5_percent_of_the_optimum():
     _, cells = settled(["placement"], **{"ues.speed_mps": 0, "link_failure.t310_ms": 1e5})
-    problems = [Problem.of(cells[cells.domain == domain]) for domain in (0, 1)]
+    problems = [PlacementProblem.of(cells[cells.domain == domain]) for domain in (0, 1)]
     assert sum(p.cost(p.in_use) for p in problems) < 1.05 * sum(p.cost(solvers.optimal(p)) for p in problems)
 
 

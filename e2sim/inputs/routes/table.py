@@ -11,7 +11,7 @@ from e2proto.arrays import Ids, Values
 from e2proto.errors import InputError
 from e2sim.inputs.geography import LON_LAT_ALIASES
 from e2sim.inputs.routes.waypoints import Unit, Waypoints, unit_of
-from e2sim.inputs.sheets import LINE, Column, Sheet, plain_name
+from e2sim.inputs.sheets import LINE, GrowingColumn, Sheet, plain_name
 from e2sim.radio import layout
 from e2sim.scenario.limits import MAX_UE_ID, check_size
 
@@ -35,10 +35,10 @@ def read_csv(path: Path, text: str) -> Waypoints:
     sheet = Sheet(path, text, [_PLANE, _EARTH, *_SUMO], _ALIASES)
     is_sumos = sheet.layout in _SUMO
     stated_unit = _stated_unit(sheet)
-    times = Column(np.float64)
-    movers = Column(np.int32)
-    places = Column(np.complex128)
-    speeds = Column(np.float32)
+    times = GrowingColumn(np.float64)
+    movers = GrowingColumn(np.int32)
+    places = GrowingColumn(np.complex128)
+    speeds = GrowingColumn(np.float32)
     numbers: dict[str | float, int] = {}  # Of the movers, by what the file calls them.
     for rows in _sumo_blocks(sheet) if is_sumos else _own_blocks(sheet, with_speed=not stated_unit):
         _check_rows(path, rows)

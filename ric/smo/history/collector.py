@@ -15,7 +15,7 @@ from ric.smo.desired import DesiredState
 from ric.smo.history.intake import Intake
 from ric.smo.history.kpms import Kpms
 from ric.smo.history.runs import Run
-from ric.smo.history.store import Store
+from ric.smo.history.store import HistoryStore
 from ric.smo.labs import Labs
 from ric.smo.liaison import Liaison
 from ric.smo.notes import SMO, Note, Notes
@@ -32,7 +32,7 @@ class Collector:
     def __init__(
         self, folder: Path, most_bytes: int, *, liaison: Liaison, labs: Labs, notes: Notes, desired: DesiredState
     ) -> None:
-        self.store = Store(folder, most_bytes)
+        self.store = HistoryStore(folder, most_bytes)
         self._liaison = liaison
         self._labs = labs
         self._notes = notes

@@ -25,7 +25,7 @@ from ric.recording.kpis import kpis_frame
 from ric.recording.reports import Columns, cause_names, columns_frame, report_columns
 from ric.smo.history import answers
 from ric.smo.history.kpms import Kpms
-from ric.smo.history.outages import Outages
+from ric.smo.history.outages import OutageSlots
 from ric.smo.history.runs import ANSWERED, Run
 from ric.smo.notes import Note, lab_note
 
@@ -48,7 +48,7 @@ class Intake:
     def __init__(self, run: Run) -> None:
         self.kpms = Kpms()
         self._run = run
-        self._outages = Outages(run.progress.report_us or 0)
+        self._outages = OutageSlots(run.progress.report_us or 0)
         self._serving = answers.ServingCells()
         self._has_complained = False
         self._reports: list[_Report] = []

@@ -21,7 +21,7 @@ class _Slot(NamedTuple):
     durations_us: Counts
 
 
-class Outages:
+class OutageSlots:
     """The slots that no report has taken yet."""
 
     def __init__(self, after_us: int) -> None:

@@ -26,7 +26,7 @@ _ANSWERED_WEIGHT = 4  # They get this much less room than the rest, since the ne
 _Loss = tuple[float, float]  # From and to, in ms.
 
 
-class Store:
+class HistoryStore:
     """One thread changes it, and any may read `runs`."""
 
     def __init__(self, folder: Path, most_bytes: int) -> None:

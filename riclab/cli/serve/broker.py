@@ -8,7 +8,7 @@ import typer
 from e2proto import BUS_PORT, E2_PORT, HOLD_MS
 from e2proto.addresses import Endpoint
 from riclab.cli import options
-from riclab.cli.serve.links import Host, Links, Plaintext, Secrets, print_ready
+from riclab.cli.serve.links import Host, LinkSecurity, Plaintext, Secrets, print_ready
 from riclab.deploy import keys
 from riclab.deploy.secrets import read_secret
 
@@ -26,7 +26,7 @@ def broker(
     from ric.broker.core import Rules
     from ric.broker.server import serve
 
-    links = Links(secrets, plaintext)
+    links = LinkSecurity(secrets, plaintext)
     e2_at = Endpoint(host, e2_port)
     bus_at = Endpoint(host, bus_port)
     with suppress(KeyboardInterrupt):

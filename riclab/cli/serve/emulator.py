@@ -11,7 +11,7 @@ from e2proto.addresses import Endpoint
 from e2proto.errors import InputError
 from riclab.cli import options
 from riclab.cli.serve.gateway import require_e2ap
-from riclab.cli.serve.links import Host, Links, Plaintext, print_ready
+from riclab.cli.serve.links import Host, LinkSecurity, Plaintext, print_ready
 from riclab.deploy import keys
 from riclab.deploy.secrets import read_secret
 
@@ -54,12 +54,12 @@ def emulator(
     lab_at = Endpoint(host, lab_port)
     with suppress(KeyboardInterrupt):
         if e2ap is not None:
-            _serve_nodes(network, e2ap, peer, lab_at, Links(secrets, plaintext) if secrets else None)
+            _serve_nodes(network, e2ap, peer, lab_at, LinkSecurity(secrets, plaintext) if secrets else None)
         elif secrets:
-            _serve_broker(network, ric or f"127.0.0.1:{E2_PORT}", lab_at, Links(secrets, plaintext))
+            _serve_broker(network, ric or f"127.0.0.1:{E2_PORT}", lab_at, LinkSecurity(secrets, plaintext))
 
 
-def _serve_broker(network: "Clockwork", ric: str, lab_at: Endpoint, links: Links) -> None:
+def _serve_broker(network: "Clockwork", ric: str, lab_at: Endpoint, links: LinkSecurity) -> None:
     from e2sim.server import serve
 
     serve(
@@ -73,7 +73,9 @@ def _serve_broker(network: "Clockwork", ric: str, lab_at: Endpoint, links: Links
     )
 
 
-def _serve_nodes(network: "Clockwork", address: str, peer: str | None, lab_at: Endpoint, links: Links | None) -> None:
+def _serve_nodes(
+    network: "Clockwork", address: str, peer: str | None, lab_at: Endpoint, links: LinkSecurity | None
+) -> None:
     ric = Endpoint.parse(address, "E2AP")
     peer = options.chosen("peer", peer, ["flexric"]) if peer else None
     require_e2ap()

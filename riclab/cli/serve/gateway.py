@@ -10,7 +10,7 @@ from e2proto import E2_PORT
 from e2proto.addresses import Endpoint
 from e2proto.errors import InputError
 from riclab.cli import options
-from riclab.cli.serve.links import Links, Plaintext, Secrets, print_ready
+from riclab.cli.serve.links import LinkSecurity, Plaintext, Secrets, print_ready
 from riclab.deploy.secrets import read_secret
 
 _E2AP_PORT = 36421  # Of SCTP, so it can share its number with the broker's.
@@ -59,7 +59,7 @@ def gateway(
             Gateway(name, slices=slices, cells=cells),
             at=at,
             allowed=allowed,
-            ric=Links(secrets, plaintext).e2(ric),
+            ric=LinkSecurity(secrets, plaintext).e2(ric),
             token=read_secret(secrets, "agent"),
             ready=print_ready,
         )

@@ -23,7 +23,7 @@ def print_ready(**ports: int) -> None:
 
 
 @dataclass(frozen=True)
-class Links:
+class LinkSecurity:
     """A link off loopback is encrypted, unless the user has said otherwise."""
 
     secrets: Path

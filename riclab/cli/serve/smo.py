@@ -12,7 +12,7 @@ from e2proto.addresses import Endpoint
 from e2proto.errors import InputError
 from ric.extras import require_extra
 from riclab.cli import options
-from riclab.cli.serve.links import Host, Links, Plaintext, Secrets, print_ready
+from riclab.cli.serve.links import Host, LinkSecurity, Plaintext, Secrets, print_ready
 from riclab.deploy import keys
 from riclab.deploy.secrets import read_secret
 
@@ -48,7 +48,7 @@ def smo(
     from riclab.deploy.deployments import first_descriptors
     from riclab.testbed.networks import Emulated, plan_network
 
-    links = Links(secrets, plaintext)
+    links = LinkSecurity(secrets, plaintext)
     own = Endpoint(host, port)
     token = read_secret(secrets, "api")
     certificate = links.certificate(keys.API, own)

@@ -70,7 +70,7 @@ def decode_trigger(data: bytes) -> int:
     return int(trigger["period"])
 
 
-class Column(NamedTuple):
+class LabelledMeasurement(NamedTuple):
     """A measurement under one label: one value of each record."""
 
     name: str
@@ -80,27 +80,27 @@ class Column(NamedTuple):
     has_other_label: bool = False
 
 
-def encode_columns(columns: Sequence[Column]) -> list[dict[str, Any]]:
+def encode_columns(columns: Sequence[LabelledMeasurement]) -> list[dict[str, Any]]:
     return [
         {"measured": ("name", name), "labels": [{"label": _encode_label(column)} for column in labelled]}
         for name, labelled in groupby(columns, lambda column: column.name)
     ]
 
 
-def _encode_label(column: Column) -> dict[str, Any]:
+def _encode_label(column: LabelledMeasurement) -> dict[str, Any]:
     if column.slice is not None:
         sst, sd = sst_and_sd(column.slice)
         return {"slice": {"sst": sst} if sd is None else {"sst": sst, "sd": sd}}
     return {"none": "true"} if column.bin is None else {"binX": column.bin}
 
 
-def decode_columns(listed: list[dict[str, Any]]) -> tuple[Column, ...]:
+def decode_columns(listed: list[dict[str, Any]]) -> tuple[LabelledMeasurement, ...]:
     return tuple(_decode_column(each["measured"], item["label"]) for each in listed for item in each["labels"])
 
 
-def _decode_column(measured: tuple[str, Any], label: dict[str, Any]) -> Column:
+def _decode_column(measured: tuple[str, Any], label: dict[str, Any]) -> LabelledMeasurement:
     snssai = label.get("slice")
-    return Column(
+    return LabelledMeasurement(
         name=str(measured[1]),
         slice=slice_id(snssai["sst"], snssai.get("sd")) if snssai else None,
         bin=label.get("binX"),
@@ -141,7 +141,7 @@ def _decode_test(test: dict[str, Any], *, or_next: bool) -> Condition:
 @dataclass(frozen=True)
 class Action:
     style: int
-    columns: tuple[Column, ...]
+    columns: tuple[LabelledMeasurement, ...]
     granularity_ms: int
     cell: tuple[str, int] | None = None
     """Its PLMN and its NCI. Decoding leaves the PLMN empty."""
@@ -199,7 +199,7 @@ def _cell(fields: dict[str, Any]) -> tuple[str, int] | None:
     return "", number_of(cgi["cell"])
 
 
-def _decode_matching(measurement: dict[str, Any]) -> tuple[Column, tuple[Condition, ...]]:
+def _decode_matching(measurement: dict[str, Any]) -> tuple[LabelledMeasurement, tuple[Condition, ...]]:
     label = {}
     conditions = []
     for match in measurement["matches"]:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from riclab.e2ap.codec import modules, per
 from riclab.e2ap.codec.errors import CodecError, decoding
 from riclab.e2ap.codec.identities import GNB_UE_KINDS, UeId, decode_ue, encode_ue
-from riclab.e2ap.codec.kpm import Column, Condition, decode_columns, encode_columns, encode_test
+from riclab.e2ap.codec.kpm import Condition, LabelledMeasurement, decode_columns, encode_columns, encode_test
 
 Record = list[float]  # One granularity period's value for each column. NaN is "no value".
 
@@ -20,7 +20,7 @@ _PLAIN_LABELS = ({"none"}, {"slice"}, {"binX"})  # Each ends on a whole byte.
 class Measurements(NamedTuple):
     ue: UeId | None
     """None in format 1, and for a UE of 4G."""
-    columns: tuple[Column, ...] | None
+    columns: tuple[LabelledMeasurement, ...] | None
     """None if the message leaves them to the subscription."""
     records: list[Record]
 
@@ -28,7 +28,7 @@ class Measurements(NamedTuple):
 class ReportWriter:
     """Writes the messages of one subscription. `integers` says which columns go as whole numbers."""
 
-    def __init__(self, columns: Sequence[Column], integers: Sequence[bool], granularity_ms: int) -> None:
+    def __init__(self, columns: Sequence[LabelledMeasurement], integers: Sequence[bool], granularity_ms: int) -> None:
         self._integers = integers
         self._ending = modules.encode("Columns", encode_columns(columns)) + modules.encode("Period", granularity_ms)
 
@@ -91,7 +91,7 @@ def _per_ue(items: list[bytes]) -> bytes:
 
 
 class Matched(NamedTuple):
-    column: Column
+    column: LabelledMeasurement
     conditions: Sequence[Condition]
     ues: Sequence[UeId]
 
@@ -122,7 +122,7 @@ class ReportReader:
     """Reads formats 1 and 3. Most of their bytes repeat the columns' names, which it remembers and skips."""
 
     def __init__(self) -> None:
-        self._columns: tuple[Column, ...] = ()
+        self._columns: tuple[LabelledMeasurement, ...] = ()
         self._encoded_columns = b""
 
     def read(self, message: bytes) -> list[Measurements]:
@@ -163,7 +163,7 @@ class ReportReader:
             reader.number(2)  # The granularity period.
         return Measurements(ue, columns, records)
 
-    def _read_columns(self, reader: per.Reader) -> tuple[Column, ...]:
+    def _read_columns(self, reader: per.Reader) -> tuple[LabelledMeasurement, ...]:
         at = reader.align()
         if not self._columns or not reader.data.startswith(self._encoded_columns, at):
             if self._columns and reader.data.find(self._encoded_columns, 0, at) >= 0:

@@ -124,13 +124,13 @@ def decode_function(data: bytes) -> dict[ActionId, str]:
     return {(style["style"], action["id"]): action["name"] for style in styles for action in style.get("actions", ())}
 
 
-class Control(NamedTuple):
+class RcControl(NamedTuple):
     ue: UeId
     action: ActionId
     parameters: Parameters
 
 
-def encode_control(control: Control) -> tuple[bytes, bytes]:
+def encode_control(control: RcControl) -> tuple[bytes, bytes]:
     """Its header and its message."""
     style, action = control.action
     header = {"ue": encode_ue(control.ue), "style": style, "action": action}
@@ -140,10 +140,10 @@ def encode_control(control: Control) -> tuple[bytes, bytes]:
     )
 
 
-def decode_control(header: bytes, message: bytes) -> Control:
+def decode_control(header: bytes, message: bytes) -> RcControl:
     fields = _first_format("ControlHeader", header)
     parameters = _decode_structure(_first_format("ControlMessage", message))
-    return Control(decode_ue(fields["ue"]), (fields["style"], fields["action"]), parameters)
+    return RcControl(decode_ue(fields["ue"]), (fields["style"], fields["action"]), parameters)
 
 
 def _first_format(type_name: str, data: bytes) -> Any:

@@ -41,7 +41,7 @@ class _Awaited(NamedTuple):
     until_us: int
 
 
-class Controls:
+class ControlRelay:
     def __init__(self, nodes: Nodes, requests: Iterator[RequestId], default_slice: int) -> None:
         self._nodes = nodes
         self._requests = requests
@@ -112,7 +112,7 @@ class Controls:
                 return unit
         return None
 
-    def _translate(self, name: str, rows: list[_Row], unit: Unit) -> rc.Control:
+    def _translate(self, name: str, rows: list[_Row], unit: Unit) -> rc.RcControl:
         action = unit.offer.controls[name]
         plmn = unit.id.gnb.plmn
         row = rows[0]
@@ -131,9 +131,9 @@ class Controls:
             parameters = rc.handover_parameters(plmn, target, with_preamble=unit.offer.vendor is not Vendor.OTHER)
         else:
             parameters = {number: row[each.name] for number, each in enumerate(CONTROLS[name].parameters, 1)}
-        return rc.Control(ue, action, parameters)
+        return rc.RcControl(ue, action, parameters)
 
-    def _send(self, unit: Unit, control: rc.Control, awaited: _Awaited) -> None:
+    def _send(self, unit: Unit, control: rc.RcControl, awaited: _Awaited) -> None:
         request = next(self._requests)
         self._awaited[request] = awaited
         header, message = rc.encode_control(control)

@@ -16,12 +16,12 @@ from riclab.e2ap.codec import pdus
 from riclab.e2ap.codec.errors import CodecError
 from riclab.e2ap.codec.pdus import Indication, Pdu, RequestId
 from riclab.e2ap.gateway import setups
-from riclab.e2ap.gateway.controls import Controls
+from riclab.e2ap.gateway.controls import ControlRelay
 from riclab.e2ap.gateway.feeds import Feed
 from riclab.e2ap.gateway.nodes import Nodes
 from riclab.e2ap.gateway.offers import Vendor
 from riclab.e2ap.gateway.planning import wishes
-from riclab.e2ap.gateway.unit import Link, Unit
+from riclab.e2ap.gateway.unit import Unit, UnitLink
 
 log = logging.getLogger(__name__)
 
@@ -41,10 +41,10 @@ class Gateway:
         self._slices = slices
         self._nodes = Nodes(cells)
         self._requests = _request_ids()
-        self._controls = Controls(self._nodes, self._requests, slices[0])
-        self._units: dict[Link, Unit] = {}
-        self._strangers: set[Link] = set()  # They have spoken without a setup.
-        self._displaced: dict[Link, Unit] = {}  # By a newer one with the same id, which may yet prove false.
+        self._controls = ControlRelay(self._nodes, self._requests, slices[0])
+        self._units: dict[UnitLink, Unit] = {}
+        self._strangers: set[UnitLink] = set()  # They have spoken without a setup.
+        self._displaced: dict[UnitLink, Unit] = {}  # By a newer one with the same id, which may yet prove false.
         self._lost: deque[Unit] = deque(maxlen=_MOST_LOST)
 
         self._declaration = self._nodes.declare()
@@ -55,7 +55,7 @@ class Gateway:
         self._step_at_us = 0
         self._cells_have_changed = False
 
-    def receive(self, link: Link, data: bytes, now_us: int) -> None:
+    def receive(self, link: UnitLink, data: bytes, now_us: int) -> None:
         """Takes a PDU from a node."""
         try:
             pdu = pdus.decode(data)
@@ -74,7 +74,7 @@ class Gateway:
             for feed in self._feeds.values():
                 feed.take(*read)
 
-    def lose(self, link: Link, reason: str, now_us: int) -> None:
+    def lose(self, link: UnitLink, reason: str, now_us: int) -> None:
         self._strangers.discard(link)
         self._displaced.pop(link, None)
         unit = self._units.get(link)
@@ -94,7 +94,7 @@ class Gateway:
         self._controls.abandon(unit, "the node was lost")
         self._nodes_changed()
 
-    def _set_up(self, link: Link, setup: Pdu, now_us: int) -> None:
+    def _set_up(self, link: UnitLink, setup: Pdu, now_us: int) -> None:
         unit_id = setups.unit_of(setup)
         if unit_id is None:
             log.warning("the node at %s is refused: it is no 5G gNB", link.peer)
@@ -120,7 +120,7 @@ class Gateway:
         self._declare_at_us = self._declare_at_us or now_us + _SETTLE_US
         self._nodes_changed()
 
-    def _recognise(self, link: Link, pdu: Pdu | Indication, now_us: int) -> Unit | None:
+    def _recognise(self, link: UnitLink, pdu: Pdu | Indication, now_us: int) -> Unit | None:
         """Whose PDU this is, if it comes over an association that has no unit now."""
         if twin := self._displaced.get(link):
             holder = next((unit for unit in self._units.values() if unit.id == twin.id), None)

@@ -15,7 +15,7 @@ from e2sim.agent.observation import mean
 from e2sim.agent.reporting import Report
 from riclab.e2ap.gateway.nodes import THROUGHPUTS, USERS, Nodes
 from riclab.e2ap.gateway.offers import Vendor
-from riclab.e2ap.gateway.streams import Sample, Stream
+from riclab.e2ap.gateway.streams import ReportStream, Sample
 from riclab.e2ap.vocabulary import bins
 
 _SHORTEST_MS = 10
@@ -82,7 +82,7 @@ class Feed:
             return True
         return not any(self._awaits(stream, now_us) for stream in self._streams())
 
-    def _streams(self) -> Iterator[Stream]:
+    def _streams(self) -> Iterator[ReportStream]:
         for unit in self._nodes.units:
             for stream in unit.streams.values():
                 wish = stream.wish
@@ -90,7 +90,7 @@ class Feed:
                 if is_in_time and (wish.table == "ues" or self._types[wish.table].keys() & wish.names):
                     yield stream
 
-    def _awaits(self, stream: Stream, now_us: int) -> bool:
+    def _awaits(self, stream: ReportStream, now_us: int) -> bool:
         if stream.heard_us is None or now_us - stream.heard_us > 1.5 * stream.period_us:
             return False
         return stream.heard_us < self._due_us or not stream.is_whole(now_us)

@@ -47,7 +47,7 @@ class Sample(NamedTuple):
     at_us: int
 
 
-class Stream:
+class ReportStream:
     def __init__(self, wish: Wish, offer: Offer, now_us: int) -> None:
         self.wish = wish
         self.period_us = wish.period_ms * 1000
@@ -64,13 +64,13 @@ class Stream:
         self._latest: list[Sample] = []  # The parts of the latest report.
         self._earlier: list[Sample] = []
 
-    def _columns(self, name: str) -> list[kpm.Column]:
+    def _columns(self, name: str) -> list[kpm.LabelledMeasurement]:
         kpms = self._offered[name].kpms
         if self.wish.table == "slices":
-            return [kpm.Column(kpms[0], slice=each) for each in self.wish.slices]
+            return [kpm.LabelledMeasurement(kpms[0], slice=each) for each in self.wish.slices]
         if bins(name):
-            return [kpm.Column(kpms[0], bin=number + 1) for number in range(bins(name))]
-        return [kpm.Column(each) for each in kpms]
+            return [kpm.LabelledMeasurement(kpms[0], bin=number + 1) for number in range(bins(name))]
+        return [kpm.LabelledMeasurement(each) for each in kpms]
 
     def action(self, plmn: str) -> kpm.Action:
         wish = self.wish

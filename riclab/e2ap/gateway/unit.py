@@ -14,7 +14,7 @@ from riclab.e2ap.codec.identities import UeId
 from riclab.e2ap.codec.pdus import Indication, RequestId
 from riclab.e2ap.gateway.offers import OAI_UNITS, Offer, Vendor
 from riclab.e2ap.gateway.setups import UnitId
-from riclab.e2ap.gateway.streams import Sample, Stream, Wish
+from riclab.e2ap.gateway.streams import ReportStream, Sample, Wish
 
 log = logging.getLogger(__name__)
 
@@ -26,7 +26,7 @@ _MOST_GUESSES = 64
 _MOST_KNOWN_UES = 100_000
 
 
-class Link(Protocol):
+class UnitLink(Protocol):
     @property
     def peer(self) -> Endpoint: ...
 
@@ -36,7 +36,7 @@ class Link(Protocol):
 
 
 class Unit:
-    def __init__(self, id: UnitId, link: Link, requests: Iterator[RequestId], functions: dict[int, Any]) -> None:
+    def __init__(self, id: UnitId, link: UnitLink, requests: Iterator[RequestId], functions: dict[int, Any]) -> None:
         self.id = id
         self.link = link
         self.functions = functions
@@ -46,8 +46,8 @@ class Unit:
         """Where its gNB's UEs begin among riclab's ids."""
         self.ues: dict[int, UeId] = {}
         """What the node calls each, by riclab's id. Controls need it."""
-        self.streams: dict[RequestId, Stream] = {}
-        self.retired: list[Stream] = []
+        self.streams: dict[RequestId, ReportStream] = {}
+        self.retired: list[ReportStream] = []
         """Their last samples stand in until their successors have some."""
         self.heard_us: int | None = None
         """When its last report came."""
@@ -75,9 +75,9 @@ class Unit:
         present = {stream.wish for stream in self.streams.values()}
         for wish in wishes:
             if wish not in present:
-                self._open(Stream(wish, self.offer, now_us))
+                self._open(ReportStream(wish, self.offer, now_us))
 
-    def _open(self, stream: Stream) -> None:
+    def _open(self, stream: ReportStream) -> None:
         request = next(self._requests)
         self.streams[request] = stream
         definition = kpm.encode_action(stream.action(self.id.gnb.plmn))
@@ -131,7 +131,7 @@ class Unit:
             self.retired = [each for each in self.retired if each.wish.table != stream.wish.table]
         return stream.wish.table, sample
 
-    def _of(self, table: str) -> list[Stream]:
+    def _of(self, table: str) -> list[ReportStream]:
         return [stream for stream in self.streams.values() if stream.wish.table == table]
 
     def _learn_units(self, header: bytes) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 from e2proto.tables import Array
 from e2proto.v1 import e2_pb2 as e2
 from e2sim.agent.measurements import MEASUREMENTS
-from riclab.e2ap.nodes.peers import Peer
+from riclab.e2ap.nodes.peers import RicDialect
 from riclab.e2ap.vocabulary import bins, own_name
 
 PERIOD_S = "period_s"  # An input that no network measures: the time that the values cover.
@@ -51,7 +51,7 @@ def _free(used: str) -> Kpm:
     return Kpm((CELL_PRBS, used), lambda prbs, used: prbs - np.round(used), is_integer=True, over_cells="sum")
 
 
-def _standard(peer: Peer) -> dict[str, dict[str, Kpm]]:
+def _standard(peer: RicDialect) -> dict[str, dict[str, Kpm]]:
     everywhere = {
         _VOLUME: Kpm((_VOLUME,), over_cells="sum"),
         _UPLINK_VOLUME: Kpm((_UPLINK_VOLUME,), over_cells="sum"),
@@ -88,7 +88,7 @@ def _standard(peer: Peer) -> dict[str, dict[str, Kpm]]:
     }
 
 
-def catalogue(network: e2.Network, peer: Peer) -> dict[str, dict[str, Kpm]]:
+def catalogue(network: e2.Network, peer: RicDialect) -> dict[str, dict[str, Kpm]]:
     """By table and name: those that this network has the inputs of."""
     offered = {}
     for table, standard in _standard(peer).items():

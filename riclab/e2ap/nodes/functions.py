@@ -5,17 +5,17 @@ from typing import Any
 from riclab.e2ap.codec import kpm, rc
 from riclab.e2ap.nodes.catalogue import catalogue
 from riclab.e2ap.nodes.layout import Layout
-from riclab.e2ap.nodes.peers import Peer
+from riclab.e2ap.nodes.peers import RicDialect
 from riclab.e2ap.nodes.rc_service import RRC_INPUTS, control_names, declared_action
-from riclab.e2ap.nodes.source import Source
+from riclab.e2ap.nodes.source import SharedNetwork
 
 # FlexRIC and oran-sc-ric's xApps know them by these numbers, whatever the setup says.
 KPM_FUNCTION = 2
 RC_FUNCTION = 3
 
 
-class Functions:
-    def __init__(self, source: Source, peer: Peer, unix_us: int) -> None:
+class RanFunctions:
+    def __init__(self, source: SharedNetwork, peer: RicDialect, unix_us: int) -> None:
         self.source = source
         self.peer = peer
         reading = source.read()

@@ -15,7 +15,7 @@ from riclab.e2ap.codec.identities import slice_id
 from riclab.e2ap.codec.kpm_reports import Matched, ReportWriter, encode_matched
 from riclab.e2ap.nodes.catalogue import CELL_PRBS, PERIOD_S, Kpm, bin_count
 from riclab.e2ap.nodes.layout import Layout, NodeLayout, rows_of_ue
-from riclab.e2ap.nodes.peers import Peer
+from riclab.e2ap.nodes.peers import RicDialect
 from riclab.e2ap.nodes.source import Tables
 
 # xApps that decode with asn1tools cannot read more than 16 KiB, and FlexRIC aborts beyond 32.
@@ -39,7 +39,7 @@ class KpmReporter:
         node: NodeLayout,
         layout: Layout,
         catalogue: Mapping[str, Mapping[str, Kpm]],
-        peer: Peer,
+        peer: RicDialect,
         emit: Callable[[int, Iterable[bytes]], None],
     ) -> None:
         self._action = action
@@ -90,12 +90,12 @@ class KpmReporter:
             self._emit(self._start_us, self._messages(report))
             self._records = []
 
-    def _table(self, column: kpm.Column) -> str:
+    def _table(self, column: kpm.LabelledMeasurement) -> str:
         if self._action.style != kpm.NODE:
             return "ues"
         return "cells" if column.slice is None else "slices"
 
-    def _look_up(self, column: kpm.Column, catalogue: Mapping[str, Mapping[str, Kpm]]) -> Kpm:
+    def _look_up(self, column: kpm.LabelledMeasurement, catalogue: Mapping[str, Mapping[str, Kpm]]) -> Kpm:
         offered = catalogue[self._table(column)]
         found = offered.get(column.name)
         if found and not column.has_other_label and (column.bin or 0) <= bin_count(found):
@@ -107,7 +107,9 @@ class KpmReporter:
             return _UNKNOWN
         raise CodecError(f"{column.name} has no such label" if found else unknown("measurement", column.name, offered))
 
-    def _evaluate(self, table: str, rows: Mapping[str, Array], column: kpm.Column, of: Kpm, seconds: float) -> Values:
+    def _evaluate(
+        self, table: str, rows: Mapping[str, Array], column: kpm.LabelledMeasurement, of: Kpm, seconds: float
+    ) -> Values:
         values = of.formula(*(self._input(table, rows, name, seconds) for name in of.inputs)).astype(float)
         return values[:, (column.bin or 1) - 1] if values.ndim == 2 else values
 
@@ -118,7 +120,7 @@ class KpmReporter:
             return self._layout.prbs_of(rows[_CELL_COLUMNS[table]])
         return rows[name]
 
-    def _of_node(self, report: Tables, column: kpm.Column, of: Kpm, seconds: float) -> float:
+    def _of_node(self, report: Tables, column: kpm.LabelledMeasurement, of: Kpm, seconds: float) -> float:
         table = self._table(column)
         if of is _UNKNOWN:
             return np.nan

@@ -10,10 +10,10 @@ from riclab.e2ap.codec import kpm, pdus, rc
 from riclab.e2ap.codec.errors import CodecError
 from riclab.e2ap.codec.identities import encode_plmn
 from riclab.e2ap.codec.pdus import Cause, Indication, Pdu, RequestId
-from riclab.e2ap.nodes.functions import KPM_FUNCTION, RC_FUNCTION, Functions
+from riclab.e2ap.nodes.functions import KPM_FUNCTION, RC_FUNCTION, RanFunctions
 from riclab.e2ap.nodes.kpm_service import KpmReporter
 from riclab.e2ap.nodes.layout import NodeLayout
-from riclab.e2ap.nodes.rc_service import RefusedError, RrcReporter, control_columns
+from riclab.e2ap.nodes.rc_service import ControlRefusedError, RrcReporter, control_columns
 from riclab.e2ap.nodes.source import Ending
 
 log = logging.getLogger(__name__)
@@ -27,7 +27,7 @@ Reporter = KpmReporter | RrcReporter
 
 
 class E2Node:
-    def __init__(self, functions: Functions, own: NodeLayout, send: Callable[[bytes], None]) -> None:
+    def __init__(self, functions: RanFunctions, own: NodeLayout, send: Callable[[bytes], None]) -> None:
         self._functions = functions
         self._peer = functions.peer
         self._own = own
@@ -209,7 +209,7 @@ class E2Node:
             columns = control_columns(name, control, self._own, source.read())
         except CodecError as error:
             self._fail(pdu, ("ricRequest", "control-message-invalid"), [("malformed", str(error))])
-        except RefusedError as refused:
+        except ControlRefusedError as refused:
             self._ended(pdu, [(refused.cause, refused.detail)])
         else:
             source.control(name, columns, partial(self._ended, pdu))

@@ -8,7 +8,7 @@ from riclab.e2ap.vocabulary import OWN_NODE, OWN_NODE_FOR_FLEXRIC
 
 
 @dataclass(frozen=True)
-class Peer:
+class RicDialect:
     description: str
     styles: tuple[int, ...]
     stamp: Callable[[int], bytes]
@@ -25,7 +25,7 @@ class Peer:
     """Whether it may be told of a failed subscription, an error or an outcome."""
 
 
-STANDARD = Peer(
+STANDARD = RicDialect(
     description=OWN_NODE,
     styles=(kpm.NODE, kpm.ONE_UE, kpm.EACH_MATCHING, kpm.ALL_MATCHING, kpm.LISTED_UES),
     stamp=kpm.ntp_stamp,
@@ -39,7 +39,7 @@ STANDARD = Peer(
 
 # Its stock xApps subscribe to all that is declared, and crash on other styles of KPM, on "no value", and on these
 # styles of control. Its RIC aborts on most failures.
-FLEXRIC = Peer(
+FLEXRIC = RicDialect(
     description=OWN_NODE_FOR_FLEXRIC,
     styles=(kpm.NODE, kpm.ALL_MATCHING),
     stamp=kpm.flexric_stamp,

@@ -71,7 +71,7 @@ def declared_action(action: rc.ActionId, name: str) -> rc.ControlAction:
     return rc.STANDARD_ACTIONS.get(action) or rc.ControlAction(name, parameters)
 
 
-class RefusedError(Exception):
+class ControlRefusedError(Exception):
     """The node itself refuses a control, with one of riclab's causes."""
 
     def __init__(self, cause: str, detail: str) -> None:
@@ -84,7 +84,7 @@ class _Ue(NamedTuple):
     cell: int
 
 
-def control_columns(name: str, control: rc.Control, node: NodeLayout, reading: Reading) -> dict[str, Array]:
+def control_columns(name: str, control: rc.RcControl, node: NodeLayout, reading: Reading) -> dict[str, Array]:
     if name == "PrbQuota":
         return _quota_columns(control.parameters, node)
     parameters = CONTROLS[name].parameters
@@ -99,7 +99,7 @@ def control_columns(name: str, control: rc.Control, node: NodeLayout, reading: R
         ue = _find_ue(control.ue, reading)
         if ue.cell != NO_CELL and ue.cell not in node.cells:
             cause = "already_serving" if row.get("target_cell") == ue.cell else "unknown_ue"
-            raise RefusedError(cause, f"cell {ue.cell}, of another node, serves the UE")
+            raise ControlRefusedError(cause, f"cell {ue.cell}, of another node, serves the UE")
         row["ue"] = ue.id
     else:
         _check_own(row["cell"], node)
@@ -114,12 +114,12 @@ def _find_ue(ue: UeId, reading: Reading) -> _Ue:
     ids = reading.ids("ues")
     for row in rows_of_ue(ue, ids):
         return _Ue(int(ids[row]), int(reading.column("ues", "serving_cell")[row]))
-    raise RefusedError("unknown_ue", "no UE has that id")
+    raise ControlRefusedError("unknown_ue", "no UE has that id")
 
 
 def _check_own(cell: float, node: NodeLayout) -> None:
     if cell not in node.cells:
-        raise RefusedError("unknown_cell", f"the node has no cell {cell}. Its cells: {listing(node.cells)}")
+        raise ControlRefusedError("unknown_cell", f"the node has no cell {cell}. Its cells: {listing(node.cells)}")
 
 
 def _quota_columns(parameters: rc.Parameters, node: NodeLayout) -> dict[str, Array]:

@@ -16,11 +16,11 @@ from e2proto.v1 import e2_pb2 as e2
 from e2sim.lab.clockwork import Clockwork
 from e2sim.server import serving_lab
 from e2sim.server.real_time import run_in_real_time
-from riclab.e2ap.nodes.functions import Functions
+from riclab.e2ap.nodes.functions import RanFunctions
 from riclab.e2ap.nodes.layout import NodeLayout
 from riclab.e2ap.nodes.node import E2Node
-from riclab.e2ap.nodes.peers import Peer
-from riclab.e2ap.nodes.source import Source
+from riclab.e2ap.nodes.peers import RicDialect
+from riclab.e2ap.nodes.source import SharedNetwork
 from riclab.e2ap.sctp import Association, Sockets, resolve
 
 log = logging.getLogger(__name__)
@@ -37,7 +37,7 @@ class LabOptions(NamedTuple):
 
 
 def serve(
-    emulator: Clockwork, *, ric: Endpoint, peer: Peer, lab: LabOptions | None, ready: Callable[..., None]
+    emulator: Clockwork, *, ric: Endpoint, peer: RicDialect, lab: LabOptions | None, ready: Callable[..., None]
 ) -> None:
     """Runs until the process is interrupted. Calls `ready` with the Lab's port, if it has one."""
     lock = threading.Lock()  # Whoever uses the emulator holds it.
@@ -56,12 +56,12 @@ class _Link:
 
 
 class _Nodes:
-    def __init__(self, emulator: Clockwork, lock: threading.Lock, ric: Endpoint, peer: Peer) -> None:
+    def __init__(self, emulator: Clockwork, lock: threading.Lock, ric: Endpoint, peer: RicDialect) -> None:
         self._emulator = emulator
         self._lock = lock
         self._ric = ric
-        self._source = Source(emulator.adapter, emulator.step_us)
-        self._functions = Functions(self._source, peer, time.time_ns() // 1000)
+        self._source = SharedNetwork(emulator.adapter, emulator.step_us)
+        self._functions = RanFunctions(self._source, peer, time.time_ns() // 1000)
         self._sockets = Sockets(self)
         self._links: dict[Association, _Link] = {}
         self._dial_at_s = dict.fromkeys(self._functions.layout.nodes, 0.0)  # Of the nodes that have no association.

@@ -30,7 +30,7 @@ class _OpenControl:
     done: Callable[[list[Ending]], None]
 
 
-class Source:
+class SharedNetwork:
     """Nodes that want the same share one subscription, so the network is read once for all of them."""
 
     def __init__(self, adapter: ProtobufAdapter, step_us: int) -> None:

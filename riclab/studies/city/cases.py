@@ -16,7 +16,7 @@ _DAYS_IN_A_DAY = 60  # So an hour passes in a minute.
 
 
 @dataclass(frozen=True)
-class Case:
+class CityCase:
     name: str
     xapp: str
     aim: str
@@ -44,9 +44,9 @@ class Case:
         ]
 
 
-def _hot_spot() -> Case:
+def _hot_spot() -> CityCase:
     crowd = {"at_s": _EVENT_AT_S, "event": "crowd_arrives", "cell": 901, "count": 80, "radius_m": 100}
-    return Case(
+    return CityCase(
         name="hot spot",
         xapp="load-balancer",
         aim="goodput_p05_around_mbps",
@@ -57,17 +57,17 @@ def _hot_spot() -> Case:
     )
 
 
-def _slow_handovers() -> Case:
+def _slow_handovers() -> CityCase:
     settings = {"step_ms": 40, "handover.hysteresis_db": 6, "handover.ttt_ms": 1024}
-    return Case(
+    return CityCase(
         name="slow handovers", xapp="mobility-robustness", aim="handover_failures", seconds=60, settings=settings
     )
 
 
-def _failed_site() -> Case:
+def _failed_site() -> CityCase:
     cells = [111, 112, 113, 121, 122, 123]
     events = [{"at_s": _EVENT_AT_S, "event": "cell_fails", "cell": cell} for cell in cells]
-    return Case(
+    return CityCase(
         name="failed site",
         xapp="coverage",
         aim="outage_around_pct",
@@ -78,14 +78,16 @@ def _failed_site() -> Case:
     )
 
 
-def _day() -> Case:
+def _day() -> CityCase:
     traffic = load_scenario(SCENARIO, {}).traffic
     settings = {
         "step_ms": 1000,
         "traffic.daily_profile": list(traffic.daily_profile) * _DAYS_IN_A_DAY,
         "traffic.start_hour": traffic.start_hour / _DAYS_IN_A_DAY,
     }
-    return Case(name="day", xapp="carrier-saver", aim="energy_j", seconds=86_400 // _DAYS_IN_A_DAY, settings=settings)
+    return CityCase(
+        name="day", xapp="carrier-saver", aim="energy_j", seconds=86_400 // _DAYS_IN_A_DAY, settings=settings
+    )
 
 
 CASES = {case.name: case for case in (_hot_spot(), _slow_handovers(), _failed_site(), _day())}

@@ -5,7 +5,7 @@ import polars as pl
 from riclab.experiments import comparison
 from riclab.experiments.report import Report, arms_figure
 from riclab.experiments.statistics import difference, mean, number
-from riclab.studies.city.cases import ALONE, CASES, SCENARIO, Case, run_case
+from riclab.studies.city.cases import ALONE, CASES, SCENARIO, CityCase, run_case
 from riclab.studies.city.neighbourhood import AROUND_M
 from riclab.studies.study import Study
 
@@ -43,7 +43,7 @@ def draw(results: pl.DataFrame) -> Report:
     return report
 
 
-def _aim(case: Case, runs: pl.DataFrame) -> list[str]:
+def _aim(case: CityCase, runs: pl.DataFrame) -> list[str]:
     alone = mean(runs, ALONE, case.aim).mean
     helped = mean(runs, case.xapp, case.aim).mean
     change = difference(runs, case.xapp, ALONE, case.aim)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ric.sdk import CellReport, XApp, on
-from riclab_xapps.placement.problem import CONTROLLER_CHARGE, MEASUREMENTS, MOVE_CHARGE, Problem
+from riclab_xapps.placement.problem import CONTROLLER_CHARGE, MEASUREMENTS, MOVE_CHARGE, PlacementProblem
 
 
 class CostProbe(XApp):
@@ -25,7 +25,7 @@ class CostProbe(XApp):
         sites = set(cells.site.tolist())
         new_sites = sites - self._sites
         self._sites = sites
-        problem = Problem.of(cells, one_orchestrator=self.one_orchestrator)
+        problem = PlacementProblem.of(cells, one_orchestrator=self.one_orchestrator)
         if cells.time_ms >= self.from_ms and problem.scale_ms > 0:
             path_ms = problem.path_ms[np.arange(len(cells)), cells.at(cells.site).node_index]
             charges = CONTROLLER_CHARGE * len(sites) + MOVE_CHARGE * len(new_sites)

@@ -12,7 +12,7 @@ from riclab.studies.placement.setting import HANDOVER, POWER_PRICE, WARM_UP_S, r
 from riclab_xapps.placement import site_policy, solvers
 from riclab_xapps.placement.power import Power
 from riclab_xapps.placement.ppo import ControllerNetworks, OrchestratorNetworks, Ppo
-from riclab_xapps.placement.problem import Problem
+from riclab_xapps.placement.problem import PlacementProblem
 from riclab_xapps.placement.rollout import Rollout
 from riclab_xapps.placement.site_policy import Exploration
 from riclab_xapps.weights import Mlp, Weights
@@ -20,7 +20,7 @@ from riclab_xapps.weights import Mlp, Weights
 _VALIDATE_EVERY = 10
 _VALIDATION_SIZES = (10, 20, 30, 50, 70, 100)
 
-Episode = list[Problem]  # One orchestrator's reports, a second apart.
+Episode = list[PlacementProblem]  # One orchestrator's reports, a second apart.
 
 
 class _PpoTrainer:
@@ -78,7 +78,7 @@ class PlacementTrainer(_PpoTrainer):
                 best_cost += problem.cost(solvers.optimal(problem)) / problem.scale_ms
         return 100 * (our_cost / best_cost - 1)
 
-    def _play(self, episode: Episode, exploration: Exploration | None = None) -> list[tuple[Problem, Flags]]:
+    def _play(self, episode: Episode, exploration: Exploration | None = None) -> list[tuple[PlacementProblem, Flags]]:
         """Each placement is in use at the next report, and stands in for the summaries of like peers."""
         played = []
         sites = None
@@ -112,9 +112,9 @@ class PlacementTrainer(_PpoTrainer):
                 bed.run(seconds)
                 reports.append(bed.cells)
         if self._one_orchestrator:
-            return [[Problem.of(cells, one_orchestrator=True) for cells in reports]]
+            return [[PlacementProblem.of(cells, one_orchestrator=True) for cells in reports]]
         domains = np.unique(reports[0].domain)
-        return [[Problem.of(cells[cells.domain == domain]) for cells in reports] for domain in domains]
+        return [[PlacementProblem.of(cells[cells.domain == domain]) for cells in reports] for domain in domains]
 
 
 class PowerTrainer(_PpoTrainer):

@@ -14,7 +14,7 @@ from riclab_xapps.handover.link import (
     sum_by_cell,
     usual_prbs,
 )
-from riclab_xapps.handover.room import NO_SOURCE, Choice, Moves, choose
+from riclab_xapps.handover.room import NO_SOURCE, ChosenMove, Moves, choose
 from riclab_xapps.handover.steering import (
     APPLIED,
     DEMAND,
@@ -211,7 +211,7 @@ def _room(cells: CellReport, held_prbs: Values) -> Values:
     return np.where(has_room, cells.free_prbs, np.minimum(allowed_prbs - held_prbs, 0))
 
 
-def _reason(ues: UeReport, moves: Moves, choice: Choice, neighbour: int, sinr_db: Values, price: Values) -> str:
+def _reason(ues: UeReport, moves: Moves, choice: ChosenMove, neighbour: int, sinr_db: Values, price: Values) -> str:
     move, blocked = choice
     here_db = sinr_db[moves.ue[move], 0]
     there_db = sinr_db[moves.ue[move], neighbour + 1]

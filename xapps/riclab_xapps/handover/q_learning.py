@@ -21,7 +21,7 @@ PRIORITY_POWER = 0.6
 _ROW = 500  # Priorities are summed in rows of this many, so that a draw scans two short arrays.
 
 
-class Replay:
+class ReplayBuffer:
     """A transition's `discount` is gamma to the power of the steps that it took."""
 
     def __init__(self, capacity: int = CAPACITY) -> None:
@@ -69,7 +69,7 @@ class DoubleQ:
         self.online = nn.ModuleDict({"q": learning.mlp(SIZES, rng)})
         self._target = copy.deepcopy(self.online)
         self._optimiser = torch.optim.Adam(self.online.parameters(), LEARNING_RATE, fused=True)
-        self.replay = Replay(capacity)
+        self.replay = ReplayBuffer(capacity)
         self._updates = 0
 
     def remember(self, **transitions: Array) -> None:

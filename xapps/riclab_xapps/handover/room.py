@@ -22,12 +22,12 @@ class Moves:
     gain: Values
 
 
-class Choice(NamedTuple):
+class ChosenMove(NamedTuple):
     move: int
     makes_room_for: int | None  # A blocked move, or None if this one is made for its own gain.
 
 
-def choose(moves: Moves, room: Values, leaving: Values, usual_prbs: float) -> list[Choice]:
+def choose(moves: Moves, room: Values, leaving: Values, usual_prbs: float) -> list[ChosenMove]:
     """The moves to make now.
 
     `room` is the PRBs that each cell can admit, negative if it is oversubscribed. `leaving` is those on their way out.
@@ -57,7 +57,7 @@ def choose(moves: Moves, room: Values, leaving: Values, usual_prbs: float) -> li
         room[moves.target[move]] -= moves.prbs[move]
         if fits and moves.source[move] != NO_SOURCE:
             busy_ues.add(moves.ue[move])
-            chosen.append(Choice(move, makes_room_for=None if move == wanted else wanted))
+            chosen.append(ChosenMove(move, makes_room_for=None if move == wanted else wanted))
     return chosen
 
 

@@ -8,7 +8,7 @@ from pydantic import Field
 from ric.sdk import CellReport, ControllerSite, Flags, Message, on
 from riclab_xapps.placement import site_policy, solvers
 from riclab_xapps.placement.agent import PpoAgent
-from riclab_xapps.placement.problem import MEASUREMENTS, Problem
+from riclab_xapps.placement.problem import MEASUREMENTS, PlacementProblem
 from riclab_xapps.weights import Weights
 
 if TYPE_CHECKING:
@@ -49,7 +49,7 @@ class Placement(PpoAgent):
 
     @on.cells(period_ms="period_ms", measurements=MEASUREMENTS)
     def place(self, cells: CellReport) -> None:
-        problem = Problem.of(cells, one_orchestrator=self.per is None)
+        problem = PlacementProblem.of(cells, one_orchestrator=self.per is None)
         if not problem.scale_ms >= 0:  # NaN: the network has no UE to be near.
             return
         sites = self.choose(problem)
@@ -60,7 +60,7 @@ class Placement(PpoAgent):
         self.send(ControllerSite(cell=cells.id[moved], site=site[moved], reason=reason))
         self.tell(TOPIC, controllers)
 
-    def choose(self, problem: Problem) -> Flags:
+    def choose(self, problem: PlacementProblem) -> Flags:
         if self.policy in _SOLVERS:
             return _SOLVERS[self.policy](problem)
         peers = sum(self.peers_summaries())

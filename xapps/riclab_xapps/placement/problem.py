@@ -15,7 +15,7 @@ MEASUREMENTS = ["site", "orchestrator", "ue_share", "latency_ms", "node_index", 
 
 
 @dataclass(frozen=True)
-class Problem:
+class PlacementProblem:
     """One orchestrator's nodes, by their rows. A placement is a mask over them. The domains' costs add up."""
 
     latency_ms: Values  # (nodes, nodes)
@@ -25,7 +25,7 @@ class Problem:
     scale_ms: float  # The UEs' mean latency to the best single site.
 
     @classmethod
-    def of(cls, cells: CellReport, *, one_orchestrator: bool = False) -> "Problem":
+    def of(cls, cells: CellReport, *, one_orchestrator: bool = False) -> "PlacementProblem":
         """With `one_orchestrator`, the cells are the whole network, and that one stands at its medoid."""
         latency_ms = cells.latency_ms[:, cells.node_index]
         if one_orchestrator:

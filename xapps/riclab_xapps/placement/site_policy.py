@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ric.sdk import Flags, Values
-from riclab_xapps.placement.problem import CONTROLLER_CHARGE, Problem
+from riclab_xapps.placement.problem import CONTROLLER_CHARGE, PlacementProblem
 from riclab_xapps.placement.rollout import NONE, Rollout
 from riclab_xapps.weights import Mlp
 
@@ -33,7 +33,7 @@ class Exploration(NamedTuple):
 
 
 def choose_sites(
-    problem: Problem, peers_controllers: float, actor: Mlp, exploration: Exploration | None = None
+    problem: PlacementProblem, peers_controllers: float, actor: Mlp, exploration: Exploration | None = None
 ) -> Flags:
     """The best-scored options or, to learn from, a sample of them. A step's reward is the cost that it saves."""
     sites = np.zeros(len(problem), bool)
@@ -56,7 +56,7 @@ def choose_sites(
         sites = sites | problem.only(action - 1)
 
 
-def _options(problem: Problem, sites: Flags, peers_controllers: float) -> tuple[Values, Values]:
+def _options(problem: PlacementProblem, sites: Flags, peers_controllers: float) -> tuple[Values, Values]:
     """The features (options, 17), and the cost that each option saves in charges for a controller."""
     scale_ms = problem.scale_ms or 1e-9
     is_first = not sites.any()

@@ -3,15 +3,15 @@
 import numpy as np
 
 from ric.sdk import Flags
-from riclab_xapps.placement.problem import Problem
+from riclab_xapps.placement.problem import PlacementProblem
 
 
-def best_single_site(problem: Problem) -> Flags:
+def best_single_site(problem: PlacementProblem) -> Flags:
     """The paper's single controller, where the UEs' mean latency is lowest."""
     return problem.only((problem.ue_share @ problem.latency_ms).argmin())
 
 
-def greedy(problem: Problem) -> Flags:
+def greedy(problem: PlacementProblem) -> Flags:
     """Opens the best site while that pays, then swaps or closes sites while that does. It keeps a better present."""
 
     def with_best(sites: Flags) -> Flags:
@@ -33,7 +33,7 @@ def greedy(problem: Problem) -> Flags:
     return sites
 
 
-def optimal(problem: Problem) -> Flags:
+def optimal(problem: PlacementProblem) -> Flags:
     """By HiGHS. The variables say which sites are open, and then how much of each node with UEs each site serves."""
     from scipy import optimize, sparse
 

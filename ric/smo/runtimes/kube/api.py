@@ -18,7 +18,7 @@ _OUT_OF_REACH = "Kubernetes' API server is out of reach"
 _NOT_NOW = (HTTPStatus.TOO_MANY_REQUESTS, HTTPStatus.BAD_GATEWAY, HTTPStatus.SERVICE_UNAVAILABLE)
 
 
-class UnreachableError(RunError):
+class ApiServerError(RunError):
     """The API server does not answer, or cannot serve anyone just now."""
 
 
@@ -29,11 +29,11 @@ def api_errors(*harmless: HTTPStatus) -> Iterator[None]:
         yield
     except ApiException as error:
         if error.status in _NOT_NOW:
-            raise UnreachableError(f"{_OUT_OF_REACH}: {_cause(error)}") from None
+            raise ApiServerError(f"{_OUT_OF_REACH}: {_cause(error)}") from None
         if error.status not in harmless:
             raise RunError(f"Kubernetes: {_cause(error)}") from None
     except (HTTPError, OSError) as error:
-        raise UnreachableError(f"{_OUT_OF_REACH}: {getattr(error, 'reason', None) or error}") from None
+        raise ApiServerError(f"{_OUT_OF_REACH}: {getattr(error, 'reason', None) or error}") from None
 
 
 def _cause(error: ApiException) -> str:

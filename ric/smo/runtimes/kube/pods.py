@@ -17,7 +17,7 @@ from e2proto.names import xapp_of
 from ric.process import failure_line
 from ric.smo.descriptor import Descriptor
 from ric.smo.runtimes.driver import InstanceStatus, Launch
-from ric.smo.runtimes.kube.api import TIMEOUT_S, UnreachableError, api_errors, own_cluster
+from ric.smo.runtimes.kube.api import TIMEOUT_S, ApiServerError, api_errors, own_cluster
 from ric.smo.runtimes.kube.claims import DataClaims
 from ric.smo.runtimes.kube.labels import COMPONENT, labels_of, selector
 from ric.smo.runtimes.kube.logs import KeptLogs
@@ -69,7 +69,7 @@ class Pods:
             while True:
                 try:
                     return self._start(launch)
-                except UnreachableError as error:  # It is no fault of the xApp's, and must not end its trial.
+                except ApiServerError as error:  # It is no fault of the xApp's, and must not end its trial.
                     self._held_up[launch.name] = InstanceStatus("pending", str(error))
                 time.sleep(_RETRY_S)
         finally:

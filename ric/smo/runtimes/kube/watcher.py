@@ -10,7 +10,7 @@ from kubernetes.client import CoreV1Api, V1Pod
 from kubernetes.watch.watch import Watch
 
 from e2proto.errors import RunError
-from ric.smo.runtimes.kube.api import TIMEOUT_S, UnreachableError, api_errors
+from ric.smo.runtimes.kube.api import TIMEOUT_S, ApiServerError, api_errors
 from ric.smo.runtimes.kube.status import name_of
 
 log = logging.getLogger(__name__)
@@ -32,7 +32,7 @@ class PodWatcher:
 
     def check_current(self) -> None:
         if outage := self.outage:
-            raise UnreachableError(outage)
+            raise ApiServerError(outage)
 
     def wait_until(self, condition: Callable[[], bool], timeout_s: float) -> bool:
         with self._changed:
