@@ -5,7 +5,7 @@ import multiprocessing
 import os
 import threading
 from collections import deque
-from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
+from concurrent import futures
 
 import numpy as np
 
@@ -33,8 +33,8 @@ class DAppHost:
         self._period_steps = network.scenario.steps(network.scenario.traffic.period_ms)
         self._samples: deque[Values] = deque(maxlen=KEPT_SAMPLES)  # Each is (measurements, cells).
         self._replies: list[Values] = [np.empty(0)] * len(network.cells)
-        self._working: dict[int, Future[Values]] = {}  # By cell.
-        self._worker: ProcessPoolExecutor | None = None
+        self._working: dict[int, futures.Future[Values]] = {}  # By cell.
+        self._worker: futures.ProcessPoolExecutor | None = None
         self.control = ControlHandler(
             "Asks a cell's dApp for a reply.", [CELL, Parameter("request", vector=True)], apply=self._ask
         )
@@ -74,13 +74,13 @@ class DAppHost:
                 self._working[cell] = self._submit(request, samples)
         rows.applied()
 
-    def _submit(self, request: Values, samples: dict[str, Values]) -> Future[Values]:
+    def _submit(self, request: Values, samples: dict[str, Values]) -> futures.Future[Values]:
         if self._worker:
             try:
                 return self._worker.submit(self._dapp, request, samples)
-            except BrokenExecutor:
+            except futures.BrokenExecutor:
                 log.warning("the dApps' process died, and starts again")
-        self._worker = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _end_with_parent)
+        self._worker = futures.ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _end_with_parent)
         return self._worker.submit(self._dapp, request, samples)
 
 

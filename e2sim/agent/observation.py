@@ -114,12 +114,12 @@ class Observation:
     def sinr_db(self) -> Values:
         """(UEs, 1 + NEIGHBOURS), with the serving cell first."""
         sinr = self._measured.sinr(self._reported_pairs) * self.links.serving.power_share[:, None]
-        return np.where(self._is_unheard, np.nan, decibels.to_db(sinr))
+        return np.where(self._is_unheard, _NAN, decibels.to_db(sinr))
 
     @cached_property
     def rsrq_db(self) -> Values:
         """(UEs, 1 + NEIGHBOURS), with the serving cell first."""
-        return np.where(self._is_unheard, np.nan, decibels.to_db(self._measured.rsrq(self._reported_pairs)))
+        return np.where(self._is_unheard, _NAN, decibels.to_db(self._measured.rsrq(self._reported_pairs)))
 
     @cached_property
     def cqi(self) -> Values:

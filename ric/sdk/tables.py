@@ -121,12 +121,11 @@ class Table:
         """Looks rows up by id. Each column has the shape of `ids`, with NaN for NO_CELL and for rows left out here."""
         ids = np.array(ids)
         rows, found = find(self.id, ids)
-        if np.count_nonzero(found) == found.size:
+        missing = found.size - np.count_nonzero(found)
+        if not missing:
             return self._derive(lambda name: self._get(name)[rows])
-        lost = ids[~found & (ids != NO_CELL)]
-        known = (self if self._whole is None else self._whole).id
-        if len(lost) > 0 and not find(known, lost)[1].all():
-            raise KeyError(f"no row has the id {listing(np.setdiff1d(lost, known), 5)}. Known: {listing(known, 20)}")
+        if missing > np.count_nonzero(ids == NO_CELL):
+            self._check_known(ids[~found & (ids != NO_CELL)])
         padded_rows = np.where(found, rows, -1)
 
         def load(name: str) -> Array:
@@ -134,7 +133,7 @@ class Table:
             padded = np.empty((len(values) + 1, *values.shape[1:]), values.dtype)
             padded[:-1] = values
             padded[-1] = unknown_value(values.dtype)
-            return padded[padded_rows]
+            return np.asarray(padded.take(padded_rows, axis=0))
 
         return self._derive(load)
 
@@ -154,6 +153,11 @@ class Table:
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} at {self.time_ms:g} ms: {self.id.size} rows of {', '.join(self.columns)}>"
+
+    def _check_known(self, ids: Ids) -> None:
+        known = (self if self._whole is None else self._whole).id
+        if not find(known, ids)[1].all():
+            raise KeyError(f"no row has the id {listing(np.setdiff1d(ids, known), 5)}. Known: {listing(known, 20)}")
 
     def _get(self, name: str) -> Array:
         values = self._loaded.get(name)

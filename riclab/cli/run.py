@@ -5,6 +5,7 @@ import dataclasses
 import gc
 import json
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -35,14 +36,14 @@ def run(
     as_json: Json = False,
 ) -> None:
     """Run a scenario as fast as it goes, and print its KPIs. A recording's folder is replayed."""
-    from e2sim.inputs.scenarios import is_recording, load_scenario
+    with _loading_modules():
+        from e2sim.inputs.scenarios import is_recording, load_scenario
 
-    settings = parse_settings(set_)
-    if not is_recording(scenario):
-        load_scenario(scenario, settings)  # So a mistake is told before the rest is loaded.
-    from riclab.testbed.bed import Testbed
+        settings = parse_settings(set_)
+        if not is_recording(scenario):
+            load_scenario(scenario, settings)  # So a mistake is told before the rest is loaded.
+        from riclab.testbed.bed import Testbed
 
-    gc.freeze()  # Python would otherwise go through all those modules' objects as it exits.
     files = policy or []
     with (
         contextlib.redirect_stdout(sys.stderr if as_json else sys.stdout),  # An xApp may print.
@@ -66,6 +67,17 @@ def run(
         origin = "replayed" if is_recording(scenario) else f"seed {seed}"
         print(f"{scenario} with {', '.join(bed.xapps) or 'no xApp'}, {origin}")
         _show_result(result, policies)
+
+
+@contextlib.contextmanager
+def _loading_modules() -> Iterator[None]:
+    """Their objects last, so Python need not look for garbage among them, now or as it exits."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _show_result(result: "Result", policies: list[dict[str, str]]) -> None:

@@ -108,7 +108,7 @@ def _weights_by_context(nominal: tuple[float, ...]) -> Values:
 
 
 def _normalised(values: Values, low: float, high: float) -> Values:
-    return np.asarray(((values - low) / (high - low)).clip(0, 1))
+    return np.minimum(np.maximum((values - low) / (high - low), 0), 1)  # np.clip takes three times as long.
 
 
 def _reason(gains: Values) -> str:
