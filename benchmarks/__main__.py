@@ -10,6 +10,7 @@ PARTS = (
     "interfaces",
     "latency",
     "load",
+    "candidates",
     "broker",
     "costs",
     "turnover",
