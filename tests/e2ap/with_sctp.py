@@ -93,6 +93,10 @@ class Site:
     def count(self, name, figure):
         return sum(figure(status) for status in self.rig.status().xapps if status.name == name)
 
+    def is_subscribed(self, name):
+        """An xApp that runs on events gets no report while the network is paused."""
+        return self.count(name, lambda status: any(session.proven for session in status.sessions))
+
     def applied(self, name):
         return self.count(name, lambda status: status.outcomes.get("applied", 0))
 
@@ -118,11 +122,10 @@ def direct_outage_pct(xapps, seconds, *, from_us):
 
 def bridged_and_direct_pct(site, name, xapp, speed):
     site.start_emulator()
-    before = site.count(name, lambda status: status.reports)
     applied = site.applied(name)
     site.rig.add_xapps({name: xapp})
     try:
-        eventually(lambda: site.count(name, lambda status: status.reports) > before, PATIENCE_S)
+        eventually(lambda: site.is_subscribed(name), PATIENCE_S)
         from_us = site.truth().time_us
         seen = site.outages_pct(speed)
         assert site.applied(name) >= applied + 10

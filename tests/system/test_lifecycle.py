@@ -44,7 +44,8 @@ class Counter(XApp):
 def running(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("RICLAB_HOME", str(tmp_path_factory.mktemp("home")))
-        with background("demo", "campus-base", "--port", 0, "--set", "ues.count=30", "--xapp", "a3") as demo:
+        periodic = "a3,prb_filter=true"  # It gets a report in every step, which shows that the loop goes on.
+        with background("demo", "campus-base", "--port", 0, "--set", "ues.count=30", "--xapp", periodic) as demo:
             demo.stdout.readline()
             threading.Thread(target=demo.stdout.read, daemon=True).start()
             yield demo, Login.current()
