@@ -75,6 +75,11 @@ def test_it_hands_over_exactly_as_with_periodic_reports(fields, network, seed, p
     assert sum(controls["applied"] for _, controls in ours) > 5
 
 
+def test_a_policys_handover_that_fails_after_the_policy_has_gone_starts_the_timers_again():
+    fields = {"offset_db": -1.5, "ttt_ms": 320, "period_ms": 100}
+    assert story(A3(**fields), FAR, 68, "FORBID") == story(PeriodicA3(**fields), FAR, 68, "FORBID")
+
+
 def test_it_gets_periodic_reports_only_while_there_is_a_policy():
     def reports_in_a_second():
         before = bed.wiring.operate().xapps[0].reports

@@ -1,6 +1,7 @@
 """Event A3: a neighbour becomes better than the serving cell."""
 
 import math
+from collections.abc import Sequence
 
 from pydantic import Field
 
@@ -40,11 +41,8 @@ class A3(Steering):
         # These say from when it has counted again, and are infinite while it does not.
         self._ue_since_ms: dict[int, float] = {}
         self._pair_since_ms: dict[_Pair, float] = {}
-        self._without_room: set[_Pair] = set()
-
-    @property
-    def policy_period_ms(self) -> float | None:
-        return None if self.prb_filter else self.period_ms
+        self._asked_ms: dict[int, float] = {}  # For each handover that has not ended.
+        self._room_report: UeReport | None = None
 
     @property
     def filter_period_ms(self) -> float | None:
@@ -54,18 +52,18 @@ class A3(Steering):
     def obey(self, ues: UeReport) -> None:
         super().obey(ues)
 
-    @on.ues("policy_period_ms", MEASUREMENTS + CLASSES, cell_measurements=[], only_with_policies=True)
-    @on.ues("filter_period_ms", MEASUREMENTS + CLASSES + DEMAND, cell_measurements=["free_prbs"])
-    def find_obstacles(self, ues: UeReport) -> None:
-        """Notes the leading neighbours that a policy rules out, or that are full."""
+    @on.ues("period_ms", MEASUREMENTS + CLASSES, cell_measurements=[], only_with_policies=True)
+    def find_barred_cells(self, ues: UeReport) -> None:
+        """Notes the leading neighbours that a policy rules out."""
         self.note_classes(ues)
         lead_db = ues.neighbour_rsrp_dbm - unheard_as_lowest(ues.rsrp_dbm)[:, None]  # (UEs, neighbours)
         leads = lead_db - self.hysteresis_db > self.offset_db
         self._count_pairs_from(ues.time_ms)
         self._pair_since_ms.update(dict.fromkeys(_pairs(ues, leads & ~self.open_to(ues)), math.inf))
-        if self.prb_filter:
-            has_room = ues.cells.at(ues.neighbour_cell).free_prbs >= reserved_prbs(ues)[:, None]
-            self._without_room = set(_pairs(ues, leads & ~has_room))
+
+    @on.ues("filter_period_ms", DEMAND, cell_measurements=["free_prbs"])
+    def note_room(self, ues: UeReport) -> None:
+        self._room_report = ues
 
     @on.ues(
         period_ms="period_ms",
@@ -74,6 +72,8 @@ class A3(Steering):
         cell_measurements=[],
     )
     def steer(self, ues: EventReport) -> None:
+        long_ago_ms = ues.time_ms - self.ttt_ms
+        self._ue_since_ms = {ue: since for ue, since in self._ue_since_ms.items() if since > long_ago_ms}
         moved = []
         targets = []
         reasons = []
@@ -89,22 +89,34 @@ class A3(Steering):
                     break
         self.ask_for(moved, targets, reasons)
 
+    def ask_for(self, ues: list[int], targets: list[int], reasons: Sequence[str]) -> None:
+        super().ask_for(ues, targets, reasons)
+        self._asked_ms.update(dict.fromkeys(ues, self.now_ms))
+
     def take_policy(self, policy: Policy) -> None:
         super().take_policy(policy)
-        self._count_pairs_from(self._next_look_ms())  # If that was the last policy, `find_obstacles` runs no more.
+        self._count_pairs_from(self._next_look_ms())  # If that was the last policy, `find_barred_cells` stops.
 
     def ended(self, outcome: Outcome) -> None:
         super().ended(outcome)
-        if self._ue_since_ms:
-            for ue in self._ue_since_ms.keys() & outcome["ue"].tolist():
-                self._ue_since_ms[ue] = min(self._ue_since_ms[ue], self._next_look_ms())
-            long_ago_ms = self.now_ms - self.ttt_ms
-            self._ue_since_ms = {ue: since for ue, since in self._ue_since_ms.items() if since > long_ago_ms}
+        next_look_ms = self._next_look_ms()
+        last_look_ms = next_look_ms - self.period_ms
+        for ue in outcome["ue"].tolist():
+            # A look that fell within the wait broke every lead, also one that was too young to be reported.
+            if self._asked_ms.pop(ue, math.inf) < last_look_ms or self._ue_since_ms.get(ue) == math.inf:
+                self._ue_since_ms[ue] = next_look_ms
 
     def _may_go(self, ue: int, cell: int, now_ms: float) -> bool:
         since_ms = max(self._ue_since_ms.get(ue, -math.inf), self._pair_since_ms.get((ue, cell), -math.inf))
-        is_full = self.prb_filter and (ue, cell) in self._without_room
-        return now_ms - since_ms >= self.ttt_ms and not is_full
+        return now_ms - since_ms >= self.ttt_ms and not (self.prb_filter and self._is_full(ue, cell))
+
+    def _is_full(self, ue: int, cell: int) -> bool:
+        ues = self._room_report
+        if ues is None:
+            return False
+        needed_prbs = reserved_prbs(ues)[ues.id == ue]
+        free_prbs = ues.cells.free_prbs[ues.cells.id == cell]
+        return not (len(needed_prbs) and len(free_prbs) and free_prbs[0] >= needed_prbs[0])
 
     def _count_pairs_from(self, time_ms: float) -> None:
         long_ago_ms = self.now_ms - self.ttt_ms
