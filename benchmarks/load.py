@@ -96,7 +96,7 @@ def beside_a_frozen_xapp():
 
 def rows():
     yield from largest("on events", "a3,period_ms=100")
-    yield from largest("with periodic reports", "a3,period_ms=100,prb_filter=true")
+    yield from largest("with periodic reports of demand", "a3,period_ms=100,prb_filter=true")
     yield from crowded("20 xApps", xapps=20, networks=1)
     yield from crowded("10 networks", xapps=1, networks=10)
     yield from beside_a_frozen_xapp()

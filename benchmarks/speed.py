@@ -7,6 +7,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from benchmarks.rig import Row, riclab_run
+from ric.sdk import TRAFFIC_STEERING
 from riclab import Testbed
 
 ROUNDS = 9
@@ -14,10 +15,19 @@ SECONDS = 20
 STEP_S = 0.02
 CELLS = 6
 UES = 100
+# It is for a UE that is not there, so it changes nothing but the reports that a3 takes.
+IDLE_POLICY = {
+    "scope": {"ueId": "0000000000000001"},
+    "tspResources": [
+        {"preference": "AVOID", "cellIdList": [{"plmnId": {"mcc": "001", "mnc": "01"}, "cId": {"ncI": 101}}]}
+    ],
+}
 
 
-def ours(xapps):
+def ours(xapps, policy=None):
     with Testbed("campus-high-mobility", xapps) as bed:
+        if policy:
+            bed.put_policy(TRAFFIC_STEERING, "idle", policy)
         started = time.perf_counter()
         assert bed.run(SECONDS).kpis  # They count too, and are worked out only when they are read.
         return SECONDS / (time.perf_counter() - started)
@@ -43,7 +53,7 @@ def crrm(*, tuned):
 
 def against_crrm():
     rounds = [
-        (crrm(tuned=False), ours([]), ours(["a3"]), crrm(tuned=True), ours(["a3,prb_filter=true"]), ours(["heuristic"]))
+        (crrm(tuned=False), ours([]), ours(["a3"]), crrm(tuned=True), ours(["a3"], IDLE_POLICY), ours(["heuristic"]))
         for _ in range(ROUNDS)
     ]
     default, alone, on_events, tuned, periodic, full = np.transpose(rounds)
@@ -51,7 +61,7 @@ def against_crrm():
     for name, speeds, target in (
         ("No xApp", alone, 4),
         ("a3, on events", on_events, 2),
-        ("a3 with prb_filter, which takes a report in every step", periodic, None),
+        ("a3 under a policy, for which it takes a report in every step", periodic, None),
         ("heuristic, which takes a full one", full, None),
     ):
         ratio = np.median(speeds / default)
