@@ -31,7 +31,7 @@ class Broker:
     """An agent is any value that names its stream, and a peer is its routing id.
 
     `to_agent` and `to_peer` must only queue a message. `to_agent(agent, None)` ends that stream.
-    Without `lab_token` it takes no Fault.
+    `to_peer` returns False if that peer cannot be reached. Without `lab_token` it takes no Fault.
     """
 
     def __init__(
@@ -39,7 +39,7 @@ class Broker:
         agent_token: str,
         bus_key: str,
         to_agent: Callable[[Hashable, e2.RicMessage | None], None],
-        to_peer: Callable[[bytes, bus.BrokerMessage], None],
+        to_peer: Callable[[bytes, bus.BrokerMessage], bool],
         rules: Rules,
         *,
         lab_token: str | None = None,
@@ -181,13 +181,17 @@ class Broker:
         if session and session.is_ended_by(hello, now_s):
             self._roster.end(session, None)
             session = None
+        is_new = session is None
         if session is None:
-            self._displace(hello.name)
             session = Session(peer, hello, self._roster.accounts[name], now_s)
+        welcome = bus.Welcome(epoch=self._roster.epoch, session=session.secret, lease_ms=int(LEASE_S * 1000))
+        is_reachable = self._to_peer(peer, bus.BrokerMessage(welcome=welcome))
+        if is_new:
+            if not is_reachable:
+                return  # A late Hello, from a connection that has ended, must not take the name from the next one.
+            self._displace(hello.name)
             self._roster.sessions[peer] = session
         session.greeted(hello)
-        welcome = bus.Welcome(epoch=self._roster.epoch, session=session.secret, lease_ms=int(LEASE_S * 1000))
-        self._to_peer(peer, bus.BrokerMessage(welcome=welcome))
         self._roster.admit(session)
 
     def _displace(self, instance: str) -> None:

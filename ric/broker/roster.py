@@ -15,7 +15,7 @@ from ric.broker.sessions import MAX_TEXT, Session
 
 
 class Roster:
-    def __init__(self, bus_key: str, to_peer: Callable[[bytes, bus.BrokerMessage], None]) -> None:
+    def __init__(self, bus_key: str, to_peer: Callable[[bytes, bus.BrokerMessage], bool]) -> None:
         self.bus_key = bus_key
         self.to_peer = to_peer
         self.restarted_by_fault = False

@@ -1,7 +1,6 @@
 """The broker's shell: gRPC for agents and ZeroMQ for xApps, on one event loop."""
 
 import asyncio
-import contextlib
 import time
 from collections.abc import AsyncIterator, Callable, Hashable
 from typing import Any
@@ -51,10 +50,7 @@ class _Shell:
     def __init__(
         self, router: zmq.Socket[bytes], agent_token: str, bus_key: str, lab_token: str | None, rules: Rules
     ) -> None:
-        router.linger = 0
-        router.router_mandatory = 1
-        router.router_handover = 1
-        router.maxmsgsize = 2 * MAX_MESSAGE_BYTES  # ZeroMQ hangs up in silence; under this, the core names the cause.
+        set_up_router(router)
         self._router = router
         self._may_be_readable = asyncio.Event()
         self._broker = Broker(agent_token, bus_key, self._to_agent, self._to_peer, rules, lab_token=lab_token)
@@ -117,9 +113,23 @@ class _Shell:
         assert isinstance(stream, asyncio.Queue)
         stream.put_nowait(message)
 
-    def _to_peer(self, peer: bytes, message: bus.BrokerMessage) -> None:
-        # It fails if the peer is gone or reads nothing. Either way its session ends, by its lease or its next Hello.
-        with contextlib.suppress(zmq.ZMQError):
-            self._router.send(peer, _ADDRESS_FRAME)
-            self._router.send(message.SerializeToString(), zmq.NOBLOCK)
+    def _to_peer(self, peer: bytes, message: bus.BrokerMessage) -> bool:
         self._may_be_readable.set()  # Sending may swallow the descriptor's signal of a message that has come.
+        return send_to_peer(self._router, peer, message)
+
+
+def set_up_router(router: zmq.Socket[bytes]) -> None:
+    router.linger = 0
+    router.router_mandatory = 1
+    router.router_handover = 1
+    router.maxmsgsize = 2 * MAX_MESSAGE_BYTES  # ZeroMQ hangs up in silence; under this, the core names the cause.
+
+
+def send_to_peer(router: zmq.Socket[bytes], peer: bytes, message: bus.BrokerMessage) -> bool:
+    """False if the peer is gone or reads nothing. Either way its session ends, by its lease or its next Hello."""
+    try:
+        router.send(peer, _ADDRESS_FRAME)
+        router.send(message.SerializeToString(), zmq.NOBLOCK)
+    except zmq.ZMQError:
+        return False
+    return True

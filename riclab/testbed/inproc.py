@@ -215,5 +215,6 @@ class InProcess:
         else:
             self.to_agent.put(message)
 
-    def _put_for_peer(self, peer: bytes, message: bus.BrokerMessage) -> None:
+    def _put_for_peer(self, peer: bytes, message: bus.BrokerMessage) -> bool:
         self._to_peers[peer].put(message)
+        return True

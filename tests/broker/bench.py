@@ -21,6 +21,7 @@ class Bench:
 
     def _keep(self, to, message):
         self.sent[to].append(message)
+        return True
 
     def take(self, who, kind):
         found = [m for m in self.sent[who] if m is not None and m.HasField(kind)]

@@ -208,6 +208,7 @@ class Rig:
 
     def _to_peer(self, *sent):
         self._to_peers.append(sent)
+        return True
 
     def _to_agent(self, _, message):
         if message.HasField("control_request"):

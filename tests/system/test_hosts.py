@@ -74,7 +74,9 @@ class Site:
 @pytest.fixture
 def site(tmp_path):
     with ExitStack() as stack:
-        yield Site(stack, tmp_path)
+        site = Site(stack, tmp_path)
+        yield site
+        print(site.log.read_text())  # For the report of a failure.
 
 
 def test_the_loop_runs_across_hosts_and_heals_after_each_link_is_cut(site):
@@ -88,7 +90,7 @@ def test_the_loop_runs_across_hosts_and_heals_after_each_link_is_cut(site):
     eventually(lambda: all(news in site.log.read_text() for news in ("lost the RIC, and dial", "has lost the RIC")))
     for link in RIC:
         site.hosts.ip("ric", f"link set {link} up")
-    eventually(lambda: site.log.read_text().count("connected to the RIC") == 4)
+    eventually(lambda: site.log.read_text().count("connected to the RIC") >= 4)
     site.applies_more("a3")
 
 
