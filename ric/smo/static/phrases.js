@@ -29,7 +29,7 @@ const STATES = {
   running: ["good", "It is connected to the RIC, and has started."],
   attached: ["good", "It is connected, and someone other than the SMO started it."],
   pending: ["warn", "It waits for something, such as its image, before it can start."],
-  starting: ["warn", "It has been started, and is not yet ready."],
+  starting: ["warn", "It has been started, and is not yet ready, or it has lost the broker and waits for it."],
   upgrading: ["warn", "A new version is on trial in shadow, and the old one still acts."],
   "backing-off": ["bad", "It has ended, and the SMO waits a moment before it starts it again."],
   "crash-loop": ["bad", "It keeps ending soon after it starts. The SMO goes on trying, ever more slowly."],
@@ -71,7 +71,7 @@ const REQUESTS = new Map(
     TxPower: ({ ue, values }) => ["Set the power of ", ueLink(ue), ` to ${withUnit(values.power_w, "W")}`],
     ControllerSite: ({ values: { cell, site } }) => [
       ["Move the controller of ", cellLink(cell, `node ${cell}`)],
-      [" to ", cellLink(site, `node ${site}`)],
+      [" to ", site === cell ? "that node itself" : cellLink(site, `node ${site}`)],
     ],
     CpuQuota: ({ cell, values }) => ["Set the CPU quota of ", cellLink(cell), ` to ${format(values.quota_pct)}%`],
   }),
@@ -99,5 +99,6 @@ export function eventOf({ text, values }) {
   if (Number.isInteger(values.cell)) links.push(cellLink(values.cell, "See the cell"));
   if (state.xapps.some(({ name }) => name === values.xapp))
     links.push({ ...xappLink(values.xapp), text: "See the xApp" });
-  return [text, links.map((link) => [" ", link])];
+  const stop = /[.!?]$/.test(text) ? "" : "."; // It may end in an xApp's own error.
+  return [text, stop, links.map((link) => [" ", link])];
 }

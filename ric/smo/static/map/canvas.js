@@ -94,16 +94,15 @@ export function mapCanvas() {
         );
     }
     drawCells(pen, shown("cells"), ground.shapes);
-    if (selected?.table === "ues" && spots.has(selected.id)) frame(pen, { spot: spots.get(selected.id) });
+    if (selected?.table === "ues" && spots.has(selected.id)) frame(pen, { spot: spots.get(selected.id), radius: 10 });
     if (selected?.table === "cells" && ground.shapes.has(selected.id)) frame(pen, ground.shapes.get(selected.id));
   }
   return Object.assign(canvas, { draw, showBand: (frequency) => (band = frequency) });
 }
 
 function frame(pen, shape) {
-  const [x, y] = shape.spot;
   if (isWedge(shape)) paint(pen, { strokeStyle: INK, lineWidth: 3 }, () => outlineWedge(pen, shape));
-  else paint(pen, { strokeStyle: INK, lineWidth: 2, dash: [4, 3] }, () => pen.rect(x - 20, y - 20, 40, 40));
+  else paint(pen, { strokeStyle: INK, lineWidth: 2, dash: [4, 3] }, () => disc(pen, shape.spot, shape.radius + 4));
 }
 
 /** On the way from where the last poll saw the UE to where this one did. */

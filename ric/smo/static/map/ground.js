@@ -23,10 +23,10 @@ export function drawGround({ width, height }, world, place, band) {
     });
   }
   const metres = 10 ** Math.floor(Math.log10(world.width_m / 3));
-  const [x, y] = [left + 12, top + world.height_m * place.scale - 10];
+  const [x, y] = [left, top + world.height_m * place.scale + 8]; // In the margin, where no cell is.
   paint(pen, { strokeStyle: INK, lineWidth: 2 }, () => line(pen, [x, y], [x + metres * place.scale, y]));
   pen.font = `11px ${FONT}`;
-  label(pen, `${metres} m`, x + (metres * place.scale) / 2, y - 9);
+  label(pen, `${metres} m`, x + metres * place.scale + 24, y);
   return image;
 }
 

@@ -36,9 +36,8 @@ export function overviewView() {
   const isReachedFor = reachedFor(service);
 
   function update() {
-    const cells = hasTruth() ? state.truth.cells.size : network().cells.length;
-    const ues = hasTruth() ? ` and ${counted(state.truth.ues.size, "UE")}` : "";
-    setText(title, cells ? `${counted(cells, "cell")}${ues}` : network().name);
+    const size = hasTruth() && `${counted(state.truth.cells.size, "cell")} and ${counted(state.truth.ues.size, "UE")}`;
+    setText(title, size || network().name);
     setChildren(main, [heading, service, news, ...(hasMap() ? map.parts : [instead, report.root])]);
     if (hasMap()) map.update();
     else map.band.hidden = true;
