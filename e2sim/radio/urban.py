@@ -17,6 +17,8 @@ from e2sim.randomness import stream
 from e2sim.scenario.limits import MAX_MAP_MB
 from e2sim.scenario.settings import ChannelSettings, Model
 
+_ROUGH_ERROR = 2e-4
+
 
 class Mast(NamedTuple):
     """Cells that share their line of sight and shadowing."""
@@ -45,8 +47,6 @@ def urban_map(
             f"the gain map of {corner.real:,.0f} by {corner.imag:,.0f} m would take {megabytes:,.0f} MB, "
             f"over the limit of {MAX_MAP_MB} MB: raise channel.resolution_m, or lower cells.count or cells.spacing_m"
         )
-    from scipy.special import ndtr  # Slow to load, and a run on a traced map does not need it.
-
     rng = stream(seed, "shadowing")
     all_masts = masts(cells, channel.model)
     sight_field = CorrelatedField(shape, pathloss.LOS_CORRELATION_M / channel.resolution_m)
@@ -60,7 +60,7 @@ def urban_map(
         ways = ways_from(position, points, wrap)
         distance_m = np.abs(ways)
         shadow = shadow_fields[model].draw(rng) * channel.shadowing_scale
-        has_sight = ndtr(sight_field.draw(rng)) < pathloss.los_probability(model, distance_m)
+        has_sight = is_under_quantile(sight_field.draw(rng), pathloss.los_probability(model, distance_m))
         for index, cell in members.items():
             link = pathloss.RadioPath(distance_m, cell.carrier.frequency_ghz, cell.height_m, ue_height_m)
             gain_db[..., index] = pathloss.gain_db(model, link, has_sight, shadow)
@@ -73,6 +73,19 @@ def urban_map(
         gain_db=gain_db,
         outdoors=_is_in_network(points, {mast.position for mast in all_masts}, wrap),
     )
+
+
+def is_under_quantile(normal: Values, probability: Values) -> Flags:
+    """Whether the standard normal distribution function of each value is under that probability.
+
+    SciPy has that function, but takes a tenth of a second to load. A close curve decides all but the near ties.
+    """
+    rough = (1 + np.tanh(normal * (0.7978846 + 0.0356774 * normal * normal))) / 2
+    is_under: Flags = rough < probability
+    is_close = np.abs(rough - probability) < _ROUGH_ERROR
+    exact = [math.erfc(-value / math.sqrt(2)) / 2 for value in normal[is_close].tolist()]
+    is_under[is_close] = np.array(exact, normal.dtype) < probability[is_close]
+    return is_under
 
 
 def masts(cells: Sequence[Cell], macro_model: Model) -> list[Mast]:

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.special import ndtr
 
 from e2sim.infra import cpu
 from e2sim.infra.geometry import gabriel_graph, k_medoids
@@ -10,7 +11,7 @@ from e2sim.inputs.scenarios import load_scenario
 from e2sim.radio import cells, nr, pathloss
 from e2sim.radio.gainmap import GainMap
 from e2sim.radio.measuring import filter_weight
-from e2sim.radio.urban import CorrelatedField
+from e2sim.radio.urban import CorrelatedField, is_under_quantile
 from e2sim.ran.scheduler import share_fairly
 from scripts.fit_cpu_curve import fit
 from tests.support import read_csv
@@ -133,3 +134,10 @@ def test_the_cpu_curve_is_the_fit_to_the_measurements(reference):
     coefficients, error = fit(reference / "vbs_cpu.csv")
     assert coefficients == pytest.approx(cpu.CURVE, abs=1e-5)
     assert error < 0.017
+
+
+def test_line_of_sight_follows_the_normal_distribution_also_in_near_ties():
+    rng = np.random.default_rng(1)
+    normal = rng.standard_normal(20_000, np.float32) * 1.5
+    probability = ndtr(normal.astype(float)) + rng.normal(0, 10 ** rng.uniform(-7, -1, len(normal)))
+    assert (is_under_quantile(normal, probability) == (ndtr(normal) < probability)).all()
