@@ -7,9 +7,12 @@ import numpy as np
 from e2proto.arrays import Ids, Values
 from e2proto.tables import Array
 from e2sim.agent.face import Declaration, MeasurementType, Reading, Window
+from e2sim.ran.block import joined
 from e2sim.turnover import Turnover, same_ids
 
 Report = dict[str, dict[str, Array]]  # By table and column. Each table has the column `id`.
+
+_MOST_WAITING_VALUES = 2**14
 
 
 class Reporter:
@@ -95,21 +98,29 @@ class _Sums:
                 lines += values.shape[1]
         self._totals = np.zeros((lines, len(ids)))
         self._steps = np.zeros((lines, len(ids)))
+        self._waiting: list[Values] = []  # The flat matrices of some steps. Small ones are quicker to add up together.
 
     def add(self, ids: Ids, columns: Mapping[str, Array]) -> None:
         if not same_ids(self._ids, ids):
+            self._add_waiting()
             turnover = Turnover(self._ids, ids)
             self._totals = turnover.carry(self._totals.T, 0).T
             self._steps = turnover.carry(self._steps.T, 0).T
             self._ids = ids
-        values = np.empty(self._totals.shape)
-        for name, lines in self._lines.items():
-            values[lines] = columns[name].T
-        is_known = ~np.isnan(values)
-        np.add(self._totals, values, out=self._totals, where=is_known)
-        self._steps += is_known
+        self._waiting.append(np.concatenate([values.T for values in columns.values()], axis=None, dtype=float))
+        if len(self._waiting) * (self._totals.size + 1) >= _MOST_WAITING_VALUES:
+            self._add_waiting()
 
     def results(self, summed: Container[str]) -> dict[str, Values]:
         """The sums of those columns, and the means of the others."""
+        self._add_waiting()
         means = self._totals / np.where(self._steps > 0, self._steps, np.nan)
         return {name: (self._totals if name in summed else means)[lines].T for name, lines in self._lines.items()}
+
+    def _add_waiting(self) -> None:
+        if self._waiting:
+            values = joined(self._waiting).reshape(len(self._waiting), *self._totals.shape)
+            is_known = ~np.isnan(values)
+            self._totals += np.add.reduce(values, where=is_known)
+            self._steps += np.add.reduce(is_known, dtype=float)
+            self._waiting = []

@@ -61,3 +61,14 @@ def test_a_vector_may_be_a_periods_mean(tmp_path, monkeypatch):
     with traced(tmp_path, {0: {1: {11: -60}}}, [reader := Reader()], EMBB) as bed:
         bed.step(ms=100)
     assert (reader.ues["pair"].tolist(), reader.ues.prbs.tolist()) == ([[3, 7]], [8])
+
+
+def test_a_long_period_of_many_ues_is_the_mean_of_its_steps():
+    with Testbed("hex", [xapp := EachSecond()], settings={"ues.count": 500}) as bed:
+        steps = [(bed.step(), bed.ues.delay_ms, bed.ues.volume_mbit)[1:] for _ in range(50)]
+    delays_ms, volumes_mbit = np.transpose(steps, (1, 0, 2))
+    is_known = ~np.isnan(delays_ms)
+    assert (is_known.any(axis=0) & ~is_known.all(axis=0)).any()
+    means_ms = np.ma.masked_invalid(delays_ms).mean(axis=0).filled(np.nan)
+    assert xapp.ues.delay_ms == pytest.approx(means_ms, rel=1e-4, nan_ok=True)
+    assert xapp.ues.volume_mbit == pytest.approx(volumes_mbit.sum(axis=0), rel=1e-4)
