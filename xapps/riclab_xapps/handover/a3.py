@@ -1,8 +1,9 @@
 """Event A3: a neighbour becomes better than the serving cell."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
+import numpy as np
 from pydantic import Field
 
 from ric.sdk import NO_CELL, EventLead, EventReport, Flags, Outcome, Policy, UeReport, on
@@ -74,6 +75,7 @@ class A3(Steering):
     def steer(self, ues: EventReport) -> None:
         long_ago_ms = ues.time_ms - self.ttt_ms
         self._ue_since_ms = {ue: since for ue, since in self._ue_since_ms.items() if since > long_ago_ms}
+        has_room = self._room_for(ues)
         moved = []
         targets = []
         reasons = []
@@ -82,7 +84,7 @@ class A3(Steering):
                 self._ue_since_ms[ue] = math.inf
                 continue
             for cell, lead_db in zip(cells, leads_db, strict=True):  # The strongest comes first.
-                if cell != NO_CELL and self._may_go(ue, cell, ues.time_ms):
+                if cell != NO_CELL and self._has_led(ue, cell, ues.time_ms) and has_room(ue, cell):
                     moved.append(ue)
                     targets.append(cell)
                     reasons.append(f"A3: {lead_db:.1f} dB stronger for {self.ttt_ms:g} ms")
@@ -106,17 +108,19 @@ class A3(Steering):
             if self._asked_ms.pop(ue, math.inf) < last_look_ms or self._ue_since_ms.get(ue) == math.inf:
                 self._ue_since_ms[ue] = next_look_ms
 
-    def _may_go(self, ue: int, cell: int, now_ms: float) -> bool:
+    def _has_led(self, ue: int, cell: int, now_ms: float) -> bool:
         since_ms = max(self._ue_since_ms.get(ue, -math.inf), self._pair_since_ms.get((ue, cell), -math.inf))
-        return now_ms - since_ms >= self.ttt_ms and not (self.prb_filter and self._is_full(ue, cell))
+        return now_ms - since_ms >= self.ttt_ms
 
-    def _is_full(self, ue: int, cell: int) -> bool:
-        ues = self._room_report
-        if ues is None:
-            return False
-        needed_prbs = reserved_prbs(ues)[ues.id == ue]
-        free_prbs = ues.cells.free_prbs[ues.cells.id == cell]
-        return not (len(needed_prbs) and len(free_prbs) and free_prbs[0] >= needed_prbs[0])
+    def _room_for(self, ues: EventReport) -> Callable[[int, int], bool]:
+        """Whether one of these UEs gets through the PRB filter to a cell."""
+        room = self._room_report
+        if room is None or not self.prb_filter:
+            return lambda *_: True
+        own = room[np.isin(room.id, ues.id)]
+        needed_prbs = dict(zip(own.id.tolist(), reserved_prbs(own).tolist(), strict=True))
+        free_prbs = dict(zip(room.cells.id.tolist(), room.cells.free_prbs.tolist(), strict=True))
+        return lambda ue, cell: bool(free_prbs.get(cell, -math.inf) >= needed_prbs.get(ue, math.inf))
 
     def _count_pairs_from(self, time_ms: float) -> None:
         long_ago_ms = self.now_ms - self.ttt_ms
