@@ -149,7 +149,10 @@ class XApp(_Configured):
             if name in vars(cls) and name not in fields:
                 fields[name] = (field.rebuild_annotation(), vars(cls)[name])
         module = cls.__module__ if cls.__module__ in sys.modules else __name__
-        cls.settings_model = create_model(cls.__name__, __base__=cls.settings_model, __module__=module, **fields)
+        validators = {name: value for name, value in vars(cls).items() if _is_validator(value)}
+        cls.settings_model = create_model(
+            cls.__name__, __base__=cls.settings_model, __module__=module, __validators__=validators, **fields
+        )
         cls.settings_model.__xapp_classes__ = [
             base for base in cls.__mro__ if issubclass(base, XApp) and base is not XApp
         ]
@@ -229,6 +232,11 @@ def configuration(xapp: XApp) -> dict[str, Any]:
 def copied_configuration(xapp: XApp) -> dict[str, Any]:
     """The same, safe from a handler that adds to one of its lists."""
     return {key: copy.copy(value) for key, value in configuration(xapp).items()}
+
+
+def _is_validator(value: object) -> bool:
+    """Whether it is what pydantic's `field_validator` or `model_validator` made of a method."""
+    return type(value).__name__ == "PydanticDescriptorProxy"
 
 
 def _is_class_var(annotation: object) -> bool:

@@ -7,7 +7,7 @@ from typing import ClassVar, Literal
 
 import numpy as np
 import pytest
-from pydantic import Field
+from pydantic import Field, field_validator, model_validator
 
 from e2proto.v1 import bus_pb2 as bus
 from ric.sdk import ControllerSite, Handover, TxPower, XApp, on
@@ -48,6 +48,36 @@ def test_annotated_fields_are_validated_and_other_attributes_are_state():
 def test_a_bad_field_is_named(config, message):
     with pytest.raises(InputError, match=message):
         Tuned(**config)
+
+
+def test_pydantics_validators_check_fields_also_in_a_subclass_and_in_a_live_change():
+    class Band(XApp):
+        low: float = 1
+        high: float = 2
+
+        @field_validator("high")
+        @classmethod
+        def whole(cls, high):
+            return round(high)
+
+        @model_validator(mode="after")
+        def ordered(self):
+            if self.low >= self.high:
+                raise ValueError("low must be under high")
+            return self
+
+        @on.timer(1000)
+        def rest(self):
+            pass
+
+    class Wider(Band):
+        high = 9
+
+    assert Band(high=3.2).high == 3
+    with pytest.raises(InputError, match="xApp wider: low must be under high"):
+        Wider(low=9)
+    with Testbed("hex", [Band()]) as bed, pytest.raises(InputError, match="low must be under high"):
+        bed.configure("band", low=5)
 
 
 def test_a_subclass_changes_a_default_and_keeps_the_limits():
