@@ -208,7 +208,7 @@ class Testbed:
         return self._observing().now_ms()
 
     def positions(self, table: Literal["cells", "ues"] = "cells") -> dict[int, tuple[float, float]]:
-        """Where each truly is, in metres, by id. No xApp can know this."""
+        """Where each truly is, in metres, by id. No xApp can know that of a UE."""
         columns = tables.decode(getattr(self._started().lab.get_truth(lab.GetTruthRequest()), table))
         places = zip(columns["x_m"].tolist(), columns["y_m"].tolist(), strict=True)
         return dict(zip(columns["id"].tolist(), places, strict=True))

@@ -9,7 +9,7 @@ from contextlib import ExitStack
 import pytest
 
 from tests.dashboard.driving import MARKUP, apart_from_containers, drawn, expect, figure, press, row
-from tests.support import ROOT
+from tests.support import ROOT, eventually
 
 pytestmark = [pytest.mark.slow, apart_from_containers]
 
@@ -24,6 +24,16 @@ class Own(XApp):
     @on.cells(period_ms=200, measurements=[])
     def act(self, cells):
         self.send(CpuQuota(cells.id, 55, reason=self.note))
+"""
+
+
+OFFSETS = """
+from ric.sdk import CellOffset, XApp, on
+
+class Own(XApp):
+    @on.cells(period_ms=1000, measurements=["offset_db"])
+    def act(self, cells):
+        self.send(CellOffset(111, 412, 3, reason="again" if cells.offset_db.any() else "first"))
 """
 
 
@@ -64,6 +74,14 @@ def test_each_sector_and_band_of_a_mast_can_be_chosen(ric, new_page):
     press(page, "Placement")
     nodes = page.get_by_role("table", name="Controller sites").locator("td:nth-child(3)")
     expect(nodes).to_have_text(["13"])  # Seven masts and six small cells, with one controller.
+
+
+def test_the_report_behind_a_control_names_the_neighbours_of_a_matrix(ric, new_page):
+    ric.deploy("offsets", OFFSETS)
+    again = eventually(lambda: [each for each in ric.history("controls") if each["reason"] == "again"])[0]
+    page = new_page(f"{ric.link}&report=1.{again['number']}")
+    expect(page.get_by_role("dialog")).to_contain_text(re.compile("Cell 111.*3 dB to 412.*Cell 412.*0 to every cell"))
+    ric.remove("offsets")
 
 
 def test_a_users_agent_gets_tables_and_charts_and_markup_stays_text(ric, new_page):
