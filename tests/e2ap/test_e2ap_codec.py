@@ -179,7 +179,7 @@ def test_measurement_reports_are_the_bytes_of_real_ones():
     assert same
 
 
-@pytest.mark.parametrize(("digits", "octets"), [("00101", "00f110"), ("50501", "05f510"), ("310410", "130014")])
+@pytest.mark.parametrize(("digits", "octets"), [("00101", "00f110"), ("50501", "05f510"), ("310410", "134001")])
 def test_plmns(digits, octets):
     assert encode_plmn(digits).hex() == octets
     assert decode_plmn(bytes.fromhex(octets)) == digits

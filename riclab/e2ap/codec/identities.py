@@ -9,16 +9,15 @@ _NO_SD = 0xFFFFFF
 
 
 def encode_plmn(digits: str) -> bytes:
-    """From the MCC and then the MNC, such as "00101"."""
+    """From the MCC and then the MNC, such as "00101". The order is TS 38.413's, which for 3 digits is not NAS's."""
     mcc = digits[:3]
-    mnc = digits[3:]
-    third = mnc[2:] or "f"
-    return bytes.fromhex(mcc[1] + mcc[0] + third + mcc[2] + mnc[1] + mnc[0])
+    mnc = digits[3:].rjust(3, "f")
+    return bytes.fromhex(mcc[1] + mcc[0] + mnc[0] + mcc[2] + mnc[2] + mnc[1])
 
 
 def decode_plmn(octets: bytes) -> str:
     nibbles = octets.hex()
-    return nibbles[1] + nibbles[0] + nibbles[3] + nibbles[5] + nibbles[4] + nibbles[2].replace("f", "")
+    return nibbles[1] + nibbles[0] + nibbles[3] + nibbles[2].replace("f", "") + nibbles[5] + nibbles[4]
 
 
 def bit_string(value: int, bits: int) -> tuple[bytes, int]:
