@@ -159,6 +159,19 @@ def test_ocudus_three_associations_are_one_node_in_riclabs_units():
     assert (ues.id.tolist(), ues.serving_cell.tolist(), ues.goodput_mbps.tolist()) == ([0, 1], [CELL] * 2, [1, 2])
 
 
+@pytest.mark.parametrize("period_ms", [100, 200, 1000])
+def test_ocudus_volumes_add_up_whatever_the_period(period_ms):
+    *others, du = ocudu(ues=1)
+    du.of_ues[UeId(f1ap=0)]["DRB.RlcSduTransmittedVolumeDL"] = 600  # In its own 200 ms, whatever it is asked for.
+    site = Site(*others, du)
+    reports = site.subscribe(period_ms, ues=["DRB.PdcpSduVolumeDL"], cells=["DRB.PdcpSduVolumeDL", "RRU.PrbTotDl"])
+    site.run(4000)
+    for table in ("ues", "cells"):
+        of_a_second = [report[table].volume_mbit[0] for report in reports[-1000 // period_ms :]]
+        assert sum(of_a_second) == pytest.approx(3)
+    assert reports[-1]["cells"].load_pct.tolist() == [88]
+
+
 def test_every_measurement_of_150_ues_gets_past_ocudus_limit_of_size():
     site = Site(*ocudu(ues=150))
     reports = site.subscribe(200, ues=None, cells=[])

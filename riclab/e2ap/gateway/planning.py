@@ -14,6 +14,9 @@ Demand = Mapping[str, Mapping[str, int]]  # By table and measurement: the shorte
 
 # OCUDU's scheduler always has these. Any other that is missing shifts a record of style 2, or silences it.
 _OF_THE_SCHEDULER = ("RRU.PrbTotDl", "RRU.PrbTotUl", "RRU.PrbUsedDl", "RRU.PrbUsedUl")
+# Its DU gives these for its own `du_report_period`, however often it is asked. At any other period they do not add up.
+_OF_OCUDUS_PERIOD = ("DRB.RlcSduTransmittedVolumeDL", "DRB.RlcSduTransmittedVolumeUL")
+_OCUDU_PERIOD_MS = 200
 
 
 class Place(NamedTuple):
@@ -26,7 +29,7 @@ class Place(NamedTuple):
 
 def wishes(offer: Offer, demand: Demand, place: Place, slices: Sequence[int], guessed_ues: range) -> Iterator[Wish]:
     for table in ("cells", "slices"):
-        if wanted := _wanted(offer, demand, table):
+        for wanted in _groups(offer, demand, table):
             cells = list(place.cells.items())
             for cell, its_slices in cells if place.can_name_cells else cells[:1]:
                 if table == "cells" or its_slices:
@@ -43,13 +46,29 @@ def wishes(offer: Offer, demand: Demand, place: Place, slices: Sequence[int], gu
 
 
 def _wanted(offer: Offer, demand: Demand, table: str) -> dict[str, int]:
-    return {name: demand[table][name] for name in offer.measurements[table] if name in demand.get(table, ())}
+    return {
+        name: _OCUDU_PERIOD_MS if _has_fixed_period(offer, table, name) else demand[table][name]
+        for name in offer.measurements[table]
+        if name in demand.get(table, ())
+    }
+
+
+def _has_fixed_period(offer: Offer, table: str, name: str) -> bool:
+    return offer.vendor is Vendor.OCUDU and offer.measurements[table][name].kpms[0] in _OF_OCUDUS_PERIOD
+
+
+def _groups(offer: Offer, demand: Demand, table: str) -> list[dict[str, int]]:
+    """The measurements of cells or slices that can share a subscription, with their periods."""
+    groups: dict[bool, dict[str, int]] = {}
+    for name, period_ms in _wanted(offer, demand, table).items():
+        groups.setdefault(_has_fixed_period(offer, table, name), {})[name] = period_ms
+    return list(groups.values())
 
 
 def _of_ues(offer: Offer, demand: Demand, slices: Sequence[int], guessed_ues: range) -> Iterator[Wish]:
     wanted = _wanted(offer, demand, "ues")
     shortest_ms = min(demand["ues"].values())
-    if min(wanted.values(), default=None) != shortest_ms:  # Some measurement must say so often which UEs there are.
+    if not wanted or min(wanted.values()) > shortest_ms:  # Some measurement must say so often which UEs there are.
         offered = offer.measurements["ues"]
         wanted["RRU.PrbTotDl" if "RRU.PrbTotDl" in offered else next(iter(offered))] = shortest_ms
 
