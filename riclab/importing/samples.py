@@ -42,6 +42,7 @@ def _joined(rows: pl.DataFrame) -> pl.DataFrame:
         return rows
     known = []
     for name, dtype in rows.drop(TIME, "id").schema.items():
-        given = pl.col(name).drop_nulls().last()
-        known.append(pl.col(name).fill_nan(None).drop_nulls().last().fill_null(given) if dtype.is_float() else given)
+        column = pl.col(name)
+        is_known = column.is_not_nan() if dtype.is_float() else column.cast(pl.Int64) != NO_CELL
+        known.append(column.filter(is_known).last().fill_null(column.drop_nulls().last()))
     return rows.group_by(TIME, "id", maintain_order=True).agg(known)

@@ -38,6 +38,10 @@ def times_us(path: Path, rows: pl.DataFrame, time: Time) -> pl.Series:
 
 def _dates(texts: pl.Series, form: str | None) -> pl.Series:
     if form:
+        # To polars, Python's %f counts nanoseconds, so .250 would be no time at all.
+        form = form.replace(".%f", "%.f")
+        if "%f" in form:
+            raise InputError(f"time.format is '{form}': in the place of %f, write %3f for three digits or %6f for six")
         try:
             return texts.str.to_datetime(form, time_unit="us", strict=False)
         except pl.exceptions.PolarsError as error:

@@ -301,6 +301,8 @@ def test_a_mistake_in_a_map_is_named(imported, tmp_path, old, new, message):
         ("unit: date", "2025-03-30T01:59:59.5+01:00", "2025-03-30T03:00:00+02:00"),
         ("unit: date", "2025/3/30 0:59:59.5", "2025-03-30T01:00:00Z"),
         ("unit: date, format: '%m/%d/%Y %H:%M:%S%.f'", "01/31/2025 23:59:59.5", "02/01/2025 00:00:00"),
+        ("unit: date, format: '%m/%d/%Y %H:%M:%S.%f'", "01/31/2025 23:59:59.25", "01/31/2025 23:59:59.750"),
+        ("unit: date, format: '%m/%d/%Y %H:%M:%S:%3f'", "01/31/2025 23:59:59:250", "01/31/2025 23:59:59:750"),
         ("unit: ns", "1650000000000000000", "1650000000500000000"),
     ],
 )
@@ -308,6 +310,17 @@ def test_times_in_other_forms(imported, tmp_path, time, first, second):
     (tmp_path / "map.yaml").write_text(MAP.replace("unit: s", time))
     recording, _ = imported("map.yaml", OWN.replace("10.5", first).replace("10.6", second))
     assert recording.table("ues").collect()["time_ms"].to_list() == [0, 500]
+
+
+def test_a_format_that_would_take_milliseconds_for_nanoseconds_is_refused(imported, tmp_path):
+    (tmp_path / "map.yaml").write_text(MAP.replace("unit: s", "unit: date, format: '%m/%d/%Y %H:%M:%S:%f'"))
+    with pytest.raises(InputError, match="%3f"):
+        imported("map.yaml", OWN.replace("10.5", "01/31/2025 23:59:59:250").replace("10.6", "01/31/2025 23:59:59:750"))
+
+
+def test_a_cell_that_one_file_names_is_not_lost_to_a_blank_in_another(imported):
+    recording, _ = imported("map.yaml", {"a.csv": OWN, "b.csv": "t,phone,pci\n10.5,a,\n10.6,a,9\n"})
+    assert recording.table("ues").collect()["serving_cell"].to_list() == [7, 9]
 
 
 @pytest.mark.parametrize("seed", range(5))
