@@ -36,7 +36,7 @@ def load_scenario(scenario: str | Path, settings: Mapping[str, Any] | None = Non
     """A bundled scenario by name or a user's by path, with `settings` such as {"ues.count": 1} laid over it."""
     path = find_scenario(scenario, Path())
     given = _anchored(dict(_flatten(settings or {})), Path())
-    merged = _read(path, ()) | given
+    merged = _laid_over(_read(path, ()), given)
     tree: dict[str, Any] = {}
     for name, value in merged.items():
         section, dot, key = name.partition(".")
@@ -127,7 +127,14 @@ def _read(path: Path, children: tuple[Path, ...]) -> Settings:
     settings["version"] = FORMAT_VERSION
     base = settings.pop("base", None)
     inherited = {} if base is None else _read(find_scenario(str(base), path.parent), (*children, path.resolve()))
-    return inherited | _anchored(settings, path.parent)
+    return _laid_over(inherited, _anchored(settings, path.parent))
+
+
+def _laid_over(base: Settings, settings: Settings) -> Settings:
+    if settings.get("channel.map") and not base.get("channel.map"):
+        # That count is of a grid's sites, and would cut the map down.
+        base = {name: value for name, value in base.items() if name != "cells.count"}
+    return base | settings
 
 
 def _flatten(tree: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

@@ -107,3 +107,18 @@ def test_describe_shows_what_is_used(tmp_path):
 def test_a_value_that_every_carrier_has_of_its_own_is_refused_for_a_run():
     with pytest.raises(InputError, match=r"carrier\.prbs would have no effect, since carriers"):
         load_scenario("city", {"carrier.prbs": 20})
+
+
+@pytest.mark.parametrize(
+    ("grid", "on_top", "count"),
+    [
+        ({"cells.count": 2}, {"channel.map": "campus"}, None),
+        ({"cells.count": 2}, {"channel.map": "campus", "cells.count": 3}, 3),
+        ({"cells.count": 2}, {"channel.map": None}, 2),
+        ({"cells.count": 2, "channel.map": "campus"}, {"channel.map": "campus"}, 2),
+    ],
+)
+def test_a_map_is_not_cut_down_to_the_size_of_the_grid_that_it_replaces(tmp_path, grid, on_top, count):
+    base = written(tmp_path, grid).rename(tmp_path / "base.yaml")
+    assert load_scenario(base, on_top).cells.count == count
+    assert load_scenario(written(tmp_path, {"base": "base.yaml"} | on_top)).cells.count == count
