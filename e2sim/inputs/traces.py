@@ -15,6 +15,7 @@ from e2sim.radio.trace import Trace
 from e2sim.scenario.limits import MAX_CELL_ID, MAX_SHEET_MB, MAX_UE_ID, check_length, check_size
 
 _COLUMNS = ("time_s", "ue", "cell", "rsrp_dbm")
+_TELLING_GAPS = 10  # With fewer between its samples, a UE may just have been out of reach.
 
 
 class _RepeatingColumn:
@@ -76,7 +77,7 @@ def read_trace(path: Path) -> Trace:
     cell = np.delete(cell, repeats)
     rsrp_dbm = np.delete(rsrp_dbm, repeats)
 
-    _check_common_times(path, sample, ue)
+    _check_common_times(path, sample, ue, ue_ids)
     heard = ~np.isnan(rsrp_dbm)
     _check_neighbours(path, sample[heard], ue[heard], cell[heard])
     trace = Trace(
@@ -107,16 +108,26 @@ def _check_values(path: Path, rows: pl.DataFrame) -> None:
             raise InputError(f"{path}, line {bad[LINE][0]}: {name} is {value}, but should be {rule}")
 
 
-def _check_common_times(path: Path, sample: NDArray[np.int32], ue: NDArray[np.int32]) -> None:
-    """UEs that were logged in turns would each look unheard at the others' times, and the run would mean nothing."""
+def _check_common_times(path: Path, sample: NDArray[np.int32], ue: NDArray[np.int32], ue_ids: Ids) -> None:
+    """UEs that were logged in turns, or more slowly, would look unheard at the others' times."""
     is_first = np.append(True, (sample[1:] != sample[:-1]) | (ue[1:] != ue[:-1]))
     by_ue = ue[is_first].argsort(kind="stable")
-    gaps = np.diff(sample[is_first][by_ue])[np.diff(ue[is_first][by_ue]) == 0]
-    if (gaps > 1).sum() > len(gaps) / 2:
-        raise InputError(
-            f"{path}: the UEs are sampled at different times, and a UE with no row at a sample time hears no cell. "
-            "Round time_s to times that all UEs share."
-        )
+    sampled_ue = ue[is_first][by_ue]
+    is_gap = np.diff(sampled_ue) == 0
+    skips_a_time = np.diff(sample[is_first][by_ue]) > 1
+    gaps = np.bincount(sampled_ue[1:][is_gap], minlength=len(ue_ids))
+    long_gaps = np.bincount(sampled_ue[1:][is_gap & skips_a_time], minlength=len(ue_ids))
+    slow_ues = ue_ids[(long_gaps > gaps / 2) & (gaps >= _TELLING_GAPS)]
+    if long_gaps.sum() > gaps.sum() / 2:
+        who = "the UEs are"
+    elif len(slow_ues):
+        who = f"UE {slow_ues[0]} is"
+    else:
+        return
+    raise InputError(
+        f"{path}: {who} sampled at different times, and a UE with no row at a sample time hears no cell. "
+        "Give every UE rows at the same times, with an empty power where it hears nothing."
+    )
 
 
 def _check_neighbours(path: Path, sample: NDArray[np.int32], ue: NDArray[np.int32], cell: NDArray[np.int32]) -> None:

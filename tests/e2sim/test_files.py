@@ -208,3 +208,16 @@ def test_a_run_ends_with_its_trace(tmp_path):
 def test_a3_halves_the_outage_on_a_street_recorded_elsewhere(reference):
     idle, a3 = (run("campus-base", x, None, channel__trace=reference / "street_rsrp.csv") for x in ([], ["a3"]))
     assert a3.kpis["outage_pct"] < min(3, idle.kpis["outage_pct"] / 2)
+
+
+def test_a_trace_in_which_one_ue_is_sampled_more_slowly_is_refused(tmp_path):
+    def read(between):
+        rows = [f"{t},{ue},1,-80" for t in range(100) for ue in (1, 2)]
+        rows += [f"{t},7,1,{'-80' if t % 5 == 0 else ''}" for t in range(100) if t % 5 == 0 or between]
+        rows += ["0,8,1,-80", "50,8,1,-80"]  # Heard only twice, which is no rate of sampling.
+        (tmp_path / "trace.csv").write_text("\n".join([HEADER, *rows]))
+        return read_trace(tmp_path / "trace.csv")
+
+    with pytest.raises(InputError, match="UE 7 is sampled at different times"):
+        read(between=False)
+    assert read(between=True).ue_ids.tolist() == [1, 2, 7, 8]
