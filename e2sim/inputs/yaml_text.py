@@ -23,7 +23,8 @@ class _Loader(yaml.SafeLoader):
 
     def construct_yaml_int(self, node: yaml.ScalarNode) -> Any:
         text = node.value
-        has_leading_zero = text.startswith("0") and text != "0"
+        digits = text.lstrip("+-")
+        has_leading_zero = digits.startswith("0") and digits != "0"
         if has_leading_zero or ":" in text:  # YAML 1.1 would also read 1:30 as 90.
             return text
         return super().construct_yaml_int(node)

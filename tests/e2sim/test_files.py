@@ -221,3 +221,9 @@ def test_a_trace_in_which_one_ue_is_sampled_more_slowly_is_refused(tmp_path):
     with pytest.raises(InputError, match="UE 7 is sampled at different times"):
         read(between=False)
     assert read(between=True).ue_ids.tolist() == [1, 2, 7, 8]
+
+
+def test_a_negative_number_with_a_leading_zero_is_not_octal(tmp_path):
+    mine = scenario(tmp_path, "version: 1\ncells.list: [{x_m: -0100, y_m: 0100, azimuth_deg: -030}]")
+    (cell,) = mine.cells.list
+    assert (cell.x_m, cell.y_m, cell.azimuth_deg) == (-100, 100, -30)
