@@ -18,7 +18,7 @@ _GROUPED = re.compile(r"[1-9]\d{0,2}([.,'\s])\d{3}(\1\d{3})*")  # As a spreadshe
 _PERHAPS_THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]000")
 
 
-class Ids:
+class IdNumbers:
     """A whole number stands for itself. Any other text gets a hash, which is the same in every import."""
 
     def __init__(self) -> None:

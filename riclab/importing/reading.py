@@ -20,7 +20,7 @@ from riclab.importing.column_map import (
     entity_of,
     measurement_type,
 )
-from riclab.importing.ids import Ids
+from riclab.importing.ids import IdNumbers
 from riclab.importing.neighbours import slot_name
 from riclab.importing.times import times_us
 
@@ -33,7 +33,7 @@ class Log:
 
     def __init__(self, column_map: ColumnMap) -> None:
         self.map = column_map
-        self.ids = Ids()
+        self.ids = IdNumbers()
         self.frames: defaultdict[str, list[pl.DataFrame]] = defaultdict(list)
         self.measurements: defaultdict[str, dict[str, MeasurementType]] = defaultdict(dict)
         self.rows = 0

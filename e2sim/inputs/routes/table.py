@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from e2proto.arrays import Ids, Values
 from e2proto.errors import InputError
 from e2sim.inputs.geography import LON_LAT_ALIASES
-from e2sim.inputs.routes.waypoints import Unit, Waypoints, unit_of
+from e2sim.inputs.routes.waypoints import PositionUnit, Waypoints, unit_of
 from e2sim.inputs.sheets import LINE, GrowingColumn, Sheet, plain_name
 from e2sim.radio import layout
 from e2sim.scenario.limits import MAX_UE_ID, check_size
@@ -61,7 +61,7 @@ def read_csv(path: Path, text: str) -> Waypoints:
     return Waypoints(time_s, ue, points, stated_unit or unit_of(path, time_s, ue, points, speeds.take(), remedy))
 
 
-def _stated_unit(sheet: Sheet) -> Unit | None:
+def _stated_unit(sheet: Sheet) -> PositionUnit | None:
     if sheet.layout == _EARTH:
         return "degrees"
     if sheet.layout == _PLANE and plain_name(sheet.headings["x_m"]) == "x_m":

@@ -10,7 +10,7 @@ from e2proto.arrays import Ids, Positions, Values
 from e2proto.errors import InputError
 from e2sim.inputs.geography import are_on_earth, great_circle_m
 
-Unit = Literal["metres", "degrees"]
+PositionUnit = Literal["metres", "degrees"]
 
 _FASTEST_MPS = 400  # Faster than an airliner.
 
@@ -22,10 +22,10 @@ class Waypoints:
     time_s: Values
     ue: Ids
     points: Positions  # Or places on the Earth, if the unit is degrees.
-    unit: Unit
+    unit: PositionUnit
 
 
-def unit_of(path: Path, time_s: Values, ue: Ids, points: Positions, speed_mps: Values, remedy: str) -> Unit:
+def unit_of(path: Path, time_s: Values, ue: Ids, points: Positions, speed_mps: Values, remedy: str) -> PositionUnit:
     """Of bare x and y. A degree is about 100,000 m, so even rough speeds tell the two apart. Unknown ones are NaN."""
     if not len(points) or not are_on_earth(points):
         return "metres"

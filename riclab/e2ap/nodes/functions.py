@@ -4,7 +4,7 @@ from typing import Any
 
 from riclab.e2ap.codec import kpm, rc
 from riclab.e2ap.nodes.catalogue import catalogue
-from riclab.e2ap.nodes.layout import Layout
+from riclab.e2ap.nodes.layout import NetworkLayout
 from riclab.e2ap.nodes.peers import RicDialect
 from riclab.e2ap.nodes.rc_service import RRC_INPUTS, control_names, declared_action
 from riclab.e2ap.nodes.source import SharedNetwork
@@ -19,7 +19,7 @@ class RanFunctions:
         self.source = source
         self.peer = peer
         reading = source.read()
-        self.layout = Layout(source.network, reading)
+        self.layout = NetworkLayout(source.network, reading)
         self.unix_at_0_us = unix_us - reading.time_us
         """Time stamps run on the network's clock from here."""
         self.catalogue = catalogue(source.network, peer)

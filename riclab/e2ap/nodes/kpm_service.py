@@ -14,7 +14,7 @@ from riclab.e2ap.codec.errors import CodecError
 from riclab.e2ap.codec.identities import slice_id
 from riclab.e2ap.codec.kpm_reports import Matched, ReportWriter, encode_matched
 from riclab.e2ap.nodes.catalogue import CELL_PRBS, PERIOD_S, Kpm, bin_count
-from riclab.e2ap.nodes.layout import Layout, NodeLayout, rows_of_ue
+from riclab.e2ap.nodes.layout import NetworkLayout, NodeLayout, rows_of_ue
 from riclab.e2ap.nodes.peers import RicDialect
 from riclab.e2ap.nodes.source import Tables
 
@@ -37,7 +37,7 @@ class KpmReporter:
         period_ms: int,
         *,
         node: NodeLayout,
-        layout: Layout,
+        layout: NetworkLayout,
         catalogue: Mapping[str, Mapping[str, Kpm]],
         peer: RicDialect,
         emit: Callable[[int, Iterable[bytes]], None],

@@ -24,7 +24,7 @@ class NodeLayout:
     cells: tuple[int, ...]
 
 
-class Layout:
+class NetworkLayout:
     """A recording may lack any of the measurements that it comes from."""
 
     def __init__(self, network: e2.Network, reading: Reading) -> None:

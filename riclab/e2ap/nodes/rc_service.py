@@ -12,7 +12,7 @@ from e2sim.agent.controls import CONTROLS
 from e2sim.agent.face import Entity, Reading
 from riclab.e2ap.codec import rc, rrc
 from riclab.e2ap.codec.identities import UeId
-from riclab.e2ap.nodes.layout import Layout, NodeLayout, rows_of_ue
+from riclab.e2ap.nodes.layout import NetworkLayout, NodeLayout, rows_of_ue
 from riclab.e2ap.nodes.source import Tables
 from riclab.e2ap.vocabulary import OWN_ACTIONS
 
@@ -26,7 +26,11 @@ class RrcReporter:
     granularity_ms = _REPORT_INTERVAL_MS // _TURNS
 
     def __init__(
-        self, chosen: Collection[UeId], node: NodeLayout, layout: Layout, emit: Callable[[int, Iterable[bytes]], None]
+        self,
+        chosen: Collection[UeId],
+        node: NodeLayout,
+        layout: NetworkLayout,
+        emit: Callable[[int, Iterable[bytes]], None],
     ) -> None:
         self._chosen = chosen
         self._node = node

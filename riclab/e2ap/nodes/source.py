@@ -12,7 +12,7 @@ from e2sim.agent.face import Reading
 from e2sim.agent.protobuf import ProtobufAdapter
 
 Tables = Mapping[str, Mapping[str, Array]]
-Reader = Callable[[Tables, int, int], None]  # It gets a report, with the start and the end of the time that it covers.
+TakeReport = Callable[[Tables, int, int], None]  # With the start and the end of the time that it covers.
 Ending = tuple[str, str]  # A row's cause, and its detail.
 
 
@@ -21,7 +21,7 @@ class _Feed:
     id: int
     period_us: int
     since_us: int
-    readers: list[Reader] = field(default_factory=list)
+    readers: list[TakeReport] = field(default_factory=list)
 
 
 @dataclass
@@ -44,7 +44,7 @@ class SharedNetwork:
     def read(self) -> Reading:
         return self._adapter.read()
 
-    def subscribe(self, period_ms: int, wanted: Mapping[str, set[str]], reader: Reader) -> None:
+    def subscribe(self, period_ms: int, wanted: Mapping[str, set[str]], reader: TakeReport) -> None:
         selections = [e2.Selection(table=table, measurements=sorted(names)) for table, names in sorted(wanted.items())]
         subscription = e2.Subscription(period_us=period_ms * 1000, selections=selections)
         key = subscription.SerializeToString()
@@ -54,7 +54,7 @@ class SharedNetwork:
             self._adapter.receive(e2.RicMessage(subscription_request=request))
         self._feeds[key].readers.append(reader)
 
-    def unsubscribe(self, reader: Reader) -> None:
+    def unsubscribe(self, reader: TakeReport) -> None:
         for key, feed in list(self._feeds.items()):
             if reader in feed.readers:
                 feed.readers.remove(reader)
