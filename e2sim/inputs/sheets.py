@@ -38,7 +38,7 @@ def read_sheet(
 ) -> pl.DataFrame:
     """The required columns and those that `also` accepts, as floats, with each row's LINE. A blank is null."""
     sheet = Sheet(path, read_text(path, MAX_SHEET_MB), [required], aliases)
-    return sheet.read([name for name in sheet.names if name in required or also(name)])
+    return pl.concat(sheet.blocks([name for name in sheet.names if name in required or also(name)]), rechunk=False)
 
 
 def stream_text(path: Path) -> Iterator[str]:
@@ -114,9 +114,6 @@ class Sheet:
         self._header, self.layout = _find_header(path, self._text, layouts, aliases)
         self.names = self._header.names
         self.headings = dict(zip(self.names, self._header.headings, strict=True))  # As the file spells them.
-
-    def read(self, numbers: Sequence[str]) -> pl.DataFrame:
-        return pl.concat(self.blocks(numbers), rechunk=False)
 
     def blocks(
         self,

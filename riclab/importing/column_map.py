@@ -11,7 +11,7 @@ from e2proto.files import read_text
 from e2sim.agent.face import MeasurementType, Window
 from e2sim.agent.measurements import MEASUREMENTS
 from e2sim.inputs.yaml_text import parse_yaml
-from e2sim.scenario.section import Item
+from e2sim.scenario.section import Item, lower_keys
 from ric.sdk.reports import REPORTS
 
 FORMAT_VERSION = 1
@@ -151,7 +151,7 @@ def load_map(name: str | Path) -> ColumnMap:
     tree = parse_yaml(read_text(path, 1), path, as_text=["description"])
     if not isinstance(tree, dict):
         raise InputError(f"{path} is not a column map: it should hold keys, starting with 'version: 1'")
-    tree = {str(key).strip().lower(): value for key, value in tree.items()}
+    tree = lower_keys(tree)
     if "version" not in tree:
         raise InputError(f"{path} has no format version: add the line 'version: {FORMAT_VERSION}'")
     check_format(path, tree["version"], FORMAT_VERSION)

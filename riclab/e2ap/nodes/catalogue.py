@@ -10,7 +10,7 @@ from e2proto.tables import Array
 from e2proto.v1 import e2_pb2 as e2
 from e2sim.agent.measurements import MEASUREMENTS
 from riclab.e2ap.nodes.peers import RicDialect
-from riclab.e2ap.vocabulary import bins, own_name
+from riclab.e2ap.vocabulary import own_name
 
 PERIOD_S = "period_s"  # An input that no network measures: the time that the values cover.
 CELL_PRBS = "cell_prbs"  # Another: those of the row's cell.
@@ -110,7 +110,3 @@ _MATRICES = ("HO.IntraSys.", "CARR.", "ping_pongs", "offset_db", "latency_ms")  
 def _own(table: str, declared: Collection[str]) -> Mapping[str, Kpm]:
     names = [name for name in MEASUREMENTS[table] if name in declared and not name.startswith(_MATRICES)]
     return {own_name(table, name): Kpm((name,)) for name in names if name != "age_ms"}
-
-
-def bin_count(kpm: Kpm) -> int:
-    return bins(kpm.inputs[0])

@@ -13,10 +13,11 @@ from riclab.e2ap.codec import kpm
 from riclab.e2ap.codec.errors import CodecError
 from riclab.e2ap.codec.identities import slice_id
 from riclab.e2ap.codec.kpm_reports import Matched, ReportWriter, encode_matched
-from riclab.e2ap.nodes.catalogue import CELL_PRBS, PERIOD_S, Kpm, bin_count
+from riclab.e2ap.nodes.catalogue import CELL_PRBS, PERIOD_S, Kpm
 from riclab.e2ap.nodes.layout import NetworkLayout, NodeLayout, rows_of_ue
 from riclab.e2ap.nodes.peers import RicDialect
 from riclab.e2ap.nodes.source import Tables
+from riclab.e2ap.vocabulary import bins
 
 # xApps that decode with asn1tools cannot read more than 16 KiB, and FlexRIC aborts beyond 32.
 MOST_MESSAGE_BYTES = 16_000
@@ -98,7 +99,7 @@ class KpmReporter:
     def _look_up(self, column: kpm.LabelledMeasurement, catalogue: Mapping[str, Mapping[str, Kpm]]) -> Kpm:
         offered = catalogue[self._table(column)]
         found = offered.get(column.name)
-        if found and not column.has_other_label and (column.bin or 0) <= bin_count(found):
+        if found and not column.has_other_label and (column.bin or 0) <= bins(found.inputs[0]):
             return found
         declared = catalogue["cells"].keys() | catalogue["slices"] if self._action.style == kpm.NODE else offered
         if column.name in declared and found is None:  # It has a value only with a slice's label, or only without.
