@@ -7,6 +7,8 @@ import pytest
 
 pytest.importorskip("pycrate_asn1dir", reason="needs the extra [e2ap]")
 
+from pycrate_asn1dir import F1AP
+
 from riclab.e2ap.codec import f1ap, kpm, modules, pdus, per, rc, rrc
 from riclab.e2ap.codec.errors import CodecError
 from riclab.e2ap.codec.identities import UeId, decode_plmn, decode_ue, encode_plmn
@@ -259,3 +261,11 @@ def test_a_shape_that_the_quick_reader_lacks_is_left_to_the_library():
     message = b"\x40\x00" + per.with_length(modules.encode("PerUe", {"ues": ues}))
     assert len(message) > per.FRAGMENT
     assert [(each.ue.f1ap, each.records) for each in ReportReader().read(message)] == [(n, [[7]]) for n in range(2000)]
+
+
+@pytest.mark.parametrize(("frequency_ghz", "arfcn"), [(0.7, 140_000), (3.6, 640_000), (28.00008, 2_079_167)])
+def test_an_f1_setup_has_the_arfcn_of_each_range(frequency_ghz, arfcn):
+    request, _ = f1ap.encode_setup(0, [(f1ap.ServedCell("00101", 1), f1ap.Radio(1, frequency_ghz, 273))])
+    pdu = F1AP.F1AP_PDU_Descriptions.F1AP_PDU
+    pdu.from_aper(request)
+    assert f"nRARFCN {arfcn}," in pdu.to_asn1()

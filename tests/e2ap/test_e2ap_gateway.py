@@ -387,3 +387,19 @@ def test_a_gnb_that_declares_a_handover_and_reports_its_ues_gets_oais_form_of_it
     site.run(60)
     assert causes == {0: "acknowledged"}
     assert agent.controls[0].parameters == {1: {2: {3: {4: bytes.fromhex("05f51000066c0010")}}}}
+
+
+def test_a_reports_records_add_up_for_a_volume_and_average_for_a_rate():
+    class InHalves(Peer):
+        def measurements(self, action, values):
+            measurements = super().measurements(action, values)
+            return measurements | {"records": measurements["records"] * 2}
+
+    agent = InHalves(captured("flexric-agents", "E2setupRequest")[0])
+    agent.header = oai().header
+    agent.of_ues = {UeId(5, bytes(6)): {"DRB.PdcpSduVolumeDL": 400, "DRB.PdcpSduVolumeUL": 100, "DRB.UEThpDl": 2000}}
+    site = Site(agent)
+    reports = site.subscribe(200, ues=None, cells=[])
+    site.run(600)
+    (ue,) = reports[-1]["ues"].rows()
+    assert (ue.volume_mbit, ue.uplink_volume_mbit, ue.goodput_mbps) == pytest.approx((0.8, 0.2, 2))

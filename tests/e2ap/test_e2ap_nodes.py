@@ -262,3 +262,24 @@ def test_copies_of_measurement_reports_say_whose_they_are():
             dbm = [each["measResult"]["cellResults"]["resultsSSB-Cell"]["rsrp"] - 156.5 for each in neighbours]
             assert dbm == pytest.approx(ric.own("neighbour_rsrp_dbm")[row, :2], abs=0.5)
     assert sorted(heard) == ric.own("id").tolist()
+
+
+def test_a_nodes_load_weighs_each_cell_by_its_prbs():
+    cells = [{"x_m": 0, "y_m": 0, "prbs": 10}, {"x_m": 200, "y_m": 0, "prbs": 270}]
+    ric = Ric({"cells.list": [cell | {"node": "one"} for cell in cells], "ues.count": 15})
+    ((load_pct,),) = values(ric.one_step(Action(1, (LabelledMeasurement("RRU.PrbTotDl"),), 20)))
+    narrow_pct, wide_pct = ric.ran.truth("cells", "RRU.PrbTotDl")
+    assert abs(narrow_pct - wide_pct) > 10
+    assert load_pct == round((10 * narrow_pct + 270 * wide_pct) / 280)
+
+
+def test_a_rate_is_not_spread_over_the_reports_that_a_bad_link_lost():
+    ric = Ric()
+    ric.send(kpm_request(Action(1, THROUGHPUT, 20)), steps=1)
+    for _ in range(3):
+        ric.ran.emulator.step_freely()  # The nodes never get these.
+    ric.ran.step()
+    (indication,) = ric.ran.wires[0].read()
+    ((kbps,),) = values(modules.decode("KpmMessage", indication.message)["format"][1])
+    assert kbps == pytest.approx(ric.own("DRB.UEThpDl").sum())
+    assert kbps > 0

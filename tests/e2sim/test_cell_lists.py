@@ -1,7 +1,9 @@
 import json
+import math
 
 import pytest
 
+from e2sim.inputs.environment import open_environment
 from e2sim.inputs.scenarios import load_scenario, write_scenario
 from riclab import InputError, Testbed
 from tests.support import ROOT, run
@@ -98,3 +100,11 @@ def test_the_manuals_scenarios_run(tmp_path, page):
     for text in texts:
         (tmp_path / "mine.yaml").write_text(text)
         assert run(tmp_path / "mine.yaml", seconds=0.1).kpis["goodput_mean_mbps"] > 0
+
+
+def test_a_carriers_noise_is_that_of_its_own_subcarrier_spacing(tmp_path):
+    carriers = [BANDS[0] | {"slot_ms": 1}, BANDS[1]]
+    path = scenario(tmp_path, "x_m,y_m,carrier\n0,0,low\n0,0,mid", carriers=carriers)
+    cells = open_environment(load_scenario(path), seed=1).cells
+    noise_dbm = [10 * math.log10(cell.carrier.noise_mw) for cell in cells.each]
+    assert noise_dbm == pytest.approx([-123.24, -120.23], abs=0.01)  # 15 and 30 kHz, with a noise figure of 9 dB.

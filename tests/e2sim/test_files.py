@@ -227,3 +227,13 @@ def test_a_negative_number_with_a_leading_zero_is_not_octal(tmp_path):
     mine = scenario(tmp_path, "version: 1\ncells.list: [{x_m: -0100, y_m: 0100, azimuth_deg: -030}]")
     (cell,) = mine.cells.list
     assert (cell.x_m, cell.y_m, cell.azimuth_deg) == (-100, 100, -30)
+
+
+def test_the_slices_minimums_may_add_up_to_100_and_no_more():
+    def with_minimums(*minimums_pct):
+        slices = [{"sst": sst, "min_prb_pct": pct} for sst, pct in enumerate(minimums_pct, 1)]
+        return load_scenario("hex", {"slices": slices})
+
+    assert len(with_minimums(60, 40).slices) == 2
+    with pytest.raises(InputError, match="add up to 100 at most"):
+        with_minimums(60, 41)

@@ -57,3 +57,10 @@ def test_a_link_with_no_length_takes_the_great_circles(tmp_path, content):
 def test_a_bad_graph_is_refused_with_its_cause(tmp_path, text, message):
     with pytest.raises(InputError, match=message):
         lengths_km(tmp_path, text)
+
+
+@pytest.mark.parametrize("latencies_ms", [(2, 9), (9, 2)])
+def test_of_parallel_links_the_faster_counts(tmp_path, latencies_ms):
+    links = " ".join(f"edge [ source 0 target 1 latency {each} ]" for each in latencies_ms)
+    (tmp_path / "twice.gml").write_text(f"graph [ node [ id 0 ] node [ id 1 ] {links} ]")
+    assert read_topology(tmp_path / "twice.gml", TransportSettings()).links_ms[0, 1] == 2

@@ -3,6 +3,8 @@ import json
 import pytest
 
 from e2proto.errors import InputError
+from e2sim.scenario.agenda import Agenda
+from e2sim.scenario.events import CellFails
 from riclab import Recording, Testbed
 
 SMALL = {"ues.count": 5, "cells.count": 2, "xapps": []}
@@ -65,3 +67,9 @@ def test_an_event_of_the_moment_neither_repeats_nor_upsets_those_that_do():
             bed.event("crowd_leaves")
         bed.run(0.2)
         assert len(bed.ues) == 5
+
+
+def test_an_event_is_due_at_its_very_time_and_not_before():
+    agenda = Agenda([CellFails(**every(0.3, FAILS))])
+    due = [agenda.pop_due(now_us) for now_us in (99_999, 100_000, 399_999, 400_000)]
+    assert [event and event.at_s for event in due] == [None, 0.1, None, 0.4]

@@ -157,3 +157,15 @@ def test_the_projection_agrees_with_the_one_that_maps_are_made_in():
         assert geography.project(np.array([place]), geography.Anchor(centre)) == pytest.approx(
             [complex(*expected)], abs=0.01
         )
+
+
+def test_sumos_readable_times_count_days_hours_and_minutes(tmp_path):
+    track = [("00:00:00.50", 100, 50), ("1:02:03:04.50", 200, 50)]
+    assert read(tmp_path, fcd(track, "")).end_us == (86_400 + 2 * 3600 + 3 * 60 + 4) * 10**6
+
+
+def test_routes_in_degrees_may_reach_250_km_from_their_middle(tmp_path):
+    northwards = "time_s,ue,lon,lat\n0,1,7,45\n9000,1,7,{}"
+    assert abs(np.diff(read(tmp_path, northwards.format(47.2)).points)) == pytest.approx([244_500], abs=500)
+    with pytest.raises(InputError, match=r"is 256 km from .* limit of 250 km"):
+        read(tmp_path, northwards.format(47.3))

@@ -158,3 +158,18 @@ def test_traced_sectors_have_the_emulators_element_pattern_on_each_band(lay_out,
         free_space_db = -20 * np.log10(4 * np.pi * np.hypot(np.abs(ways), drop_m) * cell.frequency_ghz / 0.2998)
         error_db = area.gain_db[..., row] - free_space_db - element_gain_db(ways, drop_m, cell.azimuth_deg)
         assert np.abs(error_db[is_compared]).mean() < 1  # The ground's reflection adds a little.
+
+
+def test_an_antenna_under_its_roof_is_refused(lay_out):
+    on_the_hut = "lon,lat,height_m\n8.00001,47.00001,{}"
+    assert lay_out(on_the_hut.format(21), roof_m=20).antennas[0, 2] == 21
+    with pytest.raises(InputError, match="at 19 m, but the roof there is at 20 m"):
+        lay_out(on_the_hut.format(19), roof_m=20)
+
+
+def test_a_point_that_no_ray_reached_loses_half_a_db_a_metre():
+    pytest.importorskip("mapbox_earcut", reason="needs the extra [raytrace]")
+    from riclab.maps.tracer import fill_holes
+
+    gain_db = fill_holes(np.array([[1e-8, 0, 0, 1]]), np.array([[True, True, True, False]]), resolution_m=4)
+    assert gain_db[0] == pytest.approx([-80, -82, -84, -84])

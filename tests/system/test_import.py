@@ -303,6 +303,7 @@ def test_a_mistake_in_a_map_is_named(imported, tmp_path, old, new, message):
         ("unit: date, format: '%m/%d/%Y %H:%M:%S%.f'", "01/31/2025 23:59:59.5", "02/01/2025 00:00:00"),
         ("unit: date, format: '%m/%d/%Y %H:%M:%S.%f'", "01/31/2025 23:59:59.25", "01/31/2025 23:59:59.750"),
         ("unit: date, format: '%m/%d/%Y %H:%M:%S:%3f'", "01/31/2025 23:59:59:250", "01/31/2025 23:59:59:750"),
+        ("unit: us", "1650000000000000", "1650000000500000"),
         ("unit: ns", "1650000000000000000", "1650000000500000000"),
     ],
 )
@@ -370,3 +371,16 @@ def test_a_trace_of_serving_cells_points_to_import(tmp_path):
     (tmp_path / "trace.csv").write_text("time_s,ue,cell,rsrp_dbm\n0,1,1,-80\n1,1,2,-80\n")
     with pytest.raises(InputError, match="`riclab import`"):
         Testbed("campus-base", settings={"channel.trace": tmp_path / "trace.csv"}).start()
+
+
+def test_the_ends_of_a_range_are_real_values(imported, tmp_path):
+    (tmp_path / "map.yaml").write_text(MAP.replace("window: sum", "range: [1, 2]"))
+    recording, _ = imported("map.yaml", OWN + "10.7,a,8,0,3\n10.8,a,8,0,0\n")
+    same(recording.table("ues").collect()["retries"], [1, 2, NAN, NAN])
+
+
+def test_a_number_too_large_for_a_cells_id_is_a_name(imported):
+    recording, _ = imported("map.yaml", OWN.replace(",7,", f",{2**36 - 1},").replace(",8,", f",{2**36},"))
+    largest, hashed = recording.table("ues").collect()["serving_cell"]
+    assert hashed < largest == 2**36 - 1
+    assert recording.table("names").filter(entity="cell").collect().rows() == [("cell", hashed, str(2**36))]
