@@ -15,7 +15,7 @@ def same_ids(before: Ids, after: Ids) -> bool:
     return before is after or (len(before) == len(after) and np.array_equal(before, after))
 
 
-def find(known: Ids, ids: Ids) -> tuple[Indexes, Flags]:
+def find_sorted(known: Ids, ids: Ids) -> tuple[Indexes, Flags]:
     """The row of each id in a sorted list, and whether it is there at all. If not, the row is any."""
     if not len(known):
         return np.zeros(len(ids), np.intp), np.zeros(len(ids), bool)
@@ -27,7 +27,7 @@ class Turnover:
     """The change from one sorted list of ids to another."""
 
     def __init__(self, before: Ids, after: Ids) -> None:
-        self._rows_before, self._has_stayed = find(before, after)
+        self._rows_before, self._has_stayed = find_sorted(before, after)
         self._count_before = len(before)
         self.arrived: Indexes = (~self._has_stayed).nonzero()[0]
         """Rows of the list after."""

@@ -17,7 +17,7 @@ from e2sim.agent.observation import Observation, heard
 from e2sim.agent.profiles import PROFILES
 from e2sim.agent.transit import Transit
 from e2sim.ran.network import Network
-from e2sim.ran.outcomes import Outcome
+from e2sim.ran.outcomes import RequestOutcome
 from e2sim.scenario.limits import MAX_SLICES
 
 
@@ -60,7 +60,7 @@ class EmulatedAgent:
     def apply(self, request: Request) -> None:
         self._transit.send(request)
 
-    def take_outcomes(self) -> list[Outcome]:
+    def take_outcomes(self) -> list[RequestOutcome]:
         return self._network.outcomes.take()
 
     def drop_requests(self) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 from e2proto.arrays import Ids
 from e2proto.leads import Heard
 from e2proto.tables import Array
-from e2sim.ran.outcomes import Outcome
+from e2sim.ran.outcomes import RequestOutcome
 
 
 class Window(Enum):
@@ -110,7 +110,7 @@ class Agent(Protocol):
     def apply(self, request: Request) -> None:
         """Each of its rows gets one outcome, now or in a later step."""
 
-    def take_outcomes(self) -> list[Outcome]:
+    def take_outcomes(self) -> list[RequestOutcome]:
         """Those since the last call."""
 
     def drop_requests(self) -> None:

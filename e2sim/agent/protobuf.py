@@ -18,7 +18,7 @@ from e2sim.agent.degradation import Conditions, Degradation, DelayLine
 from e2sim.agent.disconnection import ConnectedPart
 from e2sim.agent.face import Agent, ControlType, Declaration, GlobalCellId, MeasurementType, Parameter, Reading, Request
 from e2sim.agent.reporting import Report, Reporter
-from e2sim.ran.outcomes import Cause, Outcome
+from e2sim.ran.outcomes import Cause, RequestOutcome
 
 _CAUSES = {cause: e2.Cause.Value(f"CAUSE_{cause.name}") for cause in Cause}
 
@@ -241,7 +241,7 @@ class ProtobufAdapter:
         reachable: list[int] = np.flatnonzero(~is_unreachable).tolist()
         return reachable
 
-    def _add_outcomes(self, step: e2.Step, outcomes: list[Outcome]) -> None:
+    def _add_outcomes(self, step: e2.Step, outcomes: list[RequestOutcome]) -> None:
         while self._refused:
             step.outcomes.append(self._refused.pop(0))
         for outcome in outcomes:

@@ -119,13 +119,13 @@ def _check_common_times(path: Path, sample: NDArray[np.int32], ue: NDArray[np.in
     long_gaps = np.bincount(sampled_ue[1:][is_gap & skips_a_time], minlength=len(ue_ids))
     slow_ues = ue_ids[(long_gaps > gaps / 2) & (gaps >= _TELLING_GAPS)]
     if long_gaps.sum() > gaps.sum() / 2:
-        who = "the UEs are"
+        fault = "the UEs are sampled at different times"
     elif len(slow_ues):
-        who = f"UE {slow_ues[0]} is"
+        fault = f"UE {slow_ues[0]} is sampled less often than the others"
     else:
         return
     raise InputError(
-        f"{path}: {who} sampled at different times, and a UE with no row at a sample time hears no cell. "
+        f"{path}: {fault}, and a UE with no row at a sample time hears no cell. "
         "Give every UE rows at the same times, with an empty power where it hears nothing."
     )
 

@@ -35,7 +35,7 @@ class Cause(Enum):
     COMPLETION_FAILED = auto()
 
 
-class Outcome(NamedTuple):
+class RequestOutcome(NamedTuple):
     """Rows of one control that ended together."""
 
     control: int
@@ -54,7 +54,7 @@ class Outcomes:
     """Collects outcomes until the agent takes them."""
 
     def __init__(self) -> None:
-        self._outcomes: list[Outcome] = []
+        self._outcomes: list[RequestOutcome] = []
 
     def close(self, tickets: Tickets, cause: Cause, detail: str = "") -> None:
         rows_of_control: dict[int, list[int]] = {}
@@ -63,13 +63,13 @@ class Outcomes:
                 control, row = divmod(ticket, _ROWS)
                 rows_of_control.setdefault(control, []).append(row)
         for control, rows in sorted(rows_of_control.items()):
-            self._outcomes.append(Outcome(control, rows, cause, detail))
+            self._outcomes.append(RequestOutcome(control, rows, cause, detail))
 
     def close_all(self, control: int, cause: Cause, detail: str) -> None:
         """For a control that is refused before it has tickets."""
-        self._outcomes.append(Outcome(control, [], cause, detail))
+        self._outcomes.append(RequestOutcome(control, [], cause, detail))
 
-    def take(self) -> list[Outcome]:
+    def take(self) -> list[RequestOutcome]:
         taken = self._outcomes
         self._outcomes = []
         return taken

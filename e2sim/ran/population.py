@@ -17,7 +17,7 @@ from e2sim.ran.slices import Slices
 from e2sim.ran.ues import Ues
 from e2sim.randomness import pick_share, stream
 from e2sim.scenario.settings import Scenario
-from e2sim.turnover import find
+from e2sim.turnover import find_sorted
 
 _CROWD_SPEED_MPS = (0.5, 1.5)
 
@@ -73,7 +73,7 @@ class Population:
         ids = self._ues.id[ues]
         for group in self._groups:
             sample = group.latest
-            rows, is_member = find(sample.ue_ids, ids)
+            rows, is_member = find_sorted(sample.ue_ids, ids)
             cells = sample.candidates.cells_of(rows[is_member])
             lacking = ids[is_member][(cells != targets[is_member, None]).all(axis=1)]
             if group.large_channel and len(lacking):

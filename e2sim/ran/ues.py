@@ -8,7 +8,7 @@ from e2proto import NO_CELL
 from e2proto.arrays import Counts, Flags, Ids, Indexes, Values
 from e2proto.outage import COVERAGE
 from e2sim.ran.outcomes import NO_TICKET, Tickets
-from e2sim.turnover import Turnover, find
+from e2sim.turnover import Turnover, find_sorted
 
 NEVER = -1  # In place of a step.
 
@@ -101,7 +101,7 @@ class Ues:
 
     def cells_in_use(self, ids: Ids) -> Indexes:
         """(ids, 2): each one's cell and the target of its handover. NO_CELL for none, and if it has not arrived."""
-        rows, is_present = find(self.id, ids)
+        rows, is_present = find_sorted(self.id, ids)
         rows = rows[is_present]
         cells = np.full((len(ids), 2), NO_CELL)
         cells[is_present, 0] = self.cell[rows]

@@ -8,7 +8,7 @@ from e2proto.arrays import Ids
 from e2proto.tables import Array
 from e2sim.agent.face import Declaration, Reading, Request, Window
 from e2sim.agent.reporting import Report, Reporter
-from e2sim.ran.outcomes import Cause, Outcome, Outcomes
+from e2sim.ran.outcomes import Cause, Outcomes, RequestOutcome
 from ric.sdk.reports import REPORTS
 from riclab.recording import Recording
 from riclab.replay.outline import LOGGED_UES, Outline
@@ -100,7 +100,7 @@ class SampleAgent:
     def apply(self, request: Request) -> None:
         self._outcomes.close_all(request.number, Cause.NOT_RECORDED, NOT_RECORDED)
 
-    def take_outcomes(self) -> list[Outcome]:
+    def take_outcomes(self) -> list[RequestOutcome]:
         return self._outcomes.take()
 
     def drop_requests(self) -> None:

@@ -218,7 +218,7 @@ def test_a_trace_in_which_one_ue_is_sampled_more_slowly_is_refused(tmp_path):
         (tmp_path / "trace.csv").write_text("\n".join([HEADER, *rows]))
         return read_trace(tmp_path / "trace.csv")
 
-    with pytest.raises(InputError, match="UE 7 is sampled at different times"):
+    with pytest.raises(InputError, match="UE 7 is sampled less often"):
         read(between=False)
     assert read(between=True).ue_ids.tolist() == [1, 2, 7, 8]
 
