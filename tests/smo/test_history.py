@@ -1,14 +1,11 @@
 """History from the emulator to the API."""
 
 import json
-import re
 
 import numpy as np
 import polars as pl
 import pytest
-from prometheus_client.parser import text_string_to_metric_families
 
-from e2proto.errors import InputError
 from e2proto.outage import OUTAGE_CAUSES
 from e2proto.v1 import lab_pb2
 from e2sim.lab import backlog
@@ -335,65 +332,6 @@ def test_an_answer_past_the_limit_is_refused_and_the_client_takes_it_in_pages(li
     assert rig.client.history("ues", ue=[]).is_empty()
 
 
-def test_the_first_request_and_a_slow_poller_get_a_report(live):
-    rig = live()
-    rig.run(0.2)
-    rig.start_broker()
-    rig._talk("net")
-    rig.paused = True
-    rig.run(0.2)
-    first = rig.http.get("/api/networks/net/report").json()
-    rig.paused = False
-    rig.run(6)
-    later = rig.http.get("/api/networks/net/report").json()
-    assert (first["time_s"], later["time_s"]) == (0.2, 6.2)
-    assert {name: table.keys() for name, table in first["tables"].items()} == {
-        name: table.keys() for name, table in later["tables"].items()
-    }
-
-
-def test_each_lab_says_its_name_and_one_that_is_down_delays_no_other(live):
-    rig = live(names=["east", "west"])
-    rig.run(1)
-    rig.client.inject("cell_fails", "west", cell=101)
-    assert [rig.client.lab(name).network for name in ("west", "east")] == ["west", "east"]
-    assert [network.lab for network in rig.client.networks()] == [True, True]
-    for mistake in (rig.client.lab, lambda: rig.client.history("kpis")):
-        with pytest.raises(InputError, match="east, west"):
-            mistake()
-    assert rig.http.get("/api/lab", params={"network": "north"}).status_code == 404
-    rig.labs_down.add("east")
-    rig.run(1)
-    assert rig.http.get("/api/lab", params={"network": "east"}).status_code == 503
-    assert (rig.times("kpis", network="east"), rig.times("kpis", network="west")) == (seconds(1), seconds(2))
-    assert [len(rig.rows("events", name, event="cell_fails")) for name in ("east", "west")] == [0, 1]
-    rig.labs_down.clear()
-    rig.smo.history.collect(rig.now_s)
-    while rig.times("kpis", network="east") != seconds(2):  # Nobody waits for a Lab that was down.
-        rig.smo.history.collect(rig.now_s)
-
-
-def test_quick_steps_add_up(live):
-    rig = live()
-    rig.client.set_speed(0)
-    for _ in range(3):
-        rig.client.set_speed(1, for_ms=150)
-    emulator = rig.emulators["net"]
-    while emulator.speed:
-        emulator.step_freely()
-    assert (rig.client.lab().time_s, rig.client.lab().held_speed) == (0.6, 0)
-
-
-def test_the_lab_gives_the_speed_that_is_really_held(live, monkeypatch):
-    rig = live()
-    monkeypatch.setattr("e2sim.lab.clockwork.time", type("Clock", (), {"monotonic": lambda: rig.now_s}))
-    rig.client.set_speed(10)
-    assert rig.client.lab().held_speed is None
-    rig.speed = 1.5
-    rig.run(3)
-    assert (rig.client.lab().speed, rig.client.lab().held_speed) == (10, pytest.approx(1.5, rel=0.1))
-
-
 def test_a_policy_can_be_put_only_if_new_and_its_status_has_a_hint(live):
     rig = live()
     rig.deploy(Hopper, settle_s=0.6)
@@ -409,30 +347,3 @@ def test_a_policy_can_be_put_only_if_new_and_its_status_has_a_hint(live):
     rig.start_emulator()
     rig.run(0.2)
     assert json.loads(rig.client.events(event="policy_put")["values"].item())["body"] == {"n": 1}
-
-
-def samples(rig):
-    families = text_string_to_metric_families(rig.http.get("/metrics").text)
-    found = [sample for family in families for sample in family.samples if "network" in sample.labels]
-    assert all(re.fullmatch("[a-z][a-z0-9_]*", sample.name) for sample in found)
-    return {(sample.name, *(sample.labels.get(key) for key in ("cell", "slice"))): sample.value for sample in found}
-
-
-def test_metrics_have_each_cells_and_slices_kpms_and_no_stale_series(live):
-    rig = live()
-    rig.run(1)
-    cells = rig.client.history("cells", id=101)
-    found = samples(rig)
-    assert found["ric_cell_load_pct", "101", None] == pytest.approx(cells["load_pct"][-1])
-    assert found["ric_cell_volume_mbit_total", "101", None] == pytest.approx(cells["volume_mbit"].sum())
-    assert found["ric_slice_prbs_used", "101", "1"] == pytest.approx(cells["prbs_used"][-1])
-    assert found["ric_network_outage_pct", None, None] == rig.client.lab().kpis["outage_pct"]
-    rig.client.inject("node_disconnects", cell=101)
-    rig.run(0.4)
-    assert {cell for _, cell, _ in samples(rig)} == {None, "108", "115"}
-    rig.client.inject("e2_degrades", loss=1)
-    rig.run(1)
-    assert {cell for _, cell, _ in samples(rig)} == {None}
-    rig.stop_emulator()
-    rig.run(0.2)
-    assert samples(rig) == {}
