@@ -62,7 +62,8 @@ class Mailbox:
         """Whether what is in it may go now, or waits for the network's next step."""
         self.is_stalled = False
         self.verdicts = Verdicts()
-        self.has_refusal = False
+        self.refusal = ""
+        """Why the network refused one of the xApp's subscriptions, if it did."""
         self._declared = declared
         self._account = account
         self._events = deque([_Events(shadow=True, time_us=declared.time_us)])

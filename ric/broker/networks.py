@@ -192,11 +192,10 @@ class ConnectedNetwork:
 
     def _refuse(self, reader: Subscriber, error: e2.Error) -> None:
         session = reader.session
-        session.refusal = f"{self.declared.name}: {error.detail}"
-        session.account.last_error = session.refusal
         mailbox = self.mailboxes[session]
+        mailbox.refusal = f"{self.declared.name}: {error.detail}"
+        session.account.last_error = mailbox.refusal
         mailbox.notices.refusals.add(subscription=reader.subscription, error=error)
-        mailbox.has_refusal = True
 
 
 def _readers(session: Session, *, only_with_policies: bool) -> list[Subscriber]:

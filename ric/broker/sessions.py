@@ -58,7 +58,6 @@ class Session:
         self.allowance_s = 1.0
         """How many seconds' worth of its rate it may still send."""
         self.stack = ""
-        self.refusal = ""
         self.heard_at_s = now_s
         self._started_at_s = now_s
         self._refilled_at_s = now_s
@@ -175,6 +174,7 @@ class Session:
     def encode(self, now_s: float) -> bus.SessionStatus:
         has_real_tick = self.in_flight is not None and not self.in_flight.shadow
         has_real_events = any(mailbox.holds_real_events for mailbox in self.mailboxes)
+        refusals = [mailbox.refusal for mailbox in self.mailboxes if mailbox.refusal]
         status = bus.SessionStatus(
             hello=self.hello,
             connected_s=now_s - self._started_at_s,
@@ -182,8 +182,8 @@ class Session:
             starting_s=self.starting_s(now_s),
             proven=not self._unproven,
             acting=self.open_rows > 0 or has_real_tick or has_real_events,
-            refusal=self.refusal,
-            refused_by_all=bool(self.mailboxes) and all(mailbox.has_refusal for mailbox in self.mailboxes),
+            refusal=min(refusals, default=""),  # Not the first, since mailboxes take turns.
+            refused_by_all=0 < len(refusals) == len(self.mailboxes),
         )
         status.hello.token = ""
         status.hello.grant.signature = ""

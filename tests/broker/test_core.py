@@ -72,6 +72,17 @@ def test_an_unsupported_measurement_is_refused_at_once_with_the_valid_names(benc
     assert not bench.take("net", "subscription_request")
 
 
+def test_a_refusal_goes_with_the_network_that_made_it(bench):
+    bench.network()
+    bench.hello(b"x", ["c"])
+    assert bench.account("x").sessions[0].refusal.startswith("net: unknown measurement")
+    bench.broker.agent_left("net", 0)
+    bench.network(epoch=2, measurements=[{"table": "ues", "name": "c"}])
+    bench.done(b"x")
+    (session,) = bench.account("x").sessions
+    assert (session.refusal, session.refused_by_all) == ("", False)
+
+
 def test_a_slow_xapp_loses_its_own_oldest_reports_and_delays_nobody(joined):
     joined.hello(b"fast")
     for time_us in range(1, 104):
