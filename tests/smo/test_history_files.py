@@ -113,6 +113,14 @@ def test_with_no_room_rows_wait_then_are_lost_and_it_resumes_with_a_gap(tmp_path
     assert (store.error, len(caplog.records)) == ("", 2)
 
 
+def test_a_backlog_that_is_larger_than_what_may_wait_is_saved_if_there_is_room(tmp_path, monkeypatch):
+    monkeypatch.setattr(store_module, "MOST_WAITING_BYTES", 1000)
+    store, run = filled(tmp_path, 1)
+    fill(run, 2, rows=1000)
+    assert store.save()
+    assert (kept(run), gaps(run)) == ([1, 2], [])
+
+
 def test_on_a_small_disk_it_rolls_on_within_what_it_has(tmp_path, monkeypatch):
     monkeypatch.setattr(store_module, "_LEAST_ROLLING_BYTES", 0)
     store = HistoryStore(tmp_path / "history", 16 * MB)
@@ -186,6 +194,19 @@ def test_a_search_that_a_merge_overtakes_misses_nothing(tmp_path, monkeypatch):
 
     monkeypatch.setattr(run, "sources", overtaken)
     assert kept(run) == list(range(1, 11))
+
+
+def test_two_searches_that_one_merge_overtakes_both_miss_nothing(tmp_path, monkeypatch):
+    store, run = filled(tmp_path, 9)
+    before_the_merge = run.sources("ues")
+    fill(run, 10)
+    store.save()
+    sources = run.sources
+    stale = []
+    monkeypatch.setattr(run, "sources", lambda *arguments: stale.pop() if stale else sources(*arguments))
+    for _ in range(2):
+        stale.append(before_the_merge[-1:])
+        assert kept(run) == list(range(1, 11))
 
 
 def test_columns_may_come_go_and_change_their_width(tmp_path):

@@ -153,10 +153,9 @@ def _read(source: Source, search: Search, *, skips_gone: bool) -> pl.DataFrame |
         return _within_count(source.scan().filter(conditions).select(columns), search).collect()
     except READ_ERRORS:
         if isinstance(source, Part):
-            if not source.path.exists() and not source.is_suspect and not skips_gone:
-                source.is_suspect = True
-                raise _MergedAwayError from None
             source.is_suspect = True
+            if not skips_gone and not source.path.exists():
+                raise _MergedAwayError from None
         return None
 
 

@@ -15,7 +15,7 @@ log = logging.getLogger(__name__)
 MOST_RUNS = 100
 MOST_FILES = 4000
 RESERVE_BYTES = 64 * 2**20  # Of the disk, for the SMO's own state.
-MOST_WAITING_BYTES = 64 * 2**20  # In memory, as while nothing can be written.
+MOST_WAITING_BYTES = 64 * 2**20  # In memory, while nothing can be written.
 _LEAST_ROLLING_BYTES = 16 * 2**20  # A smaller history is not given up for newer rows when the disk runs short.
 _FULL_FILES = 128  # So many make the limit, since the oldest rows go a file at a time.
 _MOST_FULL_BYTES = 4 * 2**20
@@ -65,7 +65,7 @@ class HistoryStore:
 
     def save(self) -> bool:
         """Writes the rows that wait, and says whether it could. Otherwise they wait on, within a bound."""
-        self._shed_waiting()
+        self._shed_waiting(self._most_bytes // 4)  # More would not fit under the limit.
         try:
             self._make_room()
             for run in self.runs:
@@ -81,6 +81,7 @@ class HistoryStore:
             if not self.error:
                 log.warning("history is not being saved: %s. All else goes on, and it resumes when it can.", error)
             self.error = str(error)
+            self._shed_waiting(MOST_WAITING_BYTES)
             return False
         if self.error:
             log.warning("history is being saved again")
@@ -144,9 +145,9 @@ class HistoryStore:
         with suppress(OSError):  # It has other runs.
             gone.folder.parent.rmdir()
 
-    def _shed_waiting(self) -> None:
+    def _shed_waiting(self, most_bytes: int) -> None:
         owners = {stream: run for run in self.runs for stream in run.streams.values()}
-        while sum(map(_waiting_bytes, owners)) > min(MOST_WAITING_BYTES, self._most_bytes / 4):
+        while sum(map(_waiting_bytes, owners)) > most_bytes:
             largest = max(owners, key=_waiting_bytes)
             oldest = largest.waiting[0]
             largest.remove(oldest)
