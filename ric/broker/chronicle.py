@@ -16,6 +16,7 @@ MOST_BYTES = 64 * 2**20
 # For each xApp and wall second, of its controls and again of the reports that they answered.
 BYTES_PER_S = 4 * 2**20
 _BURST_S = 2
+_MOST_LOSSES = 10_000  # One for each xApp in each run, and the SMO may never come back.
 _PAGE_RECORDS = 2000
 _PAGE_BYTES = 2 * 2**20  # The loop waits while a page is put together.
 _ENTRY_BYTES = 150  # What Python spends on one, besides its data.
@@ -43,11 +44,11 @@ class _Lane:
 
 
 class Chronicle:
-    """It notes nothing until an operator wants it."""
+    """It notes nothing until an operator wants it. Once that lease has run out, it notes only what is lost."""
 
     def __init__(self) -> None:
         self.is_wanted = False
-        self._wanted_at_s = 0.0
+        self._wanted_at_s: float | None = None
         self._now_s = 0.0
         self._lanes: defaultdict[tuple[str, str], _Lane] = defaultdict(_Lane)
         self._size = 0
@@ -56,12 +57,14 @@ class Chronicle:
         self._lost: dict[_Sender, bus.LostControls] = {}
 
     def want(self, now_s: float) -> None:
-        self.is_wanted = True
+        if not self.is_wanted:
+            self.is_wanted = True
+            self._own_up_to_losses()  # Before any newer record, since some may be of runs that have ended.
         self._wanted_at_s = now_s
         self.pass_time(now_s)
 
     def pass_time(self, now_s: float) -> None:
-        if now_s - self._wanted_at_s > LEASE_S:
+        if self._wanted_at_s is not None and now_s - self._wanted_at_s > LEASE_S:
             self.is_wanted = False
         for key, lane in list(self._lanes.items()):
             lane.spent = max(lane.spent - (now_s - self._now_s) * BYTES_PER_S, 0)
@@ -75,11 +78,11 @@ class Chronicle:
             self._add(self._lanes["reports" if record.HasField("report") else "changes", network.name], network, record)
 
     def note_control(self, network: e2.Network, control: bus.AuditRecord) -> None:
-        if not self.is_wanted:
+        if self._wanted_at_s is None:
             return
         xapp = xapp_of(control.sender)
         lane = self._lanes["controls", xapp]
-        if lane.spent > BYTES_PER_S * _BURST_S:
+        if not self.is_wanted or lane.spent > BYTES_PER_S * _BURST_S:
             self._lose(_Sender(network.name, network.epoch, xapp), control.sent_us)
         else:
             self._add(lane, network, bus.HistoryRecord(control=control))
@@ -154,6 +157,8 @@ class Chronicle:
         lost = self._lost.setdefault(sender, bus.LostControls(xapp=sender.xapp, from_us=sent_us, to_us=sent_us))
         lost.from_us = min(lost.from_us, sent_us)
         lost.to_us = max(lost.to_us, sent_us)
+        if len(self._lost) > _MOST_LOSSES:
+            del self._lost[next(iter(self._lost))]
 
     def _own_up_to_losses(self) -> None:
         losses = self._lost

@@ -11,6 +11,7 @@ from e2proto.v1 import lab_pb2
 from e2sim.lab import backlog
 from ric.broker import chronicle
 from ric.sdk import Handover, Policy, PolicyType, TxPower, XApp, on
+from ric.smo import notes
 from ric.smo.history import intake
 
 CAP = PolicyType("Cap_1.0.0", {"type": "object"})
@@ -281,6 +282,34 @@ def test_a_flood_of_controls_is_cut_and_marked_and_costs_a_quiet_xapp_nothing(li
     assert len(rig.rows("controls", xapp="busy")) < rig.view("busy").controls.applied
     assert len(rig.rows("controls", xapp="quiet")) == rig.view("quiet").controls.applied > 0
     assert {tuple(gap["tables"]) for gap in rig.gaps()} == {("controls",)}
+
+
+def test_controls_that_come_after_the_broker_has_given_up_on_the_smo_are_a_gap(live, monkeypatch):
+    rig = live()
+    rig.deploy(Busy, settle_s=1)
+    rig.smo_is_down = True
+    with monkeypatch.context() as patch:
+        patch.setattr(chronicle, "LEASE_S", -1)
+        rig.broker.check_clocks(rig.now_s)
+    rig.run(1)
+    rig.smo_is_down = False
+    rig.run(0.4)
+    (gap,) = (gap for gap in rig.gaps() if gap["tables"] == ["controls"])
+    missing = {tenth / 10 for tenth in range(8, 23)} - set(rig.times("controls"))
+    assert (gap["from_s"], gap["to_s"]) == (min(missing), max(missing))
+
+
+def test_an_event_that_cannot_be_read_costs_only_itself(live, monkeypatch):
+    monkeypatch.setitem(notes._LAB_SENTENCES, "cell_fails", "A key that this emulator lacks: {other}.")
+    rig = live()
+    rig.smo_is_down = True
+    rig.client.inject("cell_fails", cell=101)
+    rig.client.inject("cell_returns", cell=101)
+    for _ in range(3):
+        rig.run(0.2)
+        rig.smo.keep_history()
+    assert rig.times("cells") == [0.2, 0.4, 0.6]
+    assert rig.events() == [("network_started", "network"), ("cell_returns", "test")]
 
 
 def test_polling_with_after_gives_each_row_once(live):

@@ -98,7 +98,8 @@ class Collector:
             run = self.store.find(backlog.network, backlog.epoch)
             run = run or self._start_run(backlog.network, backlog.epoch, time_us=0)
             _reach(run, backlog.time_us)
-            self._intake(run).take_backlog(backlog)
+            with self._surviving():
+                self._intake(run).take_backlog(backlog)
         for intake in self._intakes.values():
             with self._surviving():
                 intake.finish()

@@ -111,8 +111,8 @@ class Intake:
             self.kpms.kpis = decode_kpis(seconds[-1].kpis)
         for event in backlog.events:
             if event.number > progress.lab_event:
+                progress.lab_event = event.number  # First, or one that cannot be read would block all after it.
                 run.note([lab_note(event.json, event.by)], event.time_us)
-                progress.lab_event = event.number
 
     def finish(self) -> None:
         reports, self._reports = self._reports, []
