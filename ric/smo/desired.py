@@ -143,10 +143,12 @@ class DesiredState:
         """The running xApps whose place these would take."""
         return {name: wanted for name, wanted in self._same_xapp(releases).items() if wanted.running}
 
-    def promote(self, revision: str) -> None:
+    def promote(self, revision: str) -> bool:
+        """Says whether it was still on trial."""
         with self.lock:
             if trial := self.trials.now.get(revision):
                 self.commit([self.trials.row(revision, None), *self._taking_over(trial.releases, shadow=trial.shadow)])
+            return trial is not None
 
     def turn_down(self, revision: str, error: str) -> None:
         with self.lock:

@@ -253,8 +253,9 @@ class Reconciler:
     def _judge_settings(self, name: str, wanted: Deployment, seen: Observed, fault: Fault | None, this: _Pass) -> None:
         """A change of its fields is rolled back if the xApp fails before it has run well with them for a while."""
 
-        def replace(new: Deployment) -> None:
-            self._desired.xapps.change(name, lambda now: new if now is wanted else now)
+        def replace(new: Deployment) -> bool:
+            """False if the deployment has been changed since this pass began."""
+            return self._desired.xapps.change(name, lambda now: new if now is wanted else now) is wanted
 
         session = this.session(instance(name, wanted.current), seen)
         if session and session.hello.grant.config != seen.config:
@@ -266,7 +267,8 @@ class Reconciler:
             harm = session.hello.config_error or (session.refusal if wanted.fallbacks[-1].was_served else "")
         if harm:
             restored = rolled_back(wanted, harm)
-            replace(restored)
+            if not replace(restored):
+                return
             seen.failures = 0
             log.warning("xApp %s: %s", name, restored.config_error)
             text = f"The xApp {name} has its earlier settings again. {restored.config_error}"
@@ -292,8 +294,7 @@ class Reconciler:
                 self._notes.add("xapp_upgrade_failed", text, SMO, xapp=name, revision=revision, error=seen.last_error)
                 return
             passed.append(seen.well_since_s is not None and this.now_s - seen.well_since_s >= TRIAL_S)
-        if all(passed):
-            self._desired.promote(revision)
+        if all(passed) and self._desired.promote(revision):
             for name, release in trial.releases.items():
                 self._notes.add(
                     "xapp_upgraded", f"The xApp {name} is now {release.title}.", SMO, xapp=name, revision=revision

@@ -2,6 +2,7 @@
 
 import pytest
 
+from ric.smo import reconciler, settings
 from ric.smo.reconciler import STABLE_S
 from riclab.deploy.deployments import deployment
 from tests.smo.workers import Plain, Worker
@@ -125,3 +126,17 @@ def test_a_deployment_names_just_what_the_user_wrote(tmp_path):
     assert sent(STRONGEST) == ({}, None)
     assert sent(f"{STRONGEST},margin_db=3,priority=0") == ({"margin_db": 3}, 0)
     assert sent(tmp_path) == ({"ttt_ms": 0}, None)
+
+
+def test_a_rollback_that_a_users_change_overtakes_is_told_only_once_it_happens(rig, monkeypatch):
+    def overtaken(wanted, harm):
+        monkeypatch.setattr(reconciler, "rolled_back", settings.rolled_back)
+        rig.client.set_shadow("x")
+        return settings.rolled_back(wanted, harm)
+
+    monkeypatch.setattr(reconciler, "rolled_back", overtaken)
+    rig.deploy(Worker)
+    rig.configure(fault="crash")
+    rig.run(4)
+    assert (rig.view().config, rig.view().shadow) == ({}, True)
+    assert [note.event for note in rig.smo.notes.take()].count("xapp_rolled_back") == 1

@@ -4,9 +4,11 @@ from itertools import groupby
 
 import pytest
 
+from e2proto.errors import InputError
 from e2proto.starting import MAX_START_S
 from ric.sdk import CpuQuota, XApp, on
 from ric.smo.descriptor import Descriptor
+from ric.smo.runtimes.driver import Launch
 from tests.smo.workers import Plain, Worker
 
 
@@ -223,3 +225,31 @@ def test_a_crash_loop_reads_so_during_its_short_lives_until_one_lasts(rig):
     looping = states[states.index("crash-loop") :]
     assert rig.view().restarts == 5
     assert [state for state, _ in groupby(looping)] == ["crash-loop", "running"]
+
+
+def test_a_stopped_xapp_is_not_started_beside_one_that_is_attached_under_its_name(rig):
+    rig.deploy(Worker)
+    rig.client.stop("x")
+    rig.run(1)
+    token = rig.http.post("/api/credentials/x").json()["token"]
+    rig.start(Launch("x", Descriptor(entry="tests.smo.workers:Worker", config={"label": "attached"}), token))
+    del rig.exit_codes["x"]  # It runs in a terminal, where the SMO does not look.
+    rig.run(1)
+    with pytest.raises(InputError, match="'x' is attached"):
+        rig.client.start("x")
+    rig.run(1)
+    assert rig.acting() == ["attached"]
+
+
+def test_a_trial_that_a_user_ends_just_as_it_passes_is_not_told_as_an_upgrade(rig, monkeypatch):
+    promote = rig.desired.promote
+
+    def overtaken(revision):
+        rig.client.stop("x")
+        return promote(revision)
+
+    monkeypatch.setattr(rig.desired, "promote", overtaken)
+    rig.deploy(Worker)
+    rig.deploy(Worker, label="b")
+    assert (rig.view().state, rig.view().config) == ("stopped", {})
+    assert "xapp_upgraded" not in [note.event for note in rig.smo.notes.take()]

@@ -31,6 +31,12 @@ def _deployed_name(name: str, smo: TheSmo) -> str:
     return name
 
 
+def _check_not_attached(name: str, smo: TheSmo, advice: str) -> None:
+    """Two xApps of one name would share a store, and never conflict."""
+    if (snapshot := smo.liaison.snapshot) and snapshot.session(name):
+        raise ConflictError(f"an xApp named '{name}' is attached: {advice}")
+
+
 Name = Annotated[str, Depends(_usable_name)]
 Deployed = Annotated[str, Depends(_deployed_name)]
 
@@ -54,8 +60,7 @@ def deploy_xapp(
     """Runs an xApp. If it runs already, whole or in shards, this is an upgrade, which may fail."""
     descriptor = request.descriptor()
     for part in {name, *split(name, descriptor, shards)}:
-        if smo.liaison.snapshot and smo.liaison.snapshot.session(part):
-            raise ConflictError(f"an xApp named '{part}' is attached: stop it, or choose another name")
+        _check_not_attached(part, smo, advice="stop it, or choose another name")
     rollout = smo.desired.deploy(
         name, descriptor, shadow=shadow, reset=reset, shards=shards, config_schema=request.config_schema
     )
@@ -97,6 +102,7 @@ def stop_xapp(name: Deployed, smo: TheSmo, by: By) -> None:
 @router.post("/xapps/{name}/start", status_code=204)
 def start_xapp(name: Deployed, smo: TheSmo, by: By) -> None:
     """Starts one that was stopped."""
+    _check_not_attached(name, smo, advice="stop that first")
     if smo.desired.start(name):
         smo.notes.add("xapp_started", f"The xApp {name} is started.", by, xapp=name)
 
