@@ -11,7 +11,7 @@ from e2proto.v1 import bus_pb2 as bus
 from e2proto.v1 import e2_pb2 as e2
 from ric.broker.pacing import Answer
 
-LEASE_S = 600  # So it outlasts a restart of the SMO.
+HISTORY_LEASE_S = 600  # So it outlasts a restart of the SMO.
 MOST_BYTES = 64 * 2**20
 # For each xApp and wall second, of its controls and again of the reports that they answered.
 BYTES_PER_S = 4 * 2**20
@@ -64,7 +64,7 @@ class Chronicle:
         self.pass_time(now_s)
 
     def pass_time(self, now_s: float) -> None:
-        if self._wanted_at_s is not None and now_s - self._wanted_at_s > LEASE_S:
+        if self._wanted_at_s is not None and now_s - self._wanted_at_s > HISTORY_LEASE_S:
             self.is_wanted = False
         for key, lane in list(self._lanes.items()):
             lane.spent = max(lane.spent - (now_s - self._now_s) * BYTES_PER_S, 0)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from e2proto.v1 import bus_pb2 as bus
 from e2proto.v1 import e2_pb2 as e2
-from ric.broker.chronicle import LEASE_S, Chronicle
+from ric.broker.chronicle import HISTORY_LEASE_S, Chronicle
 from ric.broker.feeds import Feeds
 
 PERIODS_US = (200_000, 1_000_000, 2_000_000, 10_000_000, 20_000_000, 60_000_000)  # Each divides the next.
@@ -38,7 +38,7 @@ class Watch:
 
     def take_step(self, step: e2.Step, now_s: float) -> bool:
         """False once it has ended, since nobody has asked for so long."""
-        if now_s - self.asked_at_s > LEASE_S:
+        if now_s - self.asked_at_s > HISTORY_LEASE_S:
             self._drop_next()
             if self._current:
                 self._feeds.unwatch(self._current.feed_id)

@@ -2,11 +2,8 @@
 
 import threading
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Generic, TypeVar
-
-from pydantic import JsonValue
 
 from e2proto.errors import InputError, listing
 from e2proto.names import checked_name
@@ -24,24 +21,14 @@ from ric.smo.records import (
     new_revision,
 )
 from ric.smo.settings import inherit, live_settings, with_settings
-from ric.smo.statefile import Row, StateFile
+from ric.smo.statefile import StateFile, StateRow
+from ric.smo.views import RolloutView
 
 _Record = TypeVar("_Record", bound=Record)
 
 
 class ConflictError(InputError):
     """The request is sound, but not in the present state."""
-
-
-@dataclass(frozen=True)
-class StartedDeployment:
-    """What a deployment has set going."""
-
-    revision: str
-    names: list[str]
-    predecessors: list[str]  # Those that run now, and act until it has passed its trial.
-    kept: dict[str, dict[str, JsonValue]]  # Settings that were changed live, by name.
-    dropped: dict[str, dict[str, JsonValue]]
 
 
 class Records(Generic[_Record]):
@@ -65,8 +52,8 @@ class Records(Generic[_Record]):
     def update(self, key: str, **changes: object) -> None:
         self.change(key, lambda old: old and old.but(**changes))
 
-    def row(self, key: str, record: _Record | None) -> Row:
-        return Row(self.kind, key, record)
+    def row(self, key: str, record: _Record | None) -> StateRow:
+        return StateRow(self.kind, key, record)
 
 
 class DesiredState:
@@ -77,7 +64,9 @@ class DesiredState:
         self.folder = path.parent
         self.lock = threading.RLock()
         self.generation = 0
-        rows = [Row("xapp", name, Deployment(current=Release(descriptor=given))) for name, given in initial.items()]
+        rows = [
+            StateRow("xapp", name, Deployment(current=Release(descriptor=given))) for name, given in initial.items()
+        ]
         self._file = StateFile(path, rows)
         self._kinds: list[Records[Any]] = []
         try:
@@ -92,7 +81,7 @@ class DesiredState:
             self.close()
             raise
 
-    def commit(self, rows: list[Row]) -> None:
+    def commit(self, rows: list[StateRow]) -> None:
         """Makes all the changes or, with a StorageError, none."""
         if not rows:
             return
@@ -116,7 +105,7 @@ class DesiredState:
         reset: bool = False,
         shards: int = 1,
         config_schema: str = "",
-    ) -> StartedDeployment:
+    ) -> RolloutView:
         """If the xApp runs, whole or in any number of shards, the new version gets a trial first."""
         revision = new_revision()
         with self.lock:
@@ -135,7 +124,7 @@ class DesiredState:
                 rows += self._taking_over(releases, shadow=shadow)
             self.commit(rows)
         kept = {part: live_settings(release) for part, release in releases.items()}
-        return StartedDeployment(
+        return RolloutView(
             revision=revision, names=list(releases), predecessors=list(running), kept=kept, dropped=dropped
         )
 
@@ -198,7 +187,7 @@ class DesiredState:
         found = {name: deployed[name] for name in releases if name in deployed}
         return found | {name: wanted for name, wanted in deployed.items() if _clash(name, wanted.current, releases)}
 
-    def _taking_over(self, releases: Mapping[str, Release], *, shadow: bool) -> list[Row]:
+    def _taking_over(self, releases: Mapping[str, Release], *, shadow: bool) -> list[StateRow]:
         running = self.predecessors(releases)
         rows = []
         for name, old in self._same_xapp(releases).items():
@@ -212,7 +201,7 @@ class DesiredState:
             rows.append(self.xapps.row(name, Deployment(current=release, shadow=in_shadow)))
         return rows
 
-    def _ending_trials_of(self, name: str, wanted: Deployment) -> list[Row]:
+    def _ending_trials_of(self, name: str, wanted: Deployment) -> list[StateRow]:
         """One that was replaced earlier has no part in a trial, unless that has its name."""
         rows = []
         for revision, trial in self.trials.now.items():
@@ -220,19 +209,19 @@ class DesiredState:
                 rows += self._ending_trial(revision, spared={})
         return rows
 
-    def _ending_trials(self, newer: Mapping[str, Release]) -> list[Row]:
+    def _ending_trials(self, newer: Mapping[str, Release]) -> list[StateRow]:
         rows = []
         for revision, trial in self.trials.now.items():
             if any(_clash(name, release, newer) for name, release in trial.releases.items()):
                 rows += self._ending_trial(revision, spared=newer)
         return rows
 
-    def _ending_trial(self, revision: str, spared: Mapping[str, Release]) -> list[Row]:
+    def _ending_trial(self, revision: str, spared: Mapping[str, Release]) -> list[StateRow]:
         """A name that only the trial had leaves nothing behind: nobody could remove it."""
         unused = self.trials.now[revision].releases.keys() - self.xapps.now.keys() - spared.keys()
         return [self.trials.row(revision, None), *(self.removals.row(name, Removal()) for name in unused)]
 
-    def _emptying_store(self, name: str) -> Row:
+    def _emptying_store(self, name: str) -> StateRow:
         # The broker has a copy, which may be some versions ahead. This outranks it.
         old = self.data.now.get(name)
         return self.data.row(name, XAppData(version=(old.version if old else 0) + 2**24, text="{}"))

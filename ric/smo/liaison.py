@@ -17,7 +17,7 @@ from e2proto.v1 import bus_pb2 as bus
 from ric.smo.desired import DesiredState
 from ric.smo.records import Release, Schema, StoredPolicy, XAppData, instance
 from ric.smo.settings import config_text
-from ric.smo.statefile import Row, StorageError
+from ric.smo.statefile import StateRow, StorageError
 
 log = logging.getLogger(__name__)
 
@@ -54,10 +54,8 @@ class Liaison:
         with self._lock:
             try:
                 self._exchange()
-                if (
-                    self.snapshot and self.snapshot.status.revision != self._revision()
-                ):  # It has restarted, or sent data.
-                    self._exchange()
+                if self.snapshot and self.snapshot.status.revision != self._revision():
+                    self._exchange()  # It has restarted, or sent data.
             except RunError as error:
                 self._complain(error)
                 self.snapshot = None
@@ -121,7 +119,7 @@ class Liaison:
         else:
             self.storage_error = ""
 
-    def _news(self, snapshot: BrokerSnapshot) -> Iterator[Row]:
+    def _news(self, snapshot: BrokerSnapshot) -> Iterator[StateRow]:
         desired = self._desired
         for name, store in snapshot.status.stores.items():
             saved = desired.data.now.get(name)

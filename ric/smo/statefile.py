@@ -23,7 +23,7 @@ class StorageError(RunError):
     """A change could not be written, and so was not made."""
 
 
-class Row(NamedTuple):
+class StateRow(NamedTuple):
     kind: str
     key: str
     record: Record | None  # None deletes it.
@@ -34,7 +34,7 @@ class _DeploymentOfFormat1(Deployment):
 
 
 class StateFile:
-    def __init__(self, path: Path, initial: Iterable[Row]) -> None:
+    def __init__(self, path: Path, initial: Iterable[StateRow]) -> None:
         """`initial` fills a new file. A file that is refused is left as it is."""
         self._path = path
         with ExitStack() as stack:
@@ -67,7 +67,7 @@ class StateFile:
                 ) from None
         return records
 
-    def migration(self) -> list[Row]:
+    def migration(self) -> list[StateRow]:
         """What brings an older file up to date. Writing it, or anything, marks the file as of today's format."""
         if self._version == FORMAT_VERSION:
             return []
@@ -75,13 +75,13 @@ class StateFile:
         for name, old in self.read("xapp", _DeploymentOfFormat1).items():
             fields: dict[str, Any] = {key: getattr(old, key) for key in Deployment.model_fields}
             current = _with_todays_entry(_with_all_changed_live(old.current))
-            rows.append(Row("xapp", name, Deployment(**fields).but(current=current)))
+            rows.append(StateRow("xapp", name, Deployment(**fields).but(current=current)))
             if old.candidate:
                 trial = Trial(releases={name: _with_todays_entry(old.candidate)}, shadow=False)
-                rows.append(Row("trial", old.candidate.revision, trial))
+                rows.append(StateRow("trial", old.candidate.revision, trial))
         return rows
 
-    def write(self, rows: Iterable[Row]) -> None:
+    def write(self, rows: Iterable[StateRow]) -> None:
         """All of them, or none."""
         try:
             _write(self._db, rows)
@@ -127,7 +127,7 @@ def _lock(path: Path) -> sqlite3.Connection:
     return lock
 
 
-def _create(path: Path, initial: Iterable[Row]) -> None:
+def _create(path: Path, initial: Iterable[StateRow]) -> None:
     """Under another name at first, so that an empty file is always a damaged one."""
     partial = path.with_name(f"{path.name}.partial")
     partial.unlink(missing_ok=True)
@@ -137,7 +137,7 @@ def _create(path: Path, initial: Iterable[Row]) -> None:
     partial.replace(path)
 
 
-def _write(db: sqlite3.Connection, rows: Iterable[Row]) -> None:
+def _write(db: sqlite3.Connection, rows: Iterable[StateRow]) -> None:
     with db:
         db.execute("BEGIN")
         for kind, key, record in rows:

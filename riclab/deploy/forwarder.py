@@ -22,7 +22,8 @@ from ric.process import run_main
 from ric.smo.runtimes.kube.api import TIMEOUT_S
 from ric.smo.runtimes.kube.status import name_of
 from riclab.deploy.cluster import HelmRelease, NotReadyError
-from riclab.deploy.tunnel import LOOPBACK, Tunnel, TunnelProcess
+from riclab.deploy.services import LOOPBACK
+from riclab.deploy.tunnel import Tunnel, TunnelProcess
 
 log = logging.getLogger(__name__)
 

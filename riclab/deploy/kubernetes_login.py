@@ -7,7 +7,8 @@ import time
 from e2proto.errors import RunError
 from riclab.deploy.cluster import HelmRelease, NotReadyError, find_release
 from riclab.deploy.login import Login, riclab_home, writing
-from riclab.deploy.tunnel import LOOPBACK, Target, Tunnel, TunnelProcess
+from riclab.deploy.services import LOOPBACK
+from riclab.deploy.tunnel import Target, Tunnel, TunnelProcess
 
 _PATIENCE_S = 180  # It may follow `helm install` at once, and the image is still to be pulled.
 _POLL_S = 0.5

@@ -17,8 +17,8 @@ from filelock import FileLock, Timeout
 from e2proto.errors import InputError, RunError
 from ric.process import OWNER
 from ric.smo.runtimes.children import Child, termination_message
+from riclab.deploy.services import LOOPBACK
 
-LOOPBACK = "127.0.0.1"
 _AGAIN = "Run `riclab login --kubernetes` again."
 _START_S = 60
 _STOP_S = 10

@@ -289,7 +289,7 @@ def test_controls_that_come_after_the_broker_has_given_up_on_the_smo_are_a_gap(l
     rig.deploy(Busy, settle_s=1)
     rig.smo_is_down = True
     with monkeypatch.context() as patch:
-        patch.setattr(chronicle, "LEASE_S", -1)
+        patch.setattr(chronicle, "HISTORY_LEASE_S", -1)
         rig.broker.check_clocks(rig.now_s)
     rig.run(1)
     rig.smo_is_down = False

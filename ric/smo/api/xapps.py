@@ -68,7 +68,7 @@ def deploy_xapp(
         trial = ", and its new version is on trial" if rollout.predecessors else ""
         text = f"The xApp {part} is deployed{trial}."
         smo.notes.add("xapp_deployed", text, by, xapp=part, revision=rollout.revision, config=descriptor.config)
-    return RolloutView(**vars(rollout))
+    return rollout
 
 
 @router.patch("/xapps/{name}/config", status_code=204)
