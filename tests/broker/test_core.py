@@ -8,7 +8,7 @@ from e2proto import MAX_MESSAGE_BYTES, tables
 from e2proto.credentials import peer_token
 from e2proto.operator import operator_request
 from e2proto.v1 import e2_pb2 as e2
-from ric.broker import sessions
+from ric.broker import mailboxes, sessions
 from ric.broker.sessions import LEASE_S
 from tests.broker.bench import Bench
 
@@ -239,3 +239,28 @@ def test_after_garbage_from_others_the_loop_carries_on(garbage):
     assert len(bench.take("stranger", "error")) == len(garbage)
     bench.done(b"x", [7])
     assert len(bench.take("net", "control_request")) == 1
+
+
+def test_only_so_many_controls_may_wait_for_their_outcomes(joined, monkeypatch):
+    monkeypatch.setattr(sessions, "MAX_OPEN_CONTROLS", 2)
+    joined.done(b"x", [1], [2], [3])
+    assert (joined.forwarded(), dict(joined.account("x").outcomes)) == ([[1], [2]], {"overload": 1})
+
+
+def test_a_step_back_in_time_is_refused(joined):
+    joined.report(40)
+    joined.report(20)
+    assert [error.detail for error in joined.take("net", "error")] == ["time went back from 40 to 20 us"]
+    assert joined.broker.status(0).networks[0].time_us == 40
+
+
+def test_a_slow_reader_loses_the_oldest_messages_past_the_limit(joined, monkeypatch):
+    monkeypatch.setattr(mailboxes, "QUEUED_PUBLICATION_BYTES", 250)
+    joined.hello(b"reader", topics=["news"])
+    joined.take(b"reader", "tick")
+    publications = [{"topic": "news", "json": letter * 100} for letter in "abc"]
+    joined.peer(b"x", done={"epoch": joined.epoch, "publications": publications})
+    joined.report(20)
+    joined.done(b"reader")
+    (tick,) = joined.take(b"reader", "tick")
+    assert ([each.json[0] for each in tick.publications], joined.account("reader").dropped) == (["b", "c"], 1)

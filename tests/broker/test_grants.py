@@ -131,3 +131,33 @@ def test_only_the_acting_versions_store_counts_and_the_next_gets_it(bench):
         bench.peer(peer, done={"epoch": bench.epoch, "store": {"version": version, "json": peer.decode()}})
     assert bench.operate().stores["x"].json == "x.old"
     assert bench.take(b"x.new", "tick")[0].store.json == "x.old"
+
+
+def test_a_signed_grant_serves_only_the_instance_that_it_names(bench):
+    bench.hello(b"x.1", grant=sign("key", bus.Grant(name="y.1", controls=["*"], priority=9)))
+    assert not bench.take(b"x.1", "tick")
+
+
+def test_an_older_store_does_not_replace_a_newer_one(bench):
+    bench.hello(b"x")
+    bench.peer(b"x", done={"epoch": bench.epoch, "store": {"version": 2, "json": "newer"}})
+    bench.peer(b"x", goodbye={"store": {"version": 1, "json": "older"}})
+    assert bench.operate().stores["x"].json == "newer"
+
+
+def test_the_status_holds_no_credential(bench):
+    grant = sign("key", bus.Grant(name="x.1"))
+    bench.hello(b"x.1", grant=grant, left_session=b"an earlier secret")
+    status = bench.operate().SerializeToString()
+    assert b"x.1" in status
+    for secret in (peer_token("key", "x.1"), grant.signature, "an earlier secret"):
+        assert secret.encode() not in status
+
+
+def test_a_quiet_time_saves_up_no_more_than_a_seconds_controls(bench):
+    bench.hello(b"x")
+    bench.now_s = 5
+    for step in range(2):
+        bench.done(b"x", *[[7]] * 900, first=1 + 900 * step)
+        bench.report(step)
+    assert len(bench.forwarded()) == pytest.approx(CONTROLS_PER_S, abs=1)

@@ -274,6 +274,16 @@ def test_a_kill_in_a_runs_first_save_does_not_split_the_run(live, lost):
     assert [row["time_s"] for row in rig.rows("cells", "west", id=101)] == [0.2, 0.4, 0.6, 0.8, 1]
 
 
+def test_the_last_record_that_a_killed_smo_saved_is_not_taken_again(live):
+    rig = live()
+    rig.stop_emulator()
+    rig.smo.keep_history()
+    rig.smo.save_history()  # The broker is never told.
+    rig.restart_smo()
+    rig.run(0.2)
+    assert rig.events(event="network_left") == [("network_left", "network")]
+
+
 def test_a_flood_of_controls_is_cut_and_marked_and_costs_a_quiet_xapp_nothing(live, monkeypatch):
     monkeypatch.setattr(chronicle, "BYTES_PER_S", 1500)
     rig = live()

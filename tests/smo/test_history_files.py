@@ -88,6 +88,17 @@ def test_the_numbers_of_runs_and_of_files_are_bounded(tmp_path, monkeypatch):
     assert len(list(tmp_path.rglob("*.parquet"))) <= 8 + 1
 
 
+def test_a_connected_run_outlasts_those_that_were_seen_later(tmp_path, monkeypatch):
+    monkeypatch.setattr(store_module, "MOST_RUNS", 2)
+    store = HistoryStore(tmp_path / "history", 16 * MB)
+    for seen_at, network in enumerate(["connected", "older", "newer"]):
+        run = store.start_run(network, 7)
+        run.progress.seen_at = seen_at
+        run.is_connected = network == "connected"
+    store.save()
+    assert [run.network for run in store.runs] == ["connected", "newer"]
+
+
 @pytest.mark.parametrize("trouble", ["short of room", "full"])
 def test_with_no_room_rows_wait_then_are_lost_and_it_resumes_with_a_gap(tmp_path, monkeypatch, caplog, trouble):
     monkeypatch.setattr(store_module, "MOST_WAITING_BYTES", 1000)

@@ -145,3 +145,10 @@ def test_a_failed_deployment_names_the_rics_older_python(rig, monkeypatch, is_ne
     with pytest.raises(rollout.RunError, match="x is running, and its controls are applied") as failure:
         rollout.report_rollout(rig.client, RolloutView(**answer), in_rics_image=True)
     assert (f"RICLAB_PYTHON={major}.{ours} docker compose" in str(failure.value)) == is_newer
+
+
+def test_past_the_limit_a_policy_can_be_replaced_but_not_added(rig, monkeypatch):
+    monkeypatch.setattr(api.a1, "MAX_POLICIES", 2)
+    rig.desired.policy_types.put("t", Schema(text="{}"))
+    codes = [rig.http.put(f"{TYPES}/t/policies/{name}", json={}).status_code for name in "abca"]
+    assert codes == [201, 201, 507, 200]

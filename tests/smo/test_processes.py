@@ -9,6 +9,8 @@ import psutil
 import pytest
 
 from e2proto.addresses import Endpoint
+from e2proto.deployed import DEPLOYED_MTIME_S
+from ric.smo.runtimes.data import DataFolders
 from ric.smo.runtimes.driver import InstanceStatus, Launch
 from ric.smo.runtimes.processes import Processes
 from riclab.deploy.packaging import descriptor
@@ -61,6 +63,27 @@ def test_a_failed_trials_files_give_way_to_the_old_versions_but_what_was_written
     runtime.stop("x.2", forget=True)
     runtime.restore_files("x", descriptor({"table/t.txt": b"old", "notes.txt": b"old"}, entry="main.py:X"))
     assert [(tmp_path / "_data" / "x" / path).read_text() for path in ("table/t.txt", "notes.txt")] == ["old", "seed x"]
+
+
+@pytest.mark.skipif(os.name == "nt", reason="making a link needs a privilege there")
+def test_no_file_is_put_back_through_a_link_that_the_xapp_made(tmp_path):
+    outside = tmp_path / "outside" / "t.txt"
+    outside.parent.mkdir()
+    outside.write_text("not the xApp's")
+    os.utime(outside, (DEPLOYED_MTIME_S, DEPLOYED_MTIME_S))
+    folders = DataFolders(tmp_path / "data")
+    (folders.make("x") / "table").symlink_to(outside.parent)
+    folders.restore("x", {"table/t.txt": b"old"})
+    assert outside.read_text() == "not the xApp's"
+
+
+def test_an_xapp_does_not_inherit_the_smos_token(tmp_path, monkeypatch):
+    monkeypatch.setenv("RICLAB_TOKEN", "secret")
+    runtime = Processes(tmp_path, BUS)
+    try:
+        assert "token: None" in start(runtime, "x.1", "import os\nprint('token:', os.environ.get('RICLAB_TOKEN'))")
+    finally:
+        runtime.stop_all()
 
 
 def test_the_last_error_is_not_what_was_printed_last_and_goes_with_the_next_start(runtime):

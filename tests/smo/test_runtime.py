@@ -6,8 +6,9 @@ from contextlib import suppress
 import pytest
 
 from e2proto.errors import RunError
+from e2proto.v1 import bus_pb2 as bus
 from ric.smo.descriptor import Descriptor
-from ric.smo.reconciler import DRAIN_S
+from ric.smo.reconciler import DRAIN_S, MAX_BACKOFF_S, RECONNECT_S
 from ric.smo.runtimes.driver import InstanceStatus, Launch
 from ric.smo.runtimes.runtime import Runtime
 from tests.smo.rig import STEP_S
@@ -190,3 +191,34 @@ def test_an_xapp_that_is_stuck_in_a_tick_gets_only_so_long_to_drain(rig):
     assert (rig.view().state, len(rig.processes)) == ("stopping", 1)
     rig.run(1)
     assert (rig.view().state, rig.processes) == ("stopped", {})
+
+
+def test_a_process_that_the_broker_has_lost_is_started_again(rig, monkeypatch):
+    rig.deploy(Worker, settle_s=1)
+    monkeypatch.setattr(rig, "_send", lambda *_, **__: None)
+    rig.broker.from_peer(*rig._routing_ids.values(), bus.PeerMessage(goodbye={}).SerializeToString(), rig.now_s)
+    rig.run(RECONNECT_S - 1)
+    assert rig.view().last_error == ""
+    rig.run(2.4)
+    assert (rig.view().last_error, rig.view().restarts) == ("it stopped answering the broker", 1)
+
+
+def test_the_wait_between_starts_stops_growing(rig):
+    rig.deploy(Worker, settle_s=1)
+    rig.kill()
+    (seen,) = rig.smo.reconciler.observed.values()
+    seen.failures = 20
+    rig.run(STEP_S)
+    rig.now_s += MAX_BACKOFF_S - 1
+    rig.run(STEP_S)
+    assert rig.view().restarts == 0
+    rig.run(1)
+    assert rig.view().restarts == 1
+
+
+def test_the_session_of_a_killed_process_does_not_pass_for_its_successors(rig, monkeypatch):
+    rig.deploy(Worker, settle_s=1)
+    rig.kill()
+    monkeypatch.setattr(rig, "_send", lambda *_, **__: None)  # The next one is slow to connect.
+    rig.run(2)
+    assert (rig.view().restarts, rig.view().state, rig.view().proven) == (1, "starting", False)
