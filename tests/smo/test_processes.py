@@ -10,6 +10,7 @@ import pytest
 
 from e2proto.addresses import Endpoint
 from e2proto.deployed import DEPLOYED_MTIME_S
+from ric.smo.runtimes.children import Child
 from ric.smo.runtimes.data import DataFolders
 from ric.smo.runtimes.driver import InstanceStatus, Launch
 from ric.smo.runtimes.processes import Processes
@@ -84,6 +85,23 @@ def test_an_xapp_does_not_inherit_the_smos_token(tmp_path, monkeypatch):
         assert "token: None" in start(runtime, "x.1", "import os\nprint('token:', os.environ.get('RICLAB_TOKEN'))")
     finally:
         runtime.stop_all()
+
+
+@pytest.mark.parametrize("then", ["start", "stop", "stop_all"])
+def test_the_workers_of_an_xapp_that_has_died_do_not_outlast_it(runtime, then):
+    dies = (
+        "import os, subprocess, sys\n"
+        "print(subprocess.Popen([sys.executable, '-c', 'import time; time.sleep(30)']).pid)\n"
+        "os._exit(3)"
+    )
+    worker = psutil.Process(int(start(runtime, "x.1", dies)))
+    if then == "start":
+        runtime.start(Launch("x.1", descriptor({"main.py": b""}, entry="main.py:X"), "token"))
+    elif then == "stop":
+        runtime.stop("x.1", forget=True)
+    else:
+        runtime.stop_all()
+    assert Child(worker, None).exit_code is not None
 
 
 def test_the_last_error_is_not_what_was_printed_last_and_goes_with_the_next_start(runtime):

@@ -107,11 +107,15 @@ def stop_children(children: Iterable[Child], grace_s: float) -> None:
     for child in running:
         child.ask_to_stop()
     wait_for_ends(roots, grace_s)
-    for process in (*roots, *descendants):
+    kill_and_wait([*roots, *descendants])
+
+
+def kill_and_wait(processes: Sequence[psutil.Process]) -> None:
+    for process in processes:
         if _exit_code(process) is None:
             with contextlib.suppress(psutil.Error):
                 process.kill()
-    wait_for_ends([*roots, *descendants], _KILL_S)
+    wait_for_ends(processes, _KILL_S)
 
 
 def wait_for_ends(processes: Sequence[psutil.Process], most_s: float) -> None:

@@ -6,7 +6,7 @@ import shutil
 import sys
 import tempfile
 import threading
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import psutil
@@ -17,7 +17,7 @@ from e2proto.errors import RunError
 from e2proto.names import xapp_of
 from ric.process import failure_line
 from ric.smo.descriptor import Descriptor
-from ric.smo.runtimes.children import UNKNOWN_EXIT, Child, stop_children, termination_message
+from ric.smo.runtimes.children import UNKNOWN_EXIT, Child, kill_and_wait, stop_children, termination_message
 from ric.smo.runtimes.data import DATA_FOLDER, DataFolders
 from ric.smo.runtimes.driver import STOP_GRACE_S, InstanceStatus, Launch, out_of_memory
 
@@ -75,6 +75,7 @@ class Processes:
         descriptor = launch.descriptor
         if descriptor.image:
             raise RunError("this SMO runs xApps as local processes, and an image needs one under docker compose")
+        self._kill_orphans([launch.name])
         home = self._folder / launch.name
         most_mb = descriptor.limits.memory_mb or 0
         self._most_mb[launch.name] = most_mb
@@ -105,6 +106,7 @@ class Processes:
             raise RunError(f"cannot start a process: {error}") from None
 
     def stop(self, name: str, *, forget: bool = False) -> None:
+        self._kill_orphans([name])
         stop_children(filter(None, [self._children.get(name)]), STOP_GRACE_S)
         if forget:
             try:
@@ -123,6 +125,7 @@ class Processes:
         self._data.remove(xapp_name)
 
     def stop_all(self) -> None:
+        self._kill_orphans(self._children.copy())
         stop_children(filter(None, self._children.copy().values()), STOP_GRACE_S)
 
     def enforce_limits(self) -> None:
@@ -142,6 +145,19 @@ class Processes:
         if exit_code is None:
             return InstanceStatus("running")
         return InstanceStatus("ended", termination_message(self._folder / name / _TERMINATION_FILE), exit_code)
+
+    def _kill_orphans(self, names: Iterable[str]) -> None:
+        """What those that have ended had started. With their parent gone, only their environment tells."""
+        children = {name: self._children.get(name) for name in names}
+        homes = {str(self._folder / name) for name, child in children.items() if child and child.exit_code is not None}
+        if not homes:
+            return
+        orphans = []
+        for process in psutil.process_iter():
+            with contextlib.suppress(psutil.Error, OSError):
+                if process.environ().get(_HOME) in homes:
+                    orphans.append(process)
+        kill_and_wait(orphans)
 
     def _unpack(self, launch: Launch) -> None:
         """Writes the deployed files anew, once all else that this xApp's ended instances left there is safe."""
