@@ -4,15 +4,18 @@ import os
 import signal
 import subprocess
 import sys
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import psutil
 import pytest
 
 from e2proto.errors import InputError, RunError
+from ric.smo.desired import DesiredState
 from riclab import Testbed
 from riclab.deploy.login import Login
+from riclab.deploy.secrets import read_secret
+from riclab.deploy.services import Services
 from tests.support import RICLAB, background, eventually, read_csv
 
 POSIX = pytest.mark.skipif(sys.platform == "win32", reason="needs SIGHUP")
@@ -168,3 +171,35 @@ def test_a_run_fails_with_the_cause_when_a_service_is_killed(tmp_path, service, 
         next(child for child in children if service in child.cmdline()).kill()
         with pytest.raises(RunError, match=f"the {service} ended with exit code"):
             bed.run(seconds=1)
+
+
+LAST_WORDS = """
+from ric.sdk import XApp, on
+
+class LastWords(XApp):
+    @on.timer(1000)
+    def rest(self):
+        pass
+
+    @on.stop
+    def leave(self):
+        self.store["said"] = "goodbye"
+"""
+
+
+@pytest.mark.slow
+def test_what_an_xapp_stores_as_its_smo_stops_is_saved(tmp_path):
+    (tmp_path / "last_words.py").write_text(LAST_WORDS)
+    with ExitStack() as stack:
+        services = Services(stack)
+        services.start("broker", "--e2-port", 0, "--bus-port", 0)
+        broker = services.address("broker")
+        services.start("emulator", "hex", "--ric", broker["e2"], "--lab-port", 0)
+        options = ["--state", tmp_path / "smo", "--bus", broker["bus"], "--xapp", tmp_path / "last_words.py"]
+        services.start("smo", "--port", 0, *options)
+        login = Login(
+            url=f"http://{services.address('smo')['smo']}", token=read_secret(services.secrets, "api"), bus=""
+        )
+        eventually(lambda: "serves the network" in login.call("GET", "/api/xapps/last-words/logs").text)
+    with closing(DesiredState(tmp_path / "smo" / "smo.sqlite", {})) as saved:
+        assert saved.data.now["last-words"].text == '{"said":"goodbye"}'

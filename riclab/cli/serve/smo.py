@@ -69,6 +69,7 @@ def smo(
     with suppress(KeyboardInterrupt), ExitStack() as stack:
         desired = DesiredState(state / "smo.sqlite", first)
         stack.callback(desired.close)
+        after_xapps = stack.enter_context(ExitStack())
         chores: list[Callable[[], None]]
         if kubernetes:
             require_extra("kubernetes", "--kubernetes", "kubernetes")
@@ -98,6 +99,7 @@ def smo(
         labs = [stack.enter_context(connect_lab(peer, read_secret(secrets, "lab"), TIMEOUT_S)) for peer in labs_at]
         bus_key = read_secret(secrets, "bus")
         parts = Smo(desired, runtime, broker=broker, bus_key=bus_key, labs=labs, history_mb=history_mb)
+        after_xapps.callback(parts.liaison.sync)  # It saves what they have stored as they stopped.
         serve(
             parts,
             own,
