@@ -13,9 +13,10 @@ from e2proto.arrays import Values
 from e2proto.errors import InputError, unknown
 from riclab.experiments.baseline import Baseline
 from riclab.experiments.comparison import DIRECTIONS
-from riclab.experiments.statistics import Estimate
+from riclab.experiments.statistics import LEAST_PAIRS, Estimate
 
 _CLEAR_SHARE = 0.05  # Of the baseline's mean. With no tolerance, a loss this large on every seed needs no interval.
+_COLLAPSE_RANGES = 5  # A seed has collapsed if it loses so many times the range of the baseline's seeds.
 _ZERO_IF_UNDEFINED = {"degradation_ms"}  # A run with no outage has no length of one, which is the best there is.
 # A spreadsheet keeps about nine digits of a number, and processors differ in the last ones of a float32.
 _RELATIVE_ROUNDING = 1e-6
@@ -137,7 +138,7 @@ def check_one(scenario: str, arm: str, limit: Limit, before: Values, after: Valu
         scenario=scenario,
         arm=arm,
         limit=limit,
-        finding=_judge(losses, limit, float(before.mean()), level),
+        finding=_judge(losses, limit, before, level),
         before=float(before.mean()),
         after=float(after.mean()),
         change=Estimate.of(changes, level),
@@ -145,11 +146,12 @@ def check_one(scenario: str, arm: str, limit: Limit, before: Values, after: Valu
     )
 
 
-def _judge(losses: Values, limit: Limit, baseline_mean: float, level: float) -> GateVerdict:
+def _judge(losses: Values, limit: Limit, before: Values, level: float) -> GateVerdict:
     """`losses` say by how much each seed is worse."""
     if not losses.any():
         return GateVerdict.UNCHANGED
     loss = Estimate.of(losses, level)
+    baseline_mean = float(before.mean())
     allowed = limit.allowed(baseline_mean)
     if loss.sign < 0:
         return GateVerdict.BETTER
@@ -160,6 +162,10 @@ def _judge(losses: Values, limit: Limit, baseline_mean: float, level: float) -> 
     # Few seeds, or one that is far worse than the rest, widen an interval until it hides even a collapse.
     clear_loss = _CLEAR_SHARE * abs(baseline_mean) if allowed is None else allowed
     if (losses > clear_loss).all():
+        return GateVerdict.WORSE
+    # Too few seeds, or seeds that are all alike, do not show how far chance can move one.
+    has_range = len(before) >= LEAST_PAIRS and np.ptp(before) > 0
+    if has_range and losses.mean() > clear_loss and losses.max() > _COLLAPSE_RANGES * np.ptp(before):
         return GateVerdict.WORSE
     return GateVerdict.UNCLEAR
 
