@@ -43,13 +43,16 @@ def demo(
         from e2sim.inputs.scenarios import is_recording
         from riclab.testbed.networks import plan_network  # Beside the broker's start.
 
-        file, *seeded = plan_network(scenario, options.parse_settings(set_), seed).serve_arguments(services.folder)
+        plan = plan_network(scenario, options.parse_settings(set_), seed)
+        file, *seeded = plan.serve_arguments(services.folder)
         broker = services.address("broker")
         name = options.network_name(scenario)
         services.start("emulator", file, *seeded, "--name", name, "--ric", broker["e2"], "--lab-port", 0)
 
         if is_recording(scenario):  # A short one would be over before the xApps have started.
             _pause(services)
+        if seconds is not None and (is_recording(scenario) or plan.scenario.channel.trace or plan.scenario.ues.routes):
+            seconds = min(seconds, plan.open(name, lockstep=True).end_us / 1e6)  # Its clock stops there.
 
         from riclab.cli.watch import watch
         from riclab.deploy.login import Login

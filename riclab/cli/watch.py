@@ -40,8 +40,6 @@ def watch(login: Login, services: Services, seconds: float | None) -> None:
                     xapps = list(ric.xapps().values())
                 except RunError:
                     continue  # A busy service answers next time, and a dead one is started again.
-                if seconds is not None and lab.time_s == time_s and lab.speed >= 1:
-                    break  # A trace has ended.
                 time_s = lab.time_s
                 if screen.is_terminal:
                     live.update(_screen(lab, xapps), refresh=True)
