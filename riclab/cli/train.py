@@ -20,7 +20,7 @@ Seconds = Annotated[float, typer.Option(min=1, max=10_000, help="Simulated time 
 @app.command()
 def ddqn(out: Out, episodes: Rounds = 8, seconds: Seconds = 60, seed: Seed = 1, force: options.Force = False) -> None:
     """Double Q-learning for handover. Use the result as ddqn,weights=FILE."""
-    _train("handover.ddqn_training:DdqnTrainer", [seed, seconds], rounds=episodes, seed=seed, out=out, force=force)
+    _train("handover.ddqn_training:DdqnTrainer", rounds=episodes, seed=seed, out=out, force=force, seconds=seconds)
 
 
 @app.command()
@@ -37,14 +37,20 @@ def placement(
     """PPO for the orchestrators. Use the result as placement,weights=FILE."""
     policy = options.chosen("learned policy", policy, ("derric", "sodc"))
     _train(
-        "placement.training:PlacementTrainer", [policy, seed, layouts], rounds=rounds, seed=seed, out=out, force=force
+        "placement.training:PlacementTrainer",
+        rounds=rounds,
+        seed=seed,
+        out=out,
+        force=force,
+        policy=policy,
+        layouts=layouts,
     )
 
 
 @app.command()
 def power(out: Out, rounds: Rounds = 120, seed: Seed = 1, force: options.Force = False) -> None:
     """PPO for the controllers. Use the result as power,weights=FILE."""
-    _train("placement.training:PowerTrainer", [seed], rounds=rounds, seed=seed, out=out, force=force)
+    _train("placement.training:PowerTrainer", rounds=rounds, seed=seed, out=out, force=force)
 
 
 @app.command()
@@ -59,10 +65,20 @@ def cpu(
 ) -> None:
     """Federated learning of a vBS's next need. The result is for the field weights=FILE."""
     policy = options.chosen("learned policy", policy, ("flmr", "deepcog"))
-    _train("cpu.training:CpuTrainer", [policy, seed, stations, samples], rounds=rounds, seed=seed, out=out, force=force)
+    _train(
+        "cpu.training:CpuTrainer",
+        rounds=rounds,
+        seed=seed,
+        out=out,
+        force=force,
+        policy=policy,
+        stations=stations,
+        samples=samples,
+    )
 
 
-def _train(trainer: str, arguments: list[object], *, rounds: int, seed: int, out: Path, force: bool) -> None:
+def _train(trainer: str, *, rounds: int, seed: int, out: Path, force: bool, **own: object) -> None:
+    """`own` are the options that only this trainer takes."""
     require_extra("train", "training", "torch")
     from riclab.cli.output import progress
     from riclab.studies.training import checkpoint_path, train
@@ -78,5 +94,6 @@ def _train(trainer: str, arguments: list[object], *, rounds: int, seed: int, out
             advance(done)
 
         trainer_class = pkgutil.resolve_name(f"riclab.studies.{trainer}")
-        train(trainer_class(*arguments), rounds, seed, out, report)
+        written = " ".join(f"--{name} {value}" for name, value in own.items())
+        train(trainer_class(seed=seed, **own), rounds, seed, out, report, options=written)
     print(f"Wrote {out}")

@@ -32,8 +32,13 @@ def checkpoint_path(out: Path) -> Path:
     return out.with_name(f"{out.name}.checkpoint")
 
 
-def train(trainer: Trainer, rounds: int, seed: int, out: Path, report: Callable[[int, str], None]) -> None:
-    """Keeps the best weights so far in `out`, with their history. Tells `report` the rounds done and any news."""
+def train(
+    trainer: Trainer, rounds: int, seed: int, out: Path, report: Callable[[int, str], None], options: str = ""
+) -> None:
+    """Keeps the best weights so far in `out`, with their history. Tells `report` the rounds done and any news.
+
+    `options` are the command's others that shape the trainer. A checkpoint resumes only under the same.
+    """
     path = checkpoint_path(out)
     kind = f"{trainer.model}_checkpoint"
     remove_unfinished(out)
@@ -48,6 +53,10 @@ def train(trainer: Trainer, rounds: int, seed: int, out: Path, report: Callable[
             raise InputError(
                 f"{path} is of a training with seed {saved_seed} and {saved_rounds} rounds: use those, or --force"
             )
+        # Those of release 0.1 do not have them.
+        saved_options = saved["options"].tobytes().decode(errors="replace") if "options" in saved else options
+        if saved_options != options:
+            raise InputError(f"{path} is of a training with {saved_options}: use those, or --force")
         trainer.restore(part_of(saved, "trainer"))
         history = saved["history"]
         best = part_of(saved, "best")
@@ -64,7 +73,9 @@ def train(trainer: Trainer, rounds: int, seed: int, out: Path, report: Callable[
         history = np.vstack([history, [number + 1, measure]])
         write_weights(out, trainer.model, best | {"history": history}, recipe=f"seed {seed}, {rounds} rounds")
         state = nested(trainer=trainer.checkpoint(), best=best)
-        plan = np.array([seed, rounds, number + 1])
-        write_weights(path, kind, state | {"history": history, "plan": plan}, recipe="")
+        state["history"] = history
+        state["plan"] = np.array([seed, rounds, number + 1])
+        state["options"] = np.frombuffer(options.encode(), np.uint8)
+        write_weights(path, kind, state, recipe="")
         report(1, news)
     path.unlink(missing_ok=True)

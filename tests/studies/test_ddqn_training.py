@@ -75,7 +75,7 @@ def test_an_interrupted_training_resumes_to_the_same_weights(tmp_path):
     whole, resumed = tmp_path / "whole", tmp_path / "resumed"
     train(trainer := DdqnTrainer(3, 1.2), 2, 3, whole, lambda *_: None)
     with pytest.raises(KeyboardInterrupt):
-        train(DdqnTrainer(3, 1.2), 2, 3, resumed, interrupt)
+        train(DdqnTrainer(3, 1.2), 2, 3, resumed, interrupt, options="--seconds 1.2")
     with pytest.raises(InputError, match="seed 3 and 2 rounds"):
         train(DdqnTrainer(4, 1.2), 2, 4, resumed, interrupt)
     assert (

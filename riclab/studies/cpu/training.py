@@ -50,16 +50,16 @@ def scores(model: Model, samples: Values) -> Values:
 class CpuTrainer:
     measure = "loss on the validation seeds"
 
-    def __init__(self, policy: str, seed: int, clients: int, samples: int) -> None:
+    def __init__(self, policy: str, seed: int, stations: int, samples: int) -> None:
         self.model = policy
         self._seed = seed
-        self._clients = clients
+        self._stations = stations
         self._samples = samples
         self._present: Model | None = None
 
     @cached_property
     def _data(self) -> Split:
-        return from_emulator(self._seed, self._clients, self._samples, with_test=False)
+        return from_emulator(self._seed, self._stations, self._samples, with_test=False)
 
     def train(self, number: int, rounds: int) -> float | None:
         hyperparameters = BY_POLICY[self.model]
