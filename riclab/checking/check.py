@@ -3,18 +3,19 @@
 import re
 from collections.abc import Callable
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from e2proto.errors import InputError
 from e2sim.inputs.scenarios import load_scenario
 from riclab.checking.cases import Case, Failure
-from riclab.checking.judge import HANG_S, Judge
+from riclab.checking.judge import HANG_S, Judge, is_endless
 from riclab.checking.networks import choose_network
 from riclab.checking.shrinking import shrink
-from riclab.checking.troubles import Troubles
+from riclab.checking.troubles import AFTER_S, Troubles
 from riclab.testbed.networks import NETWORK, Emulated
 
 _SEQUENCES_S = 72  # By default, the spans of the random sequences add up to this much simulated time.
+_LONGEST_WAIT_S = 120  # For a handler whose period is longer than the other cases.
 _PROGRAMS_SEQUENCES = 2  # Each of its runs starts three processes, and every step crosses sockets.
 
 
@@ -65,6 +66,13 @@ def check(
             sequences = _PROGRAMS_SEQUENCES if seen.is_program else int(_SEQUENCES_S / calm.seconds)
         troubles = Troubles(calm, calm.seconds, seen.nodes, seen.names)
         cases = dict(troubles.usual())
+        long_periods_s = sorted({period_s for period_s in seen.periods_s if period_s > calm.seconds})
+        for period_s in long_periods_s:
+            if period_s <= _LONGEST_WAIT_S and is_endless(calm):
+                cases["a long wait"] = replace(calm, seconds=period_s + AFTER_S)
+                report.notes.append(f"A handler with a period of {period_s:g} s was waited for only with no trouble.")
+            else:
+                report.notes.append(f"A handler with a period of {period_s:g} s was not waited for.")
         cases |= {f"sequence {number}": troubles.sequence(number) for number in range(1, sequences + 1)}
         for title, case in cases.items():
             if obstacle := _obstacle(case, calm):

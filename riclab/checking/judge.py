@@ -48,7 +48,7 @@ class Judge:
 
     def failure(self, case: Case) -> Failure | None:
         wait_s = _GLANCE_S if case.troubles else 0
-        if wait_s and not _is_endless(case):
+        if wait_s and not is_endless(case):
             self.silence_unjudged = "the scenario's trace or routes may end too soon"
             wait_s = 0
         seen = self.observe(case, wait_s=wait_s)
@@ -102,7 +102,7 @@ class Judge:
         return self._calm[1]
 
 
-def _is_endless(case: Case) -> bool:
+def is_endless(case: Case) -> bool:
     scenario = load_scenario(case.scenario, case.settings)
     return not (scenario.ues.routes or scenario.channel.trace)
 

@@ -36,9 +36,7 @@ def choose_network(judge: Judge, xapp: str, scenario: str | None, seed: int) -> 
 
 def _survey(judge: Judge, case: Case) -> tuple[Case, Behaviour]:
     seen = judge.observe(case)
-    periods_us = [subscription.period_us for hello in seen.hellos for subscription in hello.subscriptions]
-    periods_us += [period_us for hello in seen.hellos for period_us in hello.timers_us]
-    span_s = min(_PERIODS * max(periods_us, default=0) / 1e6, _LONGEST_SPAN_S)
+    span_s = min(_PERIODS * max(seen.periods_s, default=0), _LONGEST_SPAN_S)
     if seen.failure or span_s <= case.seconds:
         return case, seen
     longer = replace(case, seconds=span_s)

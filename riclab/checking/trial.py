@@ -52,6 +52,13 @@ class Behaviour:
     """Of each control that ended: when it was sent in µs, its name, and a hash of its rows."""
     digest: str = ""
 
+    @property
+    def periods_s(self) -> list[float]:
+        """Those of its subscriptions and timers."""
+        periods_us = [subscription.period_us for hello in self.hellos for subscription in hello.subscriptions]
+        periods_us += [period_us for hello in self.hellos for period_us in hello.timers_us]
+        return [period_us / 1e6 for period_us in periods_us]
+
     def acts_from(self, time_s: float) -> bool:
         return bool(self.active_s) and self.active_s[-1] >= time_s
 

@@ -160,3 +160,17 @@ class ForACity(XApp):
     def act(self, cells):
         self.send(Tilt(cells.id, 10))
         self.send(CellOffset(cells.id[1:], cells.id[:-1], 1))
+
+
+class FailsSeldom(XApp):
+    @on.cells(period_ms=1000)
+    def act(self, cells):
+        self.send(CpuQuota(cells.id, 100))
+
+    @on.timer(period_ms=60_000)
+    def tidy(self):
+        raise ValueError("a minute has passed")
+
+    @on.timer(period_ms=3_600_000)
+    def archive(self):
+        raise ValueError("an hour has passed")

@@ -121,6 +121,14 @@ def test_a_planted_mistake_is_caught_and_its_test_fails(small, name, title, kind
 
 
 @pytest.mark.slow
+def test_a_handler_with_a_long_period_is_waited_for_or_noted(small):
+    result = check(planted("FailsSeldom"), scenario=small, sequences=0)
+    assert result.finding.title == "a long wait"
+    assert "a minute has passed" in result.finding.failure.cause
+    assert "period of 3600 s was not waited for" in result.notes[-1]
+
+
+@pytest.mark.slow
 def test_an_xapp_may_act_once_or_try_again_late():
     refusal = ({"at_s": 0.5, "event": "cell_fails", "cell": 101}, {"at_s": 1, "event": "cell_returns", "cell": 101})
     with closing(Judge(hang_s=5)) as judge:
