@@ -63,6 +63,11 @@ def test_neighbours_are_padded_and_other_columns_unknown():
     assert not ues.in_handover.any()
 
 
+def test_a_ue_may_have_all_eight_neighbours():
+    neighbours = [list(range(1, 9))]
+    assert report(neighbour_cell=neighbours).neighbour_cell.tolist() == neighbours
+
+
 def test_a_report_may_be_empty():
     for ues in (report(), report(id=[], rsrp_dbm=[], neighbour_cell=[])):
         assert (len(ues), len(ues.cells), ues.neighbour_cell.shape) == (0, 0, (0, 8))
@@ -217,6 +222,8 @@ def test_each_row_gets_exactly_one_outcome():
     harness.outcome(sent, "admission_refused", rows=[1])
     with pytest.raises(InputError, match="still open: 0, 2"):
         harness.outcome(sent, rows=[1])
+    with pytest.raises(InputError, match="still open: 0, 2"):
+        harness.outcome(sent, rows=[0, 0])
     with pytest.raises(InputError, match="Did you mean 'conflict'"):
         harness.outcome(sent, "conflicts")
     with pytest.raises(InputError, match="awaits no outcome"):

@@ -93,6 +93,16 @@ def test_chance_alone_rarely_fails_a_whole_gate(seeds, checks, noise, most):
     assert np.mean(failed) < most
 
 
+@pytest.mark.parametrize(("arms", "expected"), [(1, GateVerdict.WORSE), (4, GateVerdict.UNCLEAR)])
+def test_more_arms_widen_each_interval(arms, expected):
+    def of_each_arm(values):
+        return pl.concat(runs("outage_pct", values, arm=str(arm)) for arm in range(arms))
+
+    baseline = Baseline(Path(), of_each_arm([100] * 5), {})
+    checks = gate.check_all(of_each_arm([100, 101, 102, 102, 102]), baseline, [gate.Limit("outage_pct")])
+    assert {check.finding for check in checks} == {expected}
+
+
 @pytest.mark.parametrize(
     ("texts", "message"),
     [
@@ -176,6 +186,7 @@ def test_new_results_leave_no_earlier_summary(tmp_path):
     ("more", "message"),
     [
         (["--seeds", "3"], "seeds: 5 to 6 there, 5 to 7 here"),
+        (["--seeds", "1"], "seeds: 5 to 6 there, 5 to 5 here"),
         (["--seconds", "1"], "seconds is 0.6 there, 1.0 here"),
         (["--set", "cells.count=4"], "scenario.yaml: cells.count is 3 there, 4 here"),
         (["--set", "events=[]"], r"events is .*cell_fails.* there, \[\] here"),

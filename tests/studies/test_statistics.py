@@ -40,6 +40,19 @@ def test_an_interval_is_students():
     assert (estimate.count, estimate.low, estimate.high) == pytest.approx((5, 3 - half_width, 3 + half_width))
 
 
+def test_a_difference_is_clear_from_five_seeds_on():
+    assert [Estimate.of([1] * seeds).sign for seeds in (4, 5)] == [0, 1]
+
+
+def test_a_difference_can_be_from_a_share_of_the_other_arm():
+    table = runs(ours=[4, 9], theirs=[10, 20])
+    assert difference(table, "ours", "theirs", "x", factor=0.5).mean == -1
+
+
+def test_a_negated_interval_keeps_its_ends_in_order():
+    assert Estimate(5, mean=1, low=-1, high=3).negated() == Estimate(5, mean=-1, low=-3, high=1)
+
+
 def test_pairing_finds_a_small_steady_gain_under_large_differences_between_seeds():
     base = np.array([1, 50, 20, 90, 5, 70.0])
     assert difference(runs(a=base, b=base + 0.1).reverse(), "b", "a", "x").sign == 1

@@ -18,7 +18,7 @@ from riclab.checking.check import check
 from riclab.checking.judge import Judge
 from riclab.checking.networks import choose_network
 from riclab.checking.shrinking import fewest
-from riclab.checking.trial import CaseRun, observe
+from riclab.checking.trial import Behaviour, CaseRun, observe
 from riclab.checking.troubles import Troubles
 
 PLANTED = Path(__file__).with_name("planted_xapps.py")
@@ -62,10 +62,12 @@ def test_shrinking_keeps_just_what_a_failure_needs(needed):
         ("TxPower", "{ue: [10002], power_w: [1]}", "unknown_ue"),
         ("PrbQuota", "{cell: [101], slice: [9], min_pct: [0], max_pct: [50]}", "unknown_slice"),
         ("PrbQuota", "{cell: [101], slice: [1], min_pct: [60], max_pct: [50]}", "out_of_range"),
+        ("PrbQuota", "{cell: [101, 101], slice: [1, 2], min_pct: [60, 60], max_pct: [100, 100]}", "out_of_range"),
     ],
 )
 def test_a_control_that_can_never_be_right_fails(control, columns, said):
     case = small_case(f"Sends,control={control},columns={columns}", CROWD)
+    case = replace(case, settings=SMALL | {"slices": [{"sst": 1, "ue_share": 0.5}, {"sst": 2, "ue_share": 0.5}]})
     failure = observe(CaseRun(case, hang_s=5)).failure
     assert failure.kind == Kind.WRONG_CONTROL
     assert said in failure.cause
@@ -74,6 +76,15 @@ def test_a_control_that_can_never_be_right_fails(control, columns, said):
 def test_a_ue_that_has_just_left_is_no_mistake(caplog):
     assert observe(CaseRun(small_case("Late", CROWD, seconds=2), hang_s=5)).failure is None
     assert "failed as unknown_ue" in caplog.text
+
+
+def test_a_second_run_with_the_same_controls_and_another_digest_does_not_repeat(monkeypatch):
+    digests = iter(["first", "second"])
+    monkeypatch.setattr("riclab.checking.worker.Worker.observe", lambda *_: Behaviour(digest=next(digests)))
+    with closing(Judge(hang_s=5)) as judge:
+        failure = judge.failure(replace(small_case("ActsOnce"), repeat=True))
+    assert failure.kind == Kind.NOT_REPEATABLE
+    assert "another digest" in failure.cause
 
 
 def test_sequences_follow_the_seed_and_have_every_fault():

@@ -228,3 +228,8 @@ def test_a_field_that_holds_texts_is_not_taken_for_one(tmp_path):
     (tmp_path / "listing.py").write_text(f"from ric.sdk import XApp\nclass Listing(XApp):\n{fields}")
     xapp = choose(f"{tmp_path / 'listing.py'},names=[a, b],weights={{a: 1}},label=[c]").xapp
     assert (xapp.names, xapp.weights, xapp.label) == (["a", "b"], {"a": 1}, "[c]")
+
+
+def test_a_field_that_is_set_twice_is_refused():
+    with pytest.raises(InputError, match="sets ttt_ms twice"):
+        choose("a3,ttt_ms=80,ttt-ms=160")

@@ -13,6 +13,7 @@ from riclab import Recording, Testbed
 from riclab.experiments import comparison
 from riclab.experiments.report import Report
 from riclab.recording_page import draw
+from riclab.recording_page.rows import outage_rows
 from tests.support import EXACT
 
 MARKUP = '</script><img src=x onerror=alert(1)> "so" & <b>bold</b>'
@@ -97,6 +98,14 @@ def test_a_recording_names_its_scenario_its_settings_and_its_causes(recorded, tm
     assert "<img" not in text
     with pytest.raises(InputError, match="no UE 3"):
         draw(Recording(recorded), [3])
+
+
+def test_the_pages_outage_is_the_kpis_also_where_ues_ask_for_little(tmp_path):
+    with Testbed("demo", settings={"xapps": []}, out=tmp_path / "run") as bed:
+        outage_pct = bed.run(0.2).kpis["outage_pct"]
+    rows = outage_rows(Recording(tmp_path / "run")).collect()
+    assert (rows["demand_mbps"] < bed.scenario.traffic.outage_mbps).any()
+    assert rows["outage_pct"].mean() == pytest.approx(outage_pct)
 
 
 def test_a_live_networks_recording_is_drawn(as_if_live):

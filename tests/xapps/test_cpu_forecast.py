@@ -62,7 +62,7 @@ def test_a_reason_gives_the_forecast_the_margin_and_contributions_that_add_up(mo
 
 
 def test_the_conformal_quantile_allows_for_a_small_sample():
-    assert [conformal_quantile(np.arange(1.0, 20), chance) for chance in (0.1, 0.01)] == [18, 19]
+    assert [conformal_quantile(np.arange(1.0, 20), chance) for chance in (0.1, 0.12, 0.01)] == [18, 18, 19]
 
 
 def test_overload_does_not_widen_the_margin():

@@ -183,6 +183,11 @@ def test_the_saver_keeps_a_cell_whose_ue_has_nowhere_good_to_go(obstacle):
     assert save(Harness(CarrierSaver()), 2, **obstacle) == []
 
 
+@pytest.mark.parametrize(("load_pct", "handovers"), [(52, [(1, 1)]), (53, [])])
+def test_the_saver_counts_the_load_that_would_move_half_as_much_again(load_pct, handovers):
+    assert rows(save(Harness(CarrierSaver()), 2, load_pct=load_pct), "Handover") == handovers
+
+
 def test_the_saver_wakes_no_cell_that_another_has_put_to_sleep():
     harness = saving()
     harness.now_ms += 60_000
