@@ -53,7 +53,7 @@ def offer(profile: str | None) -> list[Rows]:
 def measurements(table: str, offered: Mapping[str, MeasurementType] | None = None) -> Rows:
     attributes = {column.measurement: name for name, column in REPORTS[table].typed.items()}
     rows = [[f"{table}.", "on E2", "unit on E2", "window", "meaning"]]
-    for name, measurement in (offered or MEASUREMENTS[table]).items():
+    for name, measurement in (MEASUREMENTS[table] if offered is None else offered).items():
         meaning = measurement.description
         if measurement.on_request:
             meaning += " Only on request."

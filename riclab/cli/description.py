@@ -1,7 +1,6 @@
 """`riclab describe` of a recording. The first row of each table is its headings."""
 
 from e2proto.errors import listing
-from ric.sdk.reports import REPORTS
 from riclab import reference
 from riclab.reference import Rows
 from riclab.replay.plan import Replayed
@@ -11,13 +10,8 @@ def sections(plan: Replayed) -> list[Rows]:
     outline = plan.outline
     found = [_summary(plan)]
     for table, names in outline.reportable().items():
-        attributes = {column.measurement: name for name, column in REPORTS[table].typed.items()}
-        rows = [[f"{table}.", "on E2", "unit on E2", "window", "meaning"]]
-        for name in names:
-            measurement = outline.declaration.measurements[table][name]
-            window = measurement.window.name.lower()
-            rows.append([attributes.get(name, name), name, measurement.unit, window, measurement.description])
-        found.append(rows)
+        declared = outline.declaration.measurements[table]
+        found.append(reference.measurements(table, {name: declared[name] for name in names}))
     found.append(reference.controls())
     names_of_ids = plan.recording.table("names").collect()
     if len(names_of_ids):
