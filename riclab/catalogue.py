@@ -3,7 +3,7 @@
 import pkgutil
 import re
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from types import UnionType
 from typing import Any, Union, get_args, get_origin
@@ -109,7 +109,7 @@ def construct(cls: type[XApp], entry: str, fields: Mapping[str, Any]) -> XApp:
         raise RunError(f"cannot build {entry}:\n{users_traceback(error)}{hint}") from error
 
 
-def dapps(names: Iterable[str]) -> dict[str, DApp]:
+def dapps(names: Collection[str]) -> dict[str, DApp]:
     for name in names:
         if name not in DAPPS:
             raise InputError(unknown("dApp", name, DAPPS))

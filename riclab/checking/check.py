@@ -50,15 +50,15 @@ def check(
     """`tell` gets a line for people as each case ends."""
     with closing(Judge(hang_s)) as judge:
         calm, seen = choose_network(judge, xapp, scenario, seed)
-        report = CheckResult(calm.scenario)
+        result = CheckResult(calm.scenario)
         tell(f"{xapp} on {calm.scenario}, seed {seed}")
 
         def found(title: str, case: Case, failure: Failure) -> CheckResult:
             tell(f"FAILED   {title}")
             if case is not calm:
                 case, failure = shrink(judge, case, failure)
-            report.finding = Finding(title, failure, case, _test(title, case, hang_s))
-            return report
+            result.finding = Finding(title, failure, case, _test(title, case, hang_s))
+            return result
 
         if seen.failure:
             return found("no trouble", calm, seen.failure)
@@ -70,24 +70,24 @@ def check(
         for period_s in long_periods_s:
             if period_s <= _LONGEST_WAIT_S and is_endless(calm):
                 cases["a long wait"] = replace(calm, seconds=period_s + AFTER_S)
-                report.notes.append(f"A handler with a period of {period_s:g} s was waited for only with no trouble.")
+                result.notes.append(f"A handler with a period of {period_s:g} s was waited for only with no trouble.")
             else:
-                report.notes.append(f"A handler with a period of {period_s:g} s was not waited for.")
+                result.notes.append(f"A handler with a period of {period_s:g} s was not waited for.")
         cases |= {f"sequence {number}": troubles.sequence(number) for number in range(1, sequences + 1)}
         for title, case in cases.items():
             if obstacle := _obstacle(case, calm):
                 tell(f"skipped  {title}")
-                report.notes.append(f"{calm.scenario} cannot have {title}: {obstacle}")
+                result.notes.append(f"{calm.scenario} cannot have {title}: {obstacle}")
             elif failure := judge.failure(case):
                 return found(title, case, failure)
             else:
                 tell(f"passed   {title}")
-                report.passed.append(title)
+                result.passed.append(title)
         if not judge.has_acted:
-            report.notes.append("It sent no control. If it should have, give a --scenario in which it acts.")
+            result.notes.append("It sent no control. If it should have, give a --scenario in which it acts.")
         elif judge.silence_unjudged:
-            report.notes.append(f"A silence after a fault could not be judged: {judge.silence_unjudged}.")
-        return report
+            result.notes.append(f"A silence after a fault could not be judged: {judge.silence_unjudged}.")
+        return result
 
 
 def _obstacle(case: Case, calm: Case) -> str:

@@ -64,7 +64,7 @@ class Behaviour:
 
 
 class _WrongControlError(Exception):
-    """Ends a run, whose Observation has the failure."""
+    """Ends a run, whose Behaviour has the failure."""
 
 
 def observe(trial: CaseRun) -> Behaviour:

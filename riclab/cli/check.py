@@ -31,7 +31,7 @@ def check(
         if not as_json:
             print(line, flush=True)
 
-    report = checking.check(
+    result = checking.check(
         xapp,
         scenario=scenario,
         seed=seed,
@@ -39,16 +39,16 @@ def check(
         hang_s=HANG_S if hang_s is None else hang_s,
         tell=tell,
     )
-    finding = report.finding
+    finding = result.finding
     if as_json:
-        printed = {"xapp": xapp, "scenario": report.scenario, "seed": seed, "passed": report.passed}
-        print(json.dumps(printed | {"notes": report.notes, "failure": finding and _as_json(finding)}))
+        printed = {"xapp": xapp, "scenario": result.scenario, "seed": seed, "passed": result.passed}
+        print(json.dumps(printed | {"notes": result.notes, "failure": finding and _as_json(finding)}))
     elif finding:
         print(
             f"\n{finding.failure.kind}: {finding.failure.cause}\n\nThis test reproduces it:\n\n{finding.test}", end=""
         )
     else:
-        print("", *report.notes, f"It survived all {len(report.passed)} cases.", sep="\n")
+        print("", *result.notes, f"It survived all {len(result.passed)} cases.", sep="\n")
     if finding:
         raise typer.Exit(1)
 

@@ -61,7 +61,7 @@ class Check:
     scenario: str
     arm: str
     limit: Limit
-    finding: GateVerdict
+    verdict: GateVerdict
     before: float | None = None
     after: float | None = None
     change: Estimate = _NO_PAIRS
@@ -138,7 +138,7 @@ def check_one(scenario: str, arm: str, limit: Limit, before: Values, after: Valu
         scenario=scenario,
         arm=arm,
         limit=limit,
-        finding=_judge(losses, limit, before, level),
+        verdict=_judge(losses, limit, before, level),
         before=float(before.mean()),
         after=float(after.mean()),
         change=Estimate.of(changes, level),

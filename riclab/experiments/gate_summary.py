@@ -14,7 +14,7 @@ _HEADINGS = ["KPI", "baseline", "now", "change", "seeds worse", "tolerance", "ve
 
 
 def headline(checks: Sequence[Check]) -> str:
-    failed = [check for check in checks if check.finding.fails]
+    failed = [check for check in checks if check.verdict.fails]
     if failed:
         return f"{len(failed)} of {len(checks)} checks against the baseline failed"
     return "No check against the baseline failed"
@@ -23,9 +23,9 @@ def headline(checks: Sequence[Check]) -> str:
 def failed_checks(checks: Sequence[Check]) -> list[str]:
     """A line for each."""
     return [
-        f"{check.limit.kpi} of {check.arm} in {check.scenario}: {check.finding}"
+        f"{check.limit.kpi} of {check.arm} in {check.scenario}: {check.verdict}"
         for check in checks
-        if check.finding.fails
+        if check.verdict.fails
     ]
 
 
@@ -58,7 +58,7 @@ def as_markdown(checks: Sequence[Check], baseline: Baseline, crashes: Sequence[s
         rows = [_HEADINGS, ["---"] * len(_HEADINGS)]
         for check in of_arm:
             kpi, *figures, verdict = _cells(check)
-            rows.append([f"`{kpi}`", *figures, f"**{verdict}**" if check.finding.fails else verdict])
+            rows.append([f"`{kpi}`", *figures, f"**{verdict}**" if check.verdict.fails else verdict])
         blocks.append(f"### {_code_span(arm)} in {_code_span(scenario)}")
         blocks.append("\n".join(f"| {' | '.join(row)} |" for row in rows))
     blocks += [_code_block(crash) for crash in crashes]
@@ -74,7 +74,7 @@ def _cells(check: Check) -> list[str]:
         check.change.text(signed=True),
         f"{check.seeds_worse} of {check.change.count}" if check.change.count else "-",
         _tolerance(check),
-        _verdict(check.finding),
+        _verdict(check.verdict),
     ]
 
 
@@ -89,12 +89,12 @@ def _tolerance(check: Check) -> str:
     return f"{limit.tolerance:g}% = {number(limit.allowed(check.before))}"
 
 
-def _verdict(finding: GateVerdict) -> str:
-    if finding.fails:
-        return Bad(finding.value)
-    if finding is GateVerdict.BETTER:
-        return Good(finding.value)
-    return finding.value
+def _verdict(verdict: GateVerdict) -> str:
+    if verdict.fails:
+        return Bad(verdict.value)
+    if verdict is GateVerdict.BETTER:
+        return Good(verdict.value)
+    return verdict.value
 
 
 def _code_span(text: str) -> str:

@@ -33,11 +33,11 @@ def runs(kpi, values, arm="mine", error=None):
     return pl.DataFrame(rows, schema_overrides={kpi: pl.Float64})
 
 
-def finding(text, before, after):
+def verdict(text, before, after):
     limits = gate.parse_limits([text])
     baseline = Baseline(Path(), runs(limits[0].kpi, before), {})
     (check,) = gate.check_all(runs(limits[0].kpi, after).reverse(), baseline, limits)
-    return check.finding
+    return check.verdict
 
 
 @pytest.mark.parametrize(
@@ -79,7 +79,7 @@ def finding(text, before, after):
     ],
 )
 def test_the_rule(limit, before, after, expected):
-    assert finding(limit, before, after) is expected
+    assert verdict(limit, before, after) is expected
 
 
 @pytest.mark.parametrize(
@@ -89,7 +89,7 @@ def test_chance_alone_rarely_fails_a_whole_gate(seeds, checks, noise, most):
     level = gate.confidence(checks)
     trials = np.random.default_rng(1).normal(1, noise, (600, checks, 2, seeds))
     limit = gate.Limit("outage_pct")
-    failed = [any(gate.check_one("", "", limit, *pair, level).finding.fails for pair in trial) for trial in trials]
+    failed = [any(gate.check_one("", "", limit, *pair, level).verdict.fails for pair in trial) for trial in trials]
     assert np.mean(failed) < most
 
 
@@ -100,7 +100,7 @@ def test_more_arms_widen_each_interval(arms, expected):
 
     baseline = Baseline(Path(), of_each_arm([100] * 5), {})
     checks = gate.check_all(of_each_arm([100, 101, 102, 102, 102]), baseline, [gate.Limit("outage_pct")])
-    assert {check.finding for check in checks} == {expected}
+    assert {check.verdict for check in checks} == {expected}
 
 
 @pytest.mark.parametrize(

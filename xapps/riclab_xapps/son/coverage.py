@@ -16,7 +16,7 @@ _SETTLE_MS = 20_000  # After this long, no control is still on its way.
 _MEASUREMENTS = ["on_air", "asleep", "load_pct", "frequency_ghz", "highest_power_dbm"]
 
 
-class _Settings(NamedTuple):
+class _CellSettings(NamedTuple):
     """What it changes in each cell. Each is also a measurement, which is NaN where a cell has no such setting."""
 
     tilt_deg: Values
@@ -53,7 +53,7 @@ class Coverage(XApp):
         self._well_ms = PerId(np.nan)
         self._helped_ms = self.now_ms
 
-    @on.cells("period_ms", [*_MEASUREMENTS, *_Settings._fields, *places.MEASUREMENTS])
+    @on.cells("period_ms", [*_MEASUREMENTS, *_CellSettings._fields, *places.MEASUREMENTS])
     def compensate(self, cells: CellReport) -> None:
         load_pct = self._load.update(cells)
         helped = _whom_each_helps(cells, self._have_failed(cells))
@@ -94,21 +94,21 @@ class Coverage(XApp):
         well_ms[cells.on_air | cells.asleep | np.isnan(well_ms)] = self.now_ms
         return np.asarray(self.now_ms - well_ms > self.confirm_ms)
 
-    def _found_settings(self, cells: CellReport, helps: Flags) -> _Settings:
+    def _found_settings(self, cells: CellReport, helps: Flags) -> _CellSettings:
         """Each cell's settings from before it began to help, or NaN. It stores those of a new helper."""
         found = self.store.get(self.served_network.name, {})
         is_known = np.isfinite(cells.power_dbm) & (np.isfinite(cells.tilt_deg) | np.isnan(cells.azimuth_deg))
         new = {
-            str(cell.id): [None if np.isnan(cell[name]) else cell[name] for name in _Settings._fields]
+            str(cell.id): [None if np.isnan(cell[name]) else cell[name] for name in _CellSettings._fields]
             for cell in cells[helps & is_known].rows()
             if str(cell.id) not in found
         }
         if new:
             found |= new
             self.store[self.served_network.name] = found
-        unknown = [None] * len(_Settings._fields)
+        unknown = [None] * len(_CellSettings._fields)
         settings = np.array([found.get(str(cell), unknown) for cell in cells.id], float)
-        return _Settings(*settings.reshape(len(cells), len(unknown)).T)
+        return _CellSettings(*settings.reshape(len(cells), len(unknown)).T)
 
     def _forget(self, ids: Ids) -> None:
         found = self.store.get(self.served_network.name, {})
