@@ -21,7 +21,7 @@ from tests.system.test_import import Reader
 from tests.system.test_saving import command
 
 BUSY = {"ues.count": 16, "ues.speed_mps": [20, 30], "xapps": []}
-FOUR = ["a3", "placement,period_ms=200", "power", "cpu-forecast,learn=true,round_ms=400"]
+THREE = ["a3", "placement,period_ms=200", "power"]
 
 
 def record(folder, xapps, seconds=1.5, settings=BUSY, scenario="demo", **options):
@@ -47,7 +47,7 @@ def demo(tmp_path_factory):
     folder = tmp_path_factory.mktemp("demo") / "recording"
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(recorder, "FLUSH_S", -1)  # So it has several files.
-        return folder, record(folder, FOUR, seconds=2.1)
+        return folder, record(folder, [*THREE, "cpu-forecast"], seconds=2.1)
 
 
 @pytest.mark.slow
@@ -61,13 +61,16 @@ def test_a_bundled_xapp_sends_the_same_controls_on_its_own_recording(tmp_path, x
 
 @pytest.mark.slow
 @pytest.mark.parametrize("mode", ["inproc", pytest.param("processes", marks=pytest.mark.slow)])
-def test_the_demos_four_send_the_same_controls_together(demo, mode, monkeypatch):
+def test_the_demos_four_send_the_same_controls_together(torch, tmp_path, mode, monkeypatch):
     monkeypatch.setattr(outcomes, "_WINDOW_US", 300_000)
-    folder, live = demo
-    result, again = replay(folder, FOUR, mode=mode)
+    monkeypatch.setattr(recorder, "FLUSH_S", -1)
+    four = [*THREE, "cpu-forecast,learn=true,round_ms=400"]
+    folder = tmp_path / "recording"
+    live = record(folder, four, seconds=2.1)
+    result, again = replay(folder, four, mode=mode)
     assert {row[3] for row in again} >= {"Handover", "ControllerSite", "TxPower", "CpuQuota", e2_name("flmr")}
     assert (result.controls, again) == (live.controls, controls(folder))
-    assert (result.digest, result.kpis) == (Testbed(folder, FOUR).run().digest, {})
+    assert (result.digest, result.kpis) == (Testbed(folder, four).run().digest, {})
 
 
 @pytest.mark.slow
