@@ -8,7 +8,7 @@ permissions:
 
 env:
   SCENARIO: campus-high-mobility # A bundled name, or a file in your repository.
-  XAPP: strongest.py
+  XAPP: strongest.py # Or the folder that holds its xapp.yaml.
   SEEDS: 10
 
 jobs:

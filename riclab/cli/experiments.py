@@ -62,6 +62,8 @@ def compare(
     arms = comparison.parse_arms(arm)
     used = range(first_seed, first_seed + seeds)
     jobs, recipe = comparison.plan(scenarios, arms, used, seconds, options.parse_settings(set_))
+    for note in comparison.unused_descriptors(arms):
+        print(f"riclab: {note}", file=sys.stderr)
     stored = None
     if baseline:
         stored = load_baseline(baseline, recipe, [limit.kpi for limit in limits])

@@ -126,7 +126,8 @@ def _settings(recipe: _Recipe, name: str) -> dict[str, Any]:
     settings["xapps"] = [_without_folders(spec) for spec in scenario.xapps]
     for key in FILE_SETTINGS:
         section, field = key.split(".")
-        if digest := recipe.sha256.get(stored.get(section, {}).get(field)):
+        file = stored.get(section, {}).get(field)  # `cells.list` may hold the cells themselves.
+        if isinstance(file, str) and (digest := recipe.sha256.get(file)):
             settings[key] = f"a file whose SHA-256 starts with {digest[:16]}"
     seconds = settings.pop("duration_s")
     if recipe.seconds is not None:

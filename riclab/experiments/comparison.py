@@ -12,10 +12,11 @@ import polars as pl
 from e2proto.errors import InputError
 from e2proto.outage import OUTAGE_KPIS
 from e2sim.inputs.scenarios import load_scenario, named_files
-from e2sim.inputs.xapp_paths import COMMAND
+from e2sim.inputs.xapp_paths import COMMAND, DESCRIPTOR_FILE
 from e2sim.lab.emulator import Emulator
+from ric.sdk.loading import split_entry
 from riclab.catalogue import dapps
-from riclab.deploy.choices import Choice, line_up
+from riclab.deploy.choices import Choice, line_up, path_in
 from riclab.deploy.packaging import users_code
 from riclab.deploy.programs import Program
 from riclab.deploy.settings import all_settings
@@ -68,6 +69,7 @@ _KPIS_OF_LOOPS = [
     (pl.col("tx_power_mean_w"), ["tx_power_mean_w", "pdr_pct"]),
     (_CPU_QUOTA_PCT, ["cpu_over_pct", "cpu_violation_pct"]),
 ]
+_LEAST_CHANGE = 0.01  # Any xApp shifts what the other loops set a little, by moving UEs between cells.
 _PANELS_IN_A_ROW = 4
 _CLOSED_QUOTES = re.compile(r"""(?:[^'"]|'[^']*'|"[^"]*")*""")
 METHOD = (
@@ -99,6 +101,17 @@ def _split_arm(text: str) -> tuple[str, ...]:
         else:
             specs.append(piece)
     return tuple(specs)
+
+
+def unused_descriptors(arms: Mapping[str, tuple[str, ...]]) -> list[str]:
+    """A note for each xApp that is given as a file of code, in a folder whose descriptor would be deployed."""
+    notes = []
+    for spec in dict.fromkeys(spec for specs in arms.values() for spec in specs):
+        code = Path(split_entry(path_in(spec))[0])
+        descriptor = code.with_name(DESCRIPTOR_FILE) if code.suffix == ".py" else None
+        if descriptor and descriptor.is_file():
+            notes.append(f"{code} runs without the settings in {descriptor}. To use them, give that file as the arm.")
+    return notes
 
 
 def plan(
@@ -161,6 +174,8 @@ def draw(results: pl.DataFrame, report: Report) -> None:
         headline = [kpi for group in [list(_SERVICE), *moved] for kpi in group]
         headings, *rows = against_first(runs, headline, scenario)
         report.summary.append([headings, *rows])
+        if others := _clear_differences(runs, (kpi for kpi in DIRECTIONS if kpi not in headline)):
+            report.summary.append(against_first(runs, others, "other clear differences"))
         report.heading(scenario)
         report.table([["KPI", *headings[1:]], *([KPI_TITLES.get(kpi, kpi), *cells] for kpi, *cells in rows)])
         for start in range(0, len(headline), _PANELS_IN_A_ROW):
@@ -203,8 +218,13 @@ def _change_in_words(runs: pl.DataFrame, arm: str, first: str, kpi: str) -> str:
 
 def _differs_between_arms(runs: pl.DataFrame, value: pl.Expr) -> bool:
     """On any one seed."""
-    by_seed = runs.group_by("seed").agg(distinct=value.drop_nulls().round(6).n_unique())
-    return (by_seed["distinct"] > 1).any()
+    by_seed = runs.group_by("seed").agg(differs=value.max() - value.min() > _LEAST_CHANGE * value.max())
+    return by_seed["differs"].any()
+
+
+def _clear_differences(runs: pl.DataFrame, kpis: Iterable[str]) -> list[str]:
+    first, *others = runs["arm"].unique(maintain_order=True)
+    return [kpi for kpi in kpis if any(difference(runs, arm, first, kpi).sign for arm in others)]
 
 
 def against_first(runs: pl.DataFrame, kpis: Sequence[str], corner: str) -> Rows:

@@ -16,8 +16,10 @@ import yaml
 from rich.markdown import Markdown
 from typer.testing import CliRunner
 
+from e2sim.inputs.bundled import SCENARIOS
 from riclab import InputError, RunError
 from riclab.cli import make_app
+from riclab.deploy.scaffold import create
 from riclab.experiments import comparison, gate, gate_summary
 from riclab.experiments.baseline import Baseline, load_baseline
 from riclab.experiments.folder import Folder
@@ -259,6 +261,22 @@ def test_a_checkout_in_another_folder_is_the_same_experiment_until_its_routes_ch
     edit(tmp_path / "new" / "routes.csv", "5,5", "5,6")
     with pytest.raises(InputError, match=r"ues\.routes is a file whose SHA-256"):
         load_baseline(tmp_path, recipe(tmp_path / "new")[1], ["outage_pct"])
+
+
+@pytest.mark.parametrize("scenario", SCENARIOS)
+def test_each_bundled_scenario_can_be_its_own_baseline(tmp_path, scenario):
+    _, recipe = comparison.plan([scenario], {"none": ()}, [1], 1, {"xapps": []})
+    Folder(tmp_path, recipe).write_results(
+        runs("outage_pct", [5], "none").with_columns(scenario=pl.lit(scenario), seed=1)
+    )
+    assert load_baseline(tmp_path, recipe, ["outage_pct"]).runs["outage_pct"].to_list() == [5]
+
+
+def test_an_arm_that_passes_over_its_descriptor_is_told_so(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    create(Path("mine"))
+    [note] = comparison.unused_descriptors(comparison.parse_arms(["mine/mine.py", "mine", "a3"]))
+    assert "mine/mine.py runs without the settings in mine/xapp.yaml" in note.replace(os.sep, "/")
 
 
 def test_an_arm_that_looks_like_a_formula_is_found_again(tmp_path):

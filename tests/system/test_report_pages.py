@@ -133,6 +133,20 @@ def test_a_comparison_opens_with_its_finding_and_the_kpis_that_matter(tmp_path, 
     assert "energy_j" in rest
 
 
+def test_the_terminal_leads_with_no_slight_change_and_hides_no_clear_one():
+    rows = [
+        dict.fromkeys(comparison.DIRECTIONS, 1.0)
+        | {"scenario": "town", "arm": arm, "seed": seed, "error": None, "tx_power_mean_w": watts}
+        | {"load_balance": balance + seed * watts / 1000}
+        for arm, watts, balance in (("none", 34.9, 0.5), ("mine", 34.91, 0.6))
+        for seed in range(5)
+    ]
+    report = Report("Compared")
+    comparison.draw(pl.DataFrame(rows), report)
+    lead, others = ([row[0] for row in table[1:] if row[0]] for table in report.summary)
+    assert (lead, others) == (["outage_pct", "goodput_mean_mbps"], ["load_balance", "tx_power_mean_w"])
+
+
 @pytest.mark.slow
 def test_in_a_browser_the_pages_explain_keep_text_as_text_and_keep_to_themselves(recorded, as_if_live, tmp_path):
     expect = pytest.importorskip("playwright.sync_api", reason="needs the extra [browser]").expect
