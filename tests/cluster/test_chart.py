@@ -135,3 +135,11 @@ def test_the_network_policies_let_in_each_link_and_no_other():
         ("restorer", "smo", 8080),
         ("192.0.2.0/24", "gateway", 36421),
     }
+
+
+def test_a_network_starts_over_for_a_changed_scenario_and_not_for_a_changed_xapp():
+    def emulators(**files):
+        objects = rendered({"files": {f"mine.{ending}": text for ending, text in files.items()}})
+        return [each for (kind, name), each in objects.items() if kind == "Deployment" and "emulator" in name]
+
+    assert emulators(py="old", yaml="old") == emulators(py="new", yaml="old") != emulators(py="old", yaml="new")

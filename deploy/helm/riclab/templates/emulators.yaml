@@ -1,4 +1,11 @@
 {{- $secrets := dict "agent" (list "ca.crt") "lab" (list "tls.crt" "tls.key") }}
+{{- /* A change to an xApp's code must not start the networks over. */}}
+{{- $networkFiles := dict }}
+{{- range $file, $text := .Values.files }}
+{{- if not (hasSuffix ".py" $file) }}
+{{- $_ := set $networkFiles $file $text }}
+{{- end }}
+{{- end }}
 {{- $seen := dict }}
 {{- range .Values.networks }}
 {{- $network := include "riclab.networkName" . }}
@@ -28,7 +35,7 @@ spec:
       labels: {{- $labels | nindent 8 }}
       annotations:
         {{- include "riclab.podAnnotations" $ | nindent 8 }}
-        checksum/files: {{ toJson $.Values.files | sha256sum | quote }}
+        checksum/files: {{ toJson $networkFiles | sha256sum | quote }}
     spec:
       {{- include "riclab.pod" $ | nindent 6 }}
       automountServiceAccountToken: false
