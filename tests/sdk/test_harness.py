@@ -330,3 +330,14 @@ def test_only_a_folder_of_its_own_goes_with_the_harness(tmp_path):
 def test_a_class_in_place_of_an_object_is_explained():
     with pytest.raises(InputError, match=r"Harness\(MyXApp\(\)\)"):
         Harness(Counter)
+
+
+def test_a_matrix_can_be_read_by_cell_index_though_the_test_gives_none():
+    class Reads(XApp):
+        @on.cells(measurements=["offset_db", "cell_index"])
+        def look(self, cells):
+            self.offset_db = cells.at(20).offset_db[cells.at(10).cell_index]
+
+    with Harness(xapp := Reads()) as harness:
+        harness.cells(id=[10, 20], offset_db=[[0, 2], [5, 0]])
+    assert xapp.offset_db == 5

@@ -169,6 +169,8 @@ class GivenTable:
         if measurement not in self._attributes:
             detail = unknown(f"measurement of {self._table}", measurement, [*self._report.typed, *self._attributes])
             raise InputError(f"the handler asks for an {detail} If your network has it, give it as a column.")
+        if measurement in ("cell_index", "node_index"):  # The matrices have a column for each row.
+            return np.arange(self.rows)
         column = self._report.typed[self._attributes[measurement]]
         return _unknown(self._shape(measurement), np.dtype(column.dtype))
 
