@@ -26,6 +26,8 @@ _WINDOWS = {
     Window.SUM: "period sum",
 }
 
+_WIDEST_VALUE = 60
+
 
 def settings(scenario: Scenario) -> Rows:
     """With the values that a run uses, which may come from the scenario's files."""
@@ -39,6 +41,9 @@ def settings(scenario: Scenario) -> Rows:
             text = f"replaced by {sources[name]}"
         elif name in sources and value != stated:
             text += f", from {sources[name]}"
+        if len(text) > _WIDEST_VALUE:  # Or it would widen every row.
+            meaning = f"{meaning} It is {text}"
+            text = "at the end of this row"
         rows.append([name, text, meaning])
     return rows
 

@@ -69,6 +69,12 @@ def failures(failed: Mapping[str, int]) -> str:
     return ", ".join(f"{count} {cause}" for cause, count in failed.items()) or "0"
 
 
+def _failed(failed: Mapping[str, int]) -> str:
+    """Rows that were sent in shadow, as in an upgrade's trial, are no fault."""
+    text = failures({cause: count for cause, count in failed.items() if cause != "shadow"})
+    return f"{text}, and {failed['shadow']} in shadow" if failed.get("shadow") else text
+
+
 def xapp_table(xapps: Iterable["XAppView"]) -> Table:
     headings = ["xApp", "state", "restarts", "reports", "dropped", "gaps", "age s", "sent", "applied", "failed"]
     rows = [
@@ -84,7 +90,7 @@ def xapp_table(xapps: Iterable["XAppView"]) -> Table:
             f"{xapp.controls.applied}, and {xapp.controls.acknowledged} acknowledged"
             if xapp.controls.acknowledged
             else xapp.controls.applied,
-            failures(xapp.controls.failed),
+            _failed(xapp.controls.failed),
         ]
         for xapp in xapps
     ]

@@ -131,7 +131,9 @@ def report_rollout(ric: "Client", rollout: "RolloutView", *, in_rics_image: bool
         if kept := rollout.kept[name]:
             print(f"{name} keeps the settings that were changed live: {listed(kept)}. --reset drops them.")
         if dropped := rollout.dropped[name]:
-            print(f"{name} no longer has these settings that were changed live: {listed(dropped)}")
+            print(f"{name} no longer has these settings that were changed live: {listed(dropped)}.")
+            if instead := {key: value for key, value in now[name].settings.items() if key in dropped}:
+                print(f"By its command, its descriptor or its defaults, it now has {listed(instead)}.")
     for name in predecessors:
         if name not in names:
             print(f"{name} is replaced and stopped. `riclab xapp remove {name}` deletes it with its data.")

@@ -267,7 +267,9 @@ def test_the_commands_say_which_state_and_settings_they_leave(ric, tmp_path):
     riclab("xapp", "stop", "counter")
     shown = json.loads(riclab("xapp", "config", "counter", "period_ms=80").stdout)
     assert (shown["label"], shown["period_ms"], shown["shards"]) == ("live", 80, 1)
-    assert "no longer has" in riclab("xapp", "deploy", counter(tmp_path), "--reset").stdout
+    was, now, *_ = riclab("xapp", "deploy", counter(tmp_path), "--reset").stdout.splitlines()
+    assert "no longer has" in was
+    assert ("priority=2" in was, "priority=0" in now) == (True, True)
     assert (ric.xapp("counter")["config"], ric.xapp("counter")["priority"]) == ({}, 0)
 
 
