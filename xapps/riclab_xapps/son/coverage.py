@@ -28,6 +28,8 @@ class _CellSettings(NamedTuple):
 class Coverage(XApp):
     """Tilts up and turns up the cells around a failed one as far as they have room, and has them hand over sooner."""
 
+    priority = 1  # It sets the same parameters as mobility-robustness, and a failed cell is more urgent.
+
     period_ms: float = Field(1000, gt=0)
     """How often it gets a report and decides."""
     confirm_ms: float = Field(1000, ge=0)
