@@ -65,6 +65,7 @@ class Session:
         self._starting_since_s: float | None = None
         self._store_version = 0
         self._unproven = _to_prove(hello)
+        self._awaited_events = {i for i, each in enumerate(hello.subscriptions) if each.HasField("event")}
 
     def is_ended_by(self, hello: bus.Hello, now_s: float) -> bool:
         # An xApp says Hello when it is idle. If its tick has long been in flight, the tick or its answer was lost.
@@ -139,6 +140,8 @@ class Session:
             tick.mailbox.verdicts.take(done.enforcements, tick.time_us)
         if self._unproven:
             self._unproven -= {None, *tick.subscriptions}
+        if self._awaited_events:
+            self._awaited_events -= tick.subscriptions
         if controls := done.controls:
             self.sequence = controls[-1].sequence
             if tick.reported_at_s is not None:
@@ -181,6 +184,7 @@ class Session:
             busy_s=self.busy_s(now_s),
             starting_s=self.starting_s(now_s),
             proven=not self._unproven,
+            awaits_event=bool(self._awaited_events),
             acting=self.open_rows > 0 or has_real_tick or has_real_events,
             refusal=min(refusals, default=""),  # Not the first, since mailboxes take turns.
             refused_by_all=0 < len(refusals) == len(self.mailboxes),

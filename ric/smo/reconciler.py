@@ -28,6 +28,7 @@ MAX_BACKOFF_S = 30
 STABLE_S = 30  # An xApp that has run this long starts again from the first back-off, and its settings stand.
 RECONNECT_S = 5  # For which an xApp may be missing from a broker that answers.
 TRIAL_S = 2  # For which a new version must stay well before it takes over.
+EVENT_TRIAL_S = 10  # The same, while one of its events has not fired. It may never do so.
 DRAIN_S = 3  # For which an old version may finish its ticks and hear their outcomes.
 _OWN_FAILURES = (1, 2)  # The exit codes of a program that gave up. After a kill, its log's last line means nothing.
 
@@ -293,7 +294,9 @@ class Reconciler:
                 text = f"The xApp {name} keeps its version. {heading} {seen.last_error}"
                 self._notes.add("xapp_upgrade_failed", text, SMO, xapp=name, revision=revision, error=seen.last_error)
                 return
-            passed.append(seen.well_since_s is not None and this.now_s - seen.well_since_s >= TRIAL_S)
+            session = this.session(key, seen)
+            needed_s = EVENT_TRIAL_S if session and session.awaits_event else TRIAL_S
+            passed.append(seen.well_since_s is not None and this.now_s - seen.well_since_s >= needed_s)
         if all(passed) and self._desired.promote(revision):
             for name, release in trial.releases.items():
                 self._notes.add(

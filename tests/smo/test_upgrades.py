@@ -6,9 +6,10 @@ import pytest
 
 from e2proto.errors import InputError
 from e2proto.starting import MAX_START_S
-from ric.sdk import CpuQuota, XApp, on
+from ric.sdk import CpuQuota, EventA2, XApp, on
 from ric.smo.descriptor import Descriptor
 from ric.smo.runtimes.driver import Launch
+from tests.smo.emulated_rig import EmulatedRig
 from tests.smo.workers import Plain, Worker
 
 
@@ -25,6 +26,30 @@ def test_the_old_version_acts_until_one_for_shadow_has_passed(rig):
     assert (rig.view().state, rig.acting()) == ("upgrading", ["a"])
     rig.run(3)
     assert (rig.view().shadow, rig.view().config, rig.acting()) == (True, {"label": "b"}, [])
+
+
+class OnEvent(XApp):
+    threshold_dbm: float = -200  # No UE is ever under it.
+    is_broken: bool = False
+
+    @on.ues(when=EventA2(threshold_dbm="threshold_dbm", ttt_ms=4000))
+    def look(self, ues):
+        assert not self.is_broken
+
+
+@pytest.mark.parametrize(
+    ("config", "settle_s", "takes_over"),
+    [({"threshold_dbm": 0, "is_broken": True}, 12, False), ({"threshold_dbm": 0}, 6, True), ({}, 12, True)],
+    ids=["broken", "sound", "never fires"],
+)
+def test_a_trial_waits_a_while_for_an_event(tmp_path, monkeypatch, config, settle_s, takes_over):
+    rig = EmulatedRig(tmp_path, monkeypatch)
+    rig.deploy(OnEvent, settle_s=1)
+    revision = rig.deploy(OnEvent, settle_s=3.6, **config)["revision"]
+    assert rig.view().state == "upgrading"
+    rig.run(settle_s - 3.6)
+    assert (rig.view().state, rig.view().restarts, rig.view().revision == revision) == ("running", 0, takes_over)
+    rig.desired.close()
 
 
 class Writer(Worker):

@@ -137,7 +137,7 @@ def test_a_new_configuration_takes_effect(tmp_path):
 
 
 @pytest.mark.usefixtures("_either_evaluates")
-def test_silence_is_no_gap_and_delays_no_upgrade_but_loss_is_a_gap(tmp_path):
+def test_silence_is_no_gap_and_no_sign_of_ill_health_but_loss_is_a_gap(tmp_path):
     with traced(tmp_path, {0: WEAK_CELL_LEADS[0], 0.5: WEAK_CELL_LEADS[0.1]}, [listener := Listener()]) as bed:
         bed.run(0.4)
         assert bed.wiring.operate().xapps[0].sessions[0].proven

@@ -1193,6 +1193,7 @@ class SessionStatus(_message.Message):
     REFUSAL_FIELD_NUMBER: _builtins.int
     STARTING_S_FIELD_NUMBER: _builtins.int
     REFUSED_BY_ALL_FIELD_NUMBER: _builtins.int
+    AWAITS_EVENT_FIELD_NUMBER: _builtins.int
     connected_s: _builtins.float
     """The wall time for which it has stood."""
     busy_s: _builtins.float
@@ -1209,6 +1210,8 @@ class SessionStatus(_message.Message):
     """The wall time for which it has been starting in its present Tick. Absent if it is not."""
     refused_by_all: _builtins.bool
     """True if there are networks, and each has refused one of its subscriptions."""
+    awaits_event: _builtins.bool
+    """True while it has a subscription to an event, and has not yet answered a report of it."""
     @_builtins.property
     def hello(self) -> Global___Hello:
         """Its latest Hello, without the token."""
@@ -1229,10 +1232,11 @@ class SessionStatus(_message.Message):
         refusal: _builtins.str = ...,
         starting_s: _builtins.float | None = ...,
         refused_by_all: _builtins.bool = ...,
+        awaits_event: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_starting_s", b"_starting_s", "hello", b"hello", "starting_s", b"starting_s"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_starting_s", b"_starting_s", "acting", b"acting", "busy_s", b"busy_s", "connected_s", b"connected_s", "enforcements", b"enforcements", "hello", b"hello", "proven", b"proven", "refusal", b"refusal", "refused_by_all", b"refused_by_all", "starting_s", b"starting_s"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_starting_s", b"_starting_s", "acting", b"acting", "awaits_event", b"awaits_event", "busy_s", b"busy_s", "connected_s", b"connected_s", "enforcements", b"enforcements", "hello", b"hello", "proven", b"proven", "refusal", b"refusal", "refused_by_all", b"refused_by_all", "starting_s", b"starting_s"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__starting_s: _TypeAlias = _typing.Literal["starting_s"]  # noqa: Y015
     _WhichOneofArgType__starting_s: _TypeAlias = _typing.Literal["_starting_s", b"_starting_s"]  # noqa: Y015
