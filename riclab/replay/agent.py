@@ -46,15 +46,17 @@ class SampleReading:
         column = self._outline.sampled[table][name]
         return _on_e2(table, column, self._tables[table].latest(column))
 
-    def hold_means(self, report: Report) -> None:
-        """Where a report's period had no sample of a mean, puts in the one that still holds."""
+    def fill_unsampled(self, report: Report) -> None:
+        """Where a period had no sample of a mean, puts in the one that still holds. With none, a sum is not known."""
         for table, columns in report.items():
             declared = self._outline.declaration.measurements.get(table, {})
-            for name, means in columns.items():
-                if name in declared and declared[name].window is Window.PERIOD:
-                    is_unsampled = np.isnan(means)
-                    if is_unsampled.any():
-                        columns[name] = np.where(is_unsampled, self.latest(table, name), means).astype(means.dtype)
+            for name, values in columns.items():
+                window = declared[name].window if name in declared else None
+                if window is Window.PERIOD and np.isnan(values).any():
+                    columns[name] = np.where(np.isnan(values), self.latest(table, name), values).astype(values.dtype)
+                elif window is Window.SUM and not values.all():
+                    is_unknown = (values == 0) & np.isnan(self.latest(table, name))
+                    columns[name] = np.where(is_unknown, np.nan, values).astype(values.dtype)
 
     def _logged_ues(self) -> Array:
         cells = self.ids("cells")
@@ -68,7 +70,7 @@ class SampleReporter(Reporter):
     def report(self, reading: Reading) -> Report:
         assert isinstance(reading, SampleReading)
         report = super().report(reading)
-        reading.hold_means(report)
+        reading.fill_unsampled(report)
         return report
 
 

@@ -160,6 +160,13 @@ class Reader(XApp):
         return [report[name][0] for report in self.reports]
 
 
+def test_a_sum_that_the_log_lacks_is_unknown_and_not_zero(imported):
+    recording, _ = imported("map.yaml", OWN.replace("2500,2", "2500,") + "10.8,a,8,2500,3\n10.95,a,8,2500,0\n")
+    with Testbed(recording.folder, [reader := Reader(period_ms=100)]) as bed:
+        bed.run(0.4)
+    same(reader.column("retries"), [1, NAN, NAN, 3, 0])
+
+
 def test_coloran_takes_the_cell_from_the_path_and_keeps_sums_and_means(imported):
     recording, _ = imported("coloran", {"bs1/exp/bs4/slices_bs4/1010123456007_metrics.csv": METRICS})
     quick = Reader(period_ms=100)
