@@ -27,7 +27,7 @@ class Lifecycle:
         self._mode = mode
         # As each was deployed or last configured. Its handlers may since have changed the object's fields.
         self._configs = {name: _config_of(xapp) for name, xapp in xapps.items()}
-        self._event_values: dict[str, list[object]] = {}
+        self._trigger_values: dict[str, list[object]] = {}
         self.note_fields()
 
     def deploy(self, chosen: XAppLike, name: str | None) -> None:
@@ -70,13 +70,13 @@ class Lifecycle:
     def follow_fields(self) -> None:
         """Passes on the fields that have been set on an object since the last run.
 
-        One that runs in this process sees them by itself, but the network must hear of those that its events name.
+        One that runs in this process sees them by itself, but the network must hear of its periods and events.
         """
         for name, xapp in self._xapps.items():
             if not isinstance(xapp, XApp):
                 continue
             if self._mode == "inproc":
-                has_changed = _event_values(xapp) != self._event_values[name]
+                has_changed = _trigger_values(xapp) != self._trigger_values[name]
             else:
                 has_changed = repr(configuration(xapp)) != repr(self._configs[name])
             if has_changed:
@@ -85,14 +85,14 @@ class Lifecycle:
     def note_fields(self) -> None:
         """Call it after each run, since what handlers set is not passed on in any mode."""
         if self._mode == "inproc":
-            self._event_values = {name: _event_values(xapp) for name, xapp in self._xapps.items()}
+            self._trigger_values = {name: _trigger_values(xapp) for name, xapp in self._xapps.items()}
 
     def _start(self, choice: Choice) -> None:
         if choice.name in self._xapps:
             self._stop(choice.name)
         self._xapps[choice.name] = choice.xapp
         self._configs[choice.name] = _config_of(choice.xapp)
-        self._event_values[choice.name] = _event_values(choice.xapp)
+        self._trigger_values[choice.name] = _trigger_values(choice.xapp)
         self.permit(choice)
         self._wiring.start_xapp(choice.name, choice.xapp)
 
@@ -102,7 +102,7 @@ class Lifecycle:
         self._wiring.check_xapp(name, wanted)
         self._wiring.configure_xapp(name, wanted)
         self._configs[name] = copied_configuration(wanted)
-        self._event_values[name] = _event_values(wanted)
+        self._trigger_values[name] = _trigger_values(wanted)
 
     def _remove(self, name: str) -> None:
         try:
@@ -126,16 +126,15 @@ class Lifecycle:
         return parts
 
 
-def _event_values(xapp: AnyXApp) -> list[object]:
+def _trigger_values(xapp: AnyXApp) -> list[object]:
     cls: type = type(xapp)
-    return [getattr(xapp, name) for name in _event_fields(cls)]
+    return [getattr(xapp, name) for name in _trigger_fields(cls)]
 
 
 @lru_cache
-def _event_fields(cls: type) -> list[str]:
-    """Those that stand for the numbers of its events."""
-    with_events = [trigger for _, trigger in triggers(cls) if trigger.when]
-    return [name for trigger in with_events for name in trigger.fields]
+def _trigger_fields(cls: type) -> list[str]:
+    """Those that stand for its periods, and for the numbers of its events."""
+    return [name for _, trigger in triggers(cls) for name in trigger.fields]
 
 
 def _config_of(xapp: AnyXApp) -> dict[str, Any]:

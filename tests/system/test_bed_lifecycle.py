@@ -53,6 +53,14 @@ def test_configure_keeps_the_object_and_changes_its_subscription(before_ms):
         assert bed.xapps["listener"].period_ms == 40
 
 
+def test_a_period_that_is_set_on_the_object_counts_as_configured():
+    with small_bed(xapp := Listener(period_ms=100)) as bed:
+        bed.step(100)
+        xapp.period_ms = 40
+        bed.step(100)
+    assert xapp.heard_ms == [0, 100, 120, 160, 200]
+
+
 class Built(Listener):
     def __init__(self, **config):
         super().__init__(**config)
