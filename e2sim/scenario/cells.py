@@ -100,7 +100,7 @@ class CellSettings(Section):
     layout: Literal["hex", "random"] = "hex"
     """Rows of a hexagonal grid, or scattered at the same density."""
     wrap_around: bool = False
-    """The grid repeats, so that no site is at its edge. 7, 19 or 37 sites then stand in rings."""
+    """The grid repeats, so that no site is at its edge. 7, 19, 37 and so on sites then stand in rings."""
     list: Path | tuple[ListedCell, ...] | None = None
     """Cells one by one, here or in a CSV file, in place of the grid."""
     spacing_m: float = Field(200, ge=20, le=10_000)

@@ -62,6 +62,7 @@ def test_an_unusable_report_is_named_and_costs_nothing_else(report):
     [
         (A2, "cqi", e2.CAUSE_UNKNOWN_MEASUREMENT),
         (A2 | {"kind": 9}, "rsrp_dbm", e2.CAUSE_MALFORMED),
+        (A2 | {"ttt_us": -1}, "rsrp_dbm", e2.CAUSE_MALFORMED),
         (A2 | {"interval_us": 0}, "rsrp_dbm", e2.CAUSE_MALFORMED),
         (A2 | {"hysteresis_db": float("nan")}, "rsrp_dbm", e2.CAUSE_MALFORMED),
     ],

@@ -97,3 +97,15 @@ def test_the_kpis_and_the_causes_of_outage_are_those_of_the_exact_model(xapps, b
     assert exact["handover_attempts"] > 200
     for name in ("handover_attempts", "goodput_mean_mbps", "outage_pct", "outage_late_handover_pct", "energy_j"):
         assert ours[name] == pytest.approx(exact[name], rel=0.05), name
+
+
+def test_cells_that_have_failed_leave_the_background():
+    def rsrq_db(settings):
+        with Testbed("hex", settings=HEX | EXACT | {"traffic.downlink_mbps": 0.001} | settings) as bed:
+            is_of_the_first = bed.ues.serving_cell == bed.cells.id[0]
+            for cell in bed.cells.id[1:].tolist():
+                bed.event("cell_fails", cell=cell)
+            bed.step(60)
+            return bed.ues.rsrq_db[is_of_the_first]
+
+    assert rsrq_db({"channel.candidates": 10}) == pytest.approx(rsrq_db(ALL), abs=0.05)

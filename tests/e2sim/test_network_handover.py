@@ -99,6 +99,39 @@ def test_between_carriers_a5_takes_a_ue_down_and_up_again(tmp_path):
         assert bed.ues.neighbour_rsrp_dbm[0, 0] > -97
 
 
+def test_a_ue_that_may_stay_on_its_carrier_or_leave_it_stays():
+    settings = {
+        "carriers": [
+            {"name": "low", "frequency_ghz": 0.7},
+            {"name": "mid", "frequency_ghz": 3.5, "leave_under_dbm": 0},
+        ],
+        "cells.list": [
+            {"id": 1, "x_m": 0, "y_m": 0, "carrier": "low"},
+            {"id": 2, "x_m": 0, "y_m": 0, "carrier": "mid"},
+            {"id": 3, "x_m": 0, "y_m": 0, "carrier": "mid", "tx_power_dbm": 40},
+        ],
+        "cells.count": None,
+        "cells.tx_power_dbm": 46,
+        "ues.count": 1,
+        "ues.speed_mps": 0,
+        "channel.shadowing_scale": 0,
+        "handover.protection_ms": 0,
+    }
+    with Testbed("hex", settings=settings | EXACT | BY_NETWORK) as bed:
+        bed.send(Handover(bed.ues.id, 3))
+        bed.run_until(lambda: bed.ues.serving_cell[0] == 3)
+        assert bed.ues.neighbour_cell[0, :2].tolist() == [1, 2]
+        bed.run_until(lambda: bed.ues.serving_cell[0] != 3)
+        assert bed.ues.serving_cell[0] == 2
+
+
+def test_an_offset_is_limited_either_way(tmp_path):
+    with traced(tmp_path, {0: {1: {11: -80, 22: -130}}}, settings=BY_NETWORK) as bed:
+        for offset_db, failed in ((-25, {"out_of_range": 1}), (25, {"out_of_range": 1}), (-24, {}), (24, {})):
+            bed.send(CellOffset(11, 22, offset_db))
+            assert bed.step(40).controls["failed"] == failed
+
+
 GONE = -150
 START = {0: {1: {11: -80, 22: -90, 33: -95}}}
 INVITED = START | {0.1: {1: {11: -80, 22: -70, 33: -95}}}
@@ -114,8 +147,18 @@ INVITED = START | {0.1: {1: {11: -80, 22: -70, 33: -95}}}
         (INVITED | {3.0: {1: {11: -80, 22: GONE, 33: -95}}}, 1280, [("too_late_handovers", 22, 11)]),
         (INVITED | {0.5: START[0]}, 40, [("ping_pongs", 11, 22)]),
         (START | {0.1: {1: {11: GONE, 22: GONE, 33: GONE}}, 2: START[0]}, 40, []),
+        (INVITED | {1.7: {1: {11: GONE, 22: GONE, 33: GONE}}, 3.5: INVITED[0.1]}, 1280, []),
     ],
-    ids=["late", "fails in execution", "early", "wrong cell", "late after a long stay", "ping-pong", "a hole"],
+    ids=[
+        "late",
+        "fails in execution",
+        "early",
+        "wrong cell",
+        "late after a long stay",
+        "ping-pong",
+        "a hole",
+        "no other",
+    ],
 )
 def test_what_goes_wrong_counts_for_its_pair_of_cells(tmp_path, samples, ttt_ms, counted):
     with traced(tmp_path, samples, [seen := Watcher()], BY_NETWORK | {"handover.ttt_ms": ttt_ms}) as bed:

@@ -124,6 +124,13 @@ def test_a_cap_or_a_quota_is_congestion(tmp_path, control):
         assert_cause(after(bed, control), "congestion")
 
 
+@pytest.mark.parametrize(("lead_db", "cause"), [(2.5, "congestion"), (3.5, "late_handover")])
+def test_a_ue_that_is_short_of_prbs_is_in_the_wrong_cell_only_beyond_3_db(tmp_path, lead_db, cause):
+    samples = {0: {1: {11: -112, 22: -130}}, 0.2: {1: {11: -112, 22: -112 + lead_db}}}
+    with traced(tmp_path, samples, [], FULL | {"traffic.outage_mbps": 4}) as bed:
+        assert_cause(after(bed, UePrbCap(1, 3)), cause, share=0.95)
+
+
 def test_a_degraded_cell_is_congested_and_not_short_of_cpu(tmp_path):
     with traced(tmp_path, {0: {1: {11: -80}}}, [], STREAMS) as bed:
         bed.event("cell_degrades", cell=11, factor=0.001)

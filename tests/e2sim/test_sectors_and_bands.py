@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
 
+from e2sim.inputs.environment import open_environment
+from e2sim.inputs.scenarios import load_scenario
 from e2sim.radio import antennas, indoors, layout, pathloss
 from e2sim.radio.cells import ways_from
 from e2sim.scenario.cells import CellSettings
@@ -155,6 +157,32 @@ def test_indoor_ues_stand_still_and_lose_what_their_walls_take():
     outside_dbm = mean_rsrp_dbm(0, 0)
     assert outside_dbm - mean_rsrp_dbm(1, 0) == pytest.approx(low_db, abs=2.5)
     assert outside_dbm - mean_rsrp_dbm(1, 1) == pytest.approx(high_db, abs=2.5)
+
+
+def indoor_source(scenario, settings):
+    environment = open_environment(load_scenario(scenario, {"ues.indoor_share": 1} | settings), 1)
+    return environment, environment.sources[-1]
+
+
+def test_an_indoor_ue_loses_half_a_decibel_for_each_metre_behind_the_wall():
+    environment, source = indoor_source("campus-base", {"ues.count": 20_000, "ues.high_loss_share": 0})
+    now = np.zeros(1, int)
+    movement = source.move(now)
+    loss_db = environment.coverage.rsrp_dbm(movement.position) - source.rsrp_dbm(now, movement)
+    wall_db = indoors.wall_loss_db(environment.cells.frequency_ghz[0], np.array(False))
+    assert loss_db.mean() - wall_db == pytest.approx(0.5 * 25 / 3, abs=0.15)  # The lesser of two depths up to 25 m.
+
+
+def test_a_ue_on_a_high_floor_has_the_line_of_sight_of_that_height(monkeypatch):
+    def rsrp_dbm():
+        _, source = indoor_source("hex", {"ues.count": 200, "ues.floors": 8, "cells.count": 1, "channel.model": "uma"})
+        now = np.zeros(1, int)
+        return source.rsrp_dbm(now, source.move(now))
+
+    at_their_heights = rsrp_dbm()
+    by_height = pathloss.los_probability
+    monkeypatch.setattr(pathloss, "los_probability", lambda model, distance_m, *_: by_height(model, distance_m))
+    assert at_their_heights.mean() > rsrp_dbm().mean() + 0.2
 
 
 def test_a_traced_map_takes_indoor_ues_and_crowds_beside_them():

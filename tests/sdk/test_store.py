@@ -61,3 +61,10 @@ class Tally(XApp):
 def test_shards_are_refused_the_store_that_they_could_not_share():
     with pytest.raises(RunError, match=r"with shards cannot use self\.store"), Testbed("hex", [Tally(shards=2)]) as bed:
         bed.run(0.2)
+
+
+def test_an_older_copy_from_the_broker_undoes_nothing():
+    store = Store()
+    store.receive(bus.Store(version=3, json='{"a": 3}'))
+    store.receive(bus.Store(version=2, json='{"a": 2}'))
+    assert dict(store) == {"a": 3}

@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 from e2proto.outage import OUTAGE_KPIS
-from riclab import InputError, Recording, Testbed
+from riclab import InputError, Recording, RunError, Testbed
 from tests.e2sim.test_events import EVENTS
 from tests.support import background, eventually, riclab, run
 
@@ -94,3 +94,9 @@ def test_a_later_format_is_refused(tmp_path):
     (tmp_path / "recording.json").write_text('{"version": 3}')
     with pytest.raises(InputError, match="format version 3"):
         Recording(tmp_path)
+
+
+def test_controls_that_the_broker_could_not_keep_fail_the_recording(tmp_path, monkeypatch):
+    monkeypatch.setattr("ric.broker.roster.AUDIT_BYTES", 2000)
+    with pytest.raises(RunError, match="more controls than can be recorded"), Testbed("derric", out=tmp_path) as bed:
+        bed.run(2)
