@@ -9,6 +9,7 @@ import numpy as np
 
 from e2proto.arrays import Counts, Indexes, Values
 from e2sim.radio.cells import SUBCARRIERS_PER_PRB, Grid
+from e2sim.radio.ladder import Ladder
 
 # (bits per symbol, code rate x 1024) by MCS index: tables 5.1.3.1-1 and 5.1.3.1-2.
 _CODE_RATES: dict[int, dict[int, tuple[float, ...]]] = {
@@ -92,7 +93,8 @@ class LinkTable:
     """
 
     def __init__(self, grids: Sequence[Grid], sinr_margin_db: float, bler: float) -> None:
-        self._thresholds = (10 ** ((np.array(SINR_THRESHOLDS_DB) + sinr_margin_db) / 10)).astype(np.float32)
+        thresholds = (10 ** ((np.array(SINR_THRESHOLDS_DB) + sinr_margin_db) / 10)).astype(np.float32)
+        self._thresholds = Ladder(thresholds, counts_equal=True)
         self.most_prbs = max(grid.prbs for grid in grids)
         tables = []
         for grid in grids:
@@ -110,13 +112,12 @@ class LinkTable:
         # All rows in one rising array, so that a single search inverts them.
         modes = np.arange(len(self.goodput_mbps))
         self._floor: Values = (float(self.goodput_mbps.max()) + 1) * modes
-        self._ladder = (self.goodput_mbps + self._floor[:, None]).ravel()
+        self._ladder = Ladder((self.goodput_mbps + self._floor[:, None]).ravel(), counts_equal=False)
         self._prbs_of_rung = np.tile(np.arange(self.most_prbs + 1), len(modes))
 
     def level(self, sinr: Values) -> Indexes:
         """The highest level that each linear SINR supports."""
-        level: Indexes = self._thresholds.searchsorted(sinr, "right")
-        return level
+        return self._thresholds.count_under(sinr)
 
     def goodput(self, mode: Indexes, prbs: Counts) -> Values:
         """In Mbit/s. Taking from the flattened table is about twice as quick as indexing it by rows and columns."""
@@ -125,5 +126,5 @@ class LinkTable:
 
     def prbs_for(self, mode: Indexes, mbps: Values) -> Counts:
         """The fewest PRBs that carry `mbps`: the whole carrier if none do, and none at level 0."""
-        rung = self._ladder.searchsorted(np.minimum(mbps, self.carrier_mbps[mode]) + self._floor[mode])
+        rung = self._ladder.count_under(np.minimum(mbps, self.carrier_mbps[mode]) + self._floor[mode])
         return np.asarray(self._prbs_of_rung[rung])

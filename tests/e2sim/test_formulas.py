@@ -10,6 +10,7 @@ from e2sim.inputs.environment import open_environment
 from e2sim.inputs.scenarios import load_scenario
 from e2sim.radio import cells, nr, pathloss
 from e2sim.radio.gainmap import GainMap
+from e2sim.radio.ladder import Ladder
 from e2sim.radio.measuring import filter_weight
 from e2sim.radio.urban import CorrelatedField, is_under_quantile
 from e2sim.ran.scheduler import share_fairly
@@ -141,3 +142,17 @@ def test_line_of_sight_follows_the_normal_distribution_also_in_near_ties():
     normal = rng.standard_normal(20_000, np.float32) * 1.5
     probability = ndtr(normal.astype(float)) + rng.normal(0, 10 ** rng.uniform(-7, -1, len(normal)))
     assert (is_under_quantile(normal, probability) == (ndtr(normal) < probability)).all()
+
+
+@pytest.mark.parametrize("counts_equal", [False, True])
+@pytest.mark.parametrize("types", [(np.float32, np.float32), (np.float32, np.float64), (np.float64, np.float64)])
+@pytest.mark.parametrize("least_gap", [0.0144, 1e-5, 0])
+def test_a_ladder_counts_as_a_binary_search_does(least_gap, types, counts_equal):
+    rung_type, key_type = types
+    rng = np.random.default_rng(1)
+    rungs = rng.choice([0, least_gap, 0.1, 3], 300 if least_gap else 1).cumsum().astype(rung_type)
+    on_rungs = rungs.astype(key_type)
+    near = [on_rungs, np.nextafter(on_rungs, np.inf), np.nextafter(on_rungs, 0), [0, 1e12]]
+    keys = np.concatenate([*near, rng.uniform(0, 1.1 * rungs[-1], 1000)]).astype(key_type)
+    expected = rungs.searchsorted(keys, "right" if counts_equal else "left")
+    assert (Ladder(rungs, counts_equal=counts_equal).count_under(keys) == expected).all()
