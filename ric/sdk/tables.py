@@ -200,7 +200,7 @@ def find(known: Ids, ids: Ids) -> tuple[Indexes, Flags]:
     if not len(known):
         return np.zeros(ids.shape, int), np.zeros(ids.shape, bool)
     order = known.argsort(kind="stable")
-    rows = order.take(known.searchsorted(ids, sorter=order), mode="clip")
+    rows = order.take(known[order].searchsorted(ids), mode="clip")
     return rows, np.asarray(known[rows] == ids)
 
 

@@ -29,7 +29,8 @@ from riclab.testbed.wiring import Setup, Wiring
 FLUSH_S = 1  # So a kill loses about a second of work.
 FLUSH_BYTES = 16 * 2**20  # So memory does not grow.
 _BYTES_PER_PIECE = 4 * 2**20
-_MOST_STEPS_PER_PIECE = 50
+_MOST_STEPS_PER_PIECE = 250
+_MOST_STEPS_IN_BROKER = 50  # It keeps only so many bytes, and xApps may grow busy at any time.
 _LAST_CONTROLS = 20
 
 
@@ -49,6 +50,8 @@ class Recorder:
         self._step_us = round(setup.network.step_ms * 1000)
         self._time_us = 0
         self._fetched_up_to_us = 0
+        self._broker_fetched_up_to_us = 0
+        self._bytes_before_piece = 0
         self._piece: lab.RunResponse | None = None  # Fetched, and not yet with the writer.
         self._results: list[tuple[int, int, Result]] = []  # Each with its start and its end.
         self._is_open = True
@@ -73,7 +76,8 @@ class Recorder:
     def run(self, request: lab.RunRequest) -> lab.RunResponse:
         """The run, in pieces small enough to keep."""
         while True:
-            request.most_steps = max(self._steps_per_piece - self._unfetched_steps(), 1)
+            steps_left = self._steps_per_piece - self._unfetched_steps()
+            request.most_steps = max(min(steps_left, _MOST_STEPS_IN_BROKER - self._steps_in_broker()), 1)
             try:
                 response = self._wiring.run(request)
             except RunError:
@@ -85,6 +89,8 @@ class Recorder:
                 self.flush()
             elif self._unfetched_steps() >= self._steps_per_piece or response.HasField("fault"):
                 self.catch_up()
+            elif self._steps_in_broker() >= _MOST_STEPS_IN_BROKER:
+                self._take_from_broker()
             if not response.left_us:
                 return response
             request.duration_us = response.left_us
@@ -101,13 +107,13 @@ class Recorder:
         """Gives the writer all that has happened."""
         if not self._is_open:
             return
-        before = self._writer.waiting_bytes
         steps = self._unfetched_steps()
         self._take_from_network()
         self._take_from_broker()
         if steps > 0:
-            bytes_per_step = max((self._writer.waiting_bytes - before) // steps, 1)
+            bytes_per_step = max((self._writer.waiting_bytes - self._bytes_before_piece) // steps, 1)
             self._steps_per_piece = min(max(_BYTES_PER_PIECE // bytes_per_step, 1), _MOST_STEPS_PER_PIECE)
+        self._bytes_before_piece = self._writer.waiting_bytes
 
     @property
     def last_controls(self) -> Sequence[dict[str, Any]]:
@@ -119,6 +125,7 @@ class Recorder:
     def flush(self) -> None:
         self.catch_up()
         self._writer.flush()
+        self._bytes_before_piece = 0
         self._flushed_at_s = time.monotonic()
 
     def close(self) -> None:
@@ -142,6 +149,9 @@ class Recorder:
     def _unfetched_steps(self) -> int:
         return (self._time_us - self._fetched_up_to_us) // self._step_us
 
+    def _steps_in_broker(self) -> int:
+        return (self._time_us - self._broker_fetched_up_to_us) // self._step_us
+
     def _fetch_piece(self) -> lab.RunResponse:
         """A run of no length, which even a network that has failed answers."""
         return self._wiring.lab.run(lab.RunRequest(duration_us=0, to_be_continued=True, record=True, is_synced=True))
@@ -163,6 +173,7 @@ class Recorder:
         while True:
             status = self._wiring.operate(audit_after=self._last_audit_number, ticks_after=self._last_tick_number)
             if not status.audit and not status.ticks:
+                self._broker_fetched_up_to_us = self._time_us
                 return
             if status.audit:
                 self._take_controls(status)

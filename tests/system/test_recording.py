@@ -5,6 +5,7 @@ import polars as pl
 import pytest
 
 from e2proto.outage import OUTAGE_KPIS
+from ric.sdk import CpuQuota, XApp, on
 from riclab import InputError, Recording, RunError, Testbed
 from tests.e2sim.test_events import EVENTS
 from tests.support import background, eventually, riclab, run
@@ -100,3 +101,17 @@ def test_controls_that_the_broker_could_not_keep_fail_the_recording(tmp_path, mo
     monkeypatch.setattr("ric.broker.roster.AUDIT_BYTES", 2000)
     with pytest.raises(RunError, match="more controls than can be recorded"), Testbed("derric", out=tmp_path) as bed:
         bed.run(2)
+
+
+def test_a_burst_of_controls_after_a_quiet_time_is_fetched_before_the_broker_is_full(tmp_path, monkeypatch):
+    class Bursts(XApp):
+        @on.cells(period_ms=20, measurements=[])
+        def act(self, cells):
+            if self.now_ms > 2000:
+                self.send(CpuQuota(cells.id[0], 90, reason="x" * 1000))
+
+    monkeypatch.setattr("ric.broker.roster.AUDIT_BYTES", 80_000)  # Enough for one second, and not for two.
+    monkeypatch.setattr("riclab.testbed.recorder.FLUSH_S", 1000)
+    with Testbed("hex", [Bursts()], settings={"ues.count": 2, "cells.count": 2}, out=tmp_path) as bed:
+        applied = bed.run(6).controls["applied"]
+    assert Recording(tmp_path).table("controls").collect().height == applied > 190

@@ -23,6 +23,9 @@ CONTEXT_WEIGHT = 0.1
 
 _QUALITY = ["sinr_db", "rsrq_db", "neighbour_sinr_db", "neighbour_rsrq_db"]
 _CONTEXT = ["speed_mps", "latency_sensitive"]
+# RSRP in dBm, SINR and RSRQ in dB, that score 0 and 1.
+_POOR = np.array([-120, -10, -20], np.float32)[:, None, None]
+_GOOD = np.array([-70, 30, -3], np.float32)[:, None, None]
 
 
 class Heuristic(Steering):
@@ -64,13 +67,8 @@ class Heuristic(Steering):
         rsrp_dbm = with_serving(unheard_as_lowest(ues.rsrp_dbm), ues.neighbour_rsrp_dbm)
         sinr_db = with_serving(unheard_as_lowest(ues.sinr_db), ues.neighbour_sinr_db)
         rsrq_db = with_serving(unheard_as_lowest(ues.rsrq_db), ues.neighbour_rsrq_db)
-        features = [
-            _normalised(rsrp_dbm, -120, -70),
-            _normalised(sinr_db, -10, 30),
-            _normalised(rsrq_db, -20, -3),
-            -cells.load_pct / 100,
-            cells.free_prbs / cells.prbs_available,
-        ]
+        radio = _normalised(np.array([rsrp_dbm, sinr_db, rsrq_db]))
+        features = [*radio, -cells.load_pct / 100, cells.free_prbs / cells.prbs_available]
         fast = ues.speed_mps >= FAST_MPS
         terms = self.weights(fast, ues.latency_sensitive)[:, :, None] * np.array(features)  # (terms, UEs, cells)
         term_gains = terms[:, :, 1:] - terms[:, :, :1]  # Of each neighbour over the serving cell.
@@ -107,8 +105,9 @@ def _weights_by_context(nominal: tuple[float, ...]) -> Values:
     return np.asarray(weights / weights.sum(axis=0))
 
 
-def _normalised(values: Values, low: float, high: float) -> Values:
-    return np.minimum(np.maximum((values - low) / (high - low), 0), 1)  # np.clip takes three times as long.
+def _normalised(radio: Values) -> Values:
+    """(3, UEs, cells), from 0 to 1."""
+    return np.minimum(np.maximum((radio - _POOR) / (_GOOD - _POOR), 0), 1)  # np.clip takes three times as long.
 
 
 def _reason(gains: Values) -> str:
