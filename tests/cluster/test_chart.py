@@ -138,8 +138,9 @@ def test_the_network_policies_let_in_each_link_and_no_other():
 
 
 def test_a_network_starts_over_for_a_changed_scenario_and_not_for_a_changed_xapp():
-    def emulators(**files):
+    def checksum(**files):
         objects = rendered({"files": {f"mine.{ending}": text for ending, text in files.items()}})
-        return [each for (kind, name), each in objects.items() if kind == "Deployment" and "emulator" in name]
+        pod = objects["Deployment", "ric-emulator-tour"]["spec"]["template"]
+        return pod["metadata"]["annotations"]["checksum/files"]
 
-    assert emulators(py="old", yaml="old") == emulators(py="new", yaml="old") != emulators(py="old", yaml="new")
+    assert checksum(py="old", yaml="old") == checksum(py="new", yaml="old") != checksum(py="old", yaml="new")
