@@ -95,8 +95,9 @@ class Smo:
             seen, session = self._seen(key, self.liaison.snapshot)
             is_failing = _is_failing(seen, session)
             served = session is not None and not session.refusal
+            view = self.xapps().get(name)
             try:
-                if self.xapps()[name].state in ("running", "refused") and not is_failing:
+                if view and view.state in ("running", "refused") and not is_failing:
                     self._ask_to_try(key, settings.with_settings(release.descriptor, changes).config)
                 else:
                     settings.check_against_schema(name, release, changes)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from ric.smo import reconciler, settings
+from ric.smo import core, reconciler, settings
 from ric.smo.reconciler import STABLE_S
 from riclab.deploy.deployments import deployment
 from tests.smo.workers import Plain, Worker
@@ -140,3 +140,16 @@ def test_a_rollback_that_a_users_change_overtakes_is_told_only_once_it_happens(r
     rig.run(4)
     assert (rig.view().config, rig.view().shadow) == ({}, True)
     assert [note.event for note in rig.smo.notes.take()].count("xapp_rolled_back") == 1
+
+
+def test_a_setting_for_an_xapp_that_is_removed_meanwhile_is_refused(rig, monkeypatch):
+    def remove_it(*_):
+        rig.desired.remove("x")
+        rig.run(3)
+        return False
+
+    rig.deploy(Worker)
+    monkeypatch.setattr(core, "_is_failing", remove_it)
+    answer = rig.configure(label="b")
+    assert answer.status_code == 409
+    assert "x has been removed" in answer.text
