@@ -17,6 +17,9 @@ from e2sim.randomness import stream
 from e2sim.scenario.limits import MAX_MAP_MB
 from e2sim.scenario.settings import ChannelSettings, Model
 
+# Page's curve, (1 + tanh(a x + b x^3)) / 2, which stays within that error of the normal distribution function.
+_ROUGH_A = 0.7978846
+_ROUGH_B = 0.0356774
 _ROUGH_ERROR = 2e-4
 
 
@@ -80,7 +83,7 @@ def is_under_quantile(normal: Values, probability: Values) -> Flags:
 
     SciPy has that function, but takes a tenth of a second to load. A close curve decides all but the near ties.
     """
-    rough = (1 + np.tanh(normal * (0.7978846 + 0.0356774 * normal * normal))) / 2
+    rough = (1 + np.tanh(normal * (_ROUGH_A + _ROUGH_B * normal * normal))) / 2
     is_under: Flags = rough < probability
     is_close = np.abs(rough - probability) < _ROUGH_ERROR
     exact = [math.erfc(-value / math.sqrt(2)) / 2 for value in normal[is_close].tolist()]

@@ -26,6 +26,7 @@ _CONTEXT = ["speed_mps", "latency_sensitive"]
 # RSRP in dBm, SINR and RSRQ in dB, that score 0 and 1.
 _POOR = np.array([-120, -10, -20], np.float32)[:, None, None]
 _GOOD = np.array([-70, 30, -3], np.float32)[:, None, None]
+_SPAN = _GOOD - _POOR
 
 
 class Heuristic(Steering):
@@ -107,7 +108,7 @@ def _weights_by_context(nominal: tuple[float, ...]) -> Values:
 
 def _normalised(radio: Values) -> Values:
     """(3, UEs, cells), from 0 to 1."""
-    return np.minimum(np.maximum((radio - _POOR) / (_GOOD - _POOR), 0), 1)  # np.clip takes three times as long.
+    return np.minimum(np.maximum((radio - _POOR) / _SPAN, 0), 1)  # np.clip takes three times as long.
 
 
 def _reason(gains: Values) -> str:
