@@ -1,12 +1,14 @@
 """Three hosts, which are network namespaces: the RIC's, with a link to the network's and one to an xApp's."""
 
+import re
 import secrets
 import shutil
+import signal
 import subprocess
 
 import pytest
 
-from tests.support import RICLAB
+from tests.support import RICLAB, eventually
 
 RIC = {"network": "10.0.1.1", "xapp": "10.0.2.1"}  # Its address, as each of the others reaches it.
 NETWORK = "10.0.1.2"
@@ -53,6 +55,27 @@ class Hosts:
         """Writes what passes the RIC's two links on that port, from now on."""
         if not shutil.which("tcpdump"):
             pytest.skip("needs tcpdump")
-        listening = ["tcpdump", "--immediate-mode", "-U", "-Z", "root", "-i", "any", "-w", file]
+        # Not in immediate mode, whose buffer holds so few packets that a burst loses some.
+        listening = ["tcpdump", "--buffer-size", 32_768, "-U", "-Z", "root", "-i", "any", "-w", file]
         process = self.start("ric", *listening, f"tcp port {port} and not host 127.0.0.1", stderr=subprocess.PIPE)
         assert any(b"listening on" in line for line in process.stderr)
+        return Capture(process, file)
+
+
+class Capture:
+    def __init__(self, tcpdump, file):
+        self._tcpdump = tcpdump
+        self._file = file
+
+    def read(self):
+        """Every packet up to now."""
+        _, seen = self._counts()
+        eventually(lambda: self._counts()[0] >= seen)
+        return self._file.read_bytes()
+
+    def _counts(self):
+        """The packets that are written, and those that the kernel has seen."""
+        self._tcpdump.send_signal(signal.SIGUSR1)
+        written, seen, dropped = map(int, re.findall(rb"(\d+) packet", self._tcpdump.stderr.readline())[:3])
+        assert not dropped, "the capture has gaps, so it proves nothing"
+        return written, seen

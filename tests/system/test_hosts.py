@@ -102,8 +102,7 @@ def test_a_capture_shows_no_token_and_no_measurement(site, tmp_path, options):
         LAB_PORT: [read_secret(site.secrets, "lab"), "load_pct"],
         SMO_PORT: [read_secret(site.secrets, "api"), "rsrp_dbm"],
     }
-    for port in telling:
-        site.hosts.capture(port, tmp_path / f"{port}.pcap")
+    captures = {port: site.hosts.capture(port, tmp_path / f"{port}.pcap") for port in telling}
     site.start_ric(*options)
     site.start_network(*options)
     site.attach("a3")
@@ -113,7 +112,7 @@ def test_a_capture_shows_no_token_and_no_measurement(site, tmp_path, options):
     site.applies_more("a3")
 
     for port, words in telling.items():
-        captured = (tmp_path / f"{port}.pcap").read_bytes()
+        captured = captures[port].read()
         assert len(captured) > 5000, port
         assert [word for word in words if word.encode() in captured] == (words if options else []), port
 
@@ -127,7 +126,7 @@ def test_each_client_of_an_encrypted_ric_says_what_it_lacks(site, tmp_path):
     other = tmp_path / "other"
     create_secrets(other)
     create_keys(other)
-    site.hosts.capture(SMO_PORT, tmp_path / "api.pcap")
+    capture = site.hosts.capture(SMO_PORT, tmp_path / "api.pcap")
     site.start_ric()
     emulator = ["serve", "emulator", "hex", "--ric", E2, "--secrets"]
     assert f"the broker at {E2} expects TLS, but this side speaks plain text" in refusal(
@@ -136,7 +135,7 @@ def test_each_client_of_an_encrypted_ric_says_what_it_lacks(site, tmp_path):
     assert f"the certificate of the broker at {E2} is refused" in refusal("network", *emulator, other)
     assert "is refused" in refusal("xapp", "xapp", "list", RICLAB_CA=str(other / "api" / "ca.crt"))
     assert "expects TLS" in refusal("xapp", "xapp", "list", RICLAB_URL=f"http://{RIC['xapp']}:{SMO_PORT}")
-    assert read_secret(site.secrets, "api").encode() not in (tmp_path / "api.pcap").read_bytes()
+    assert read_secret(site.secrets, "api").encode() not in capture.read()
 
 
 def test_the_examples_that_use_no_sdk_and_a_deployed_xapp_get_their_keys(site):
