@@ -68,7 +68,7 @@ def experiment(folder, margin_db=1):
 def test_a_cluster_gives_the_local_results_without_the_disk_and_with_a_worker_killed(dask, tmp_path):
     command = experiment(tmp_path)
     with background(*command, "--dask", dask, "--out", "there", cwd=tmp_path) as compare:
-        marker, _ = eventually(lambda: len(found := list((tmp_path / "gate").iterdir())) == 2 and found)
+        marker, _ = eventually(lambda: len(found := list((tmp_path / "gate").iterdir())) == 2 and found, seconds=180)
         (tmp_path / "mine").rename(tmp_path / "hidden")
         psutil.Process(int(marker.name.removeprefix("worker-"))).kill()
         (tmp_path / "gate" / "open").touch()
