@@ -33,7 +33,8 @@ def test_plotly_comes_from_the_installed_package_compressed_and_only_once(http):
 def test_the_policy_allows_no_inline_or_foreign_script(http):
     rules = dict(rule.strip().split(" ", 1) for rule in http.get("/").headers["Content-Security-Policy"].split(";"))
     assert rules["default-src"] == "'self'"
-    assert [name for name, sources in rules.items() if sources not in ("'self'", "'none'")] == ["style-src-elem"]
+    wider = {name: sources for name, sources in rules.items() if sources not in ("'self'", "'none'")}
+    assert wider == {"style-src-elem": "'self' 'unsafe-inline'", "img-src": "'self' data:"}
 
 
 def test_a_browser_asks_before_it_uses_a_file_that_it_has_kept(http):

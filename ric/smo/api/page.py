@@ -18,9 +18,10 @@ from e2proto.outage import OUTAGE_CAUSES, OUTAGE_KPIS, OUTAGE_SENTENCES, OUTAGE_
 from ric.smo.views import ApiModel
 
 _STATIC = Path(__file__).parents[1] / "static"
-# plotly.js writes style sheets of its own. Scripts and style attributes that are inline stay forbidden.
+# plotly.js writes style sheets of its own, and that of plotly 6 tries an inline image as it loads.
+# Scripts and style attributes that are inline stay forbidden.
 _POLICY = (
-    "default-src 'self'; style-src-elem 'self' 'unsafe-inline'; "
+    "default-src 'self'; style-src-elem 'self' 'unsafe-inline'; img-src 'self' data:; "
     "base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
 )
 # A browser keeps each file but asks whether it has changed, so that it never mixes two releases' modules.
